@@ -1,0 +1,186 @@
+"""A quadtree in which four equal leaves are always one leaf, held in arrays level by level."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ..errors import QuadTerraError
+from .address import REGION_LEVEL
+from .shapes import Shape
+
+MAX_LEVEL = 30
+
+
+class QuadTree:
+    """A square of 2**level cells a side, indexed [y, x].
+
+    Each depth lists its nodes in Z order, as one bit per node that says whether it is split and
+    one value per node that is not. The children of the split nodes make up the next depth.
+    """
+
+    def __init__(self, level: int, dtype: DTypeLike = np.int32, value: float = 0) -> None:
+        if not 0 <= level <= MAX_LEVEL:
+            raise QuadTerraError(f"The tree's level is {level}", f"0 to {MAX_LEVEL}")
+        self.level = level
+        self._store([(np.zeros(1, bool), np.full(1, value, dtype))])
+
+    @classmethod
+    def from_array(cls, cells: ArrayLike) -> "QuadTree":
+        """The smallest tree that holds a 2D array; what it leaves of the square is 0."""
+        cells = np.asarray(cells)
+        if cells.ndim != 2 or cells.size == 0:
+            raise QuadTerraError(f"The array has the shape {cells.shape}", "rows and columns")
+        tree = cls((max(cells.shape) - 1).bit_length(), cells.dtype)
+        if cells.shape != (tree.size, tree.size):
+            cells = np.pad(cells, [(0, tree.size - length) for length in cells.shape])
+        values = np.empty(cells.size, cells.dtype)
+        values[_z_order(tree.level)] = cells
+        split = np.zeros(len(values), bool)
+        depths = []
+        while len(values) > 1:
+            parent_split = _differ(split, values)
+            exists = np.repeat(parent_split, 4)
+            depths.append((split[exists], values[exists & ~split]))
+            split, values = parent_split, values[::4].copy()
+        tree._store([(split, values[~split]), *reversed(depths)])
+        return tree
+
+    @property
+    def size(self) -> int:
+        return 1 << self.level
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._values.dtype
+
+    @property
+    def values(self) -> np.ndarray:
+        """The value of each leaf, largest leaves first."""
+        return self._values
+
+    @property
+    def leaf_count(self) -> int:
+        return len(self._values)
+
+    @property
+    def nbytes(self) -> int:
+        return self._splits.nbytes + self._values.nbytes
+
+    def to_array(self) -> np.ndarray:
+        if self.leaf_count == 1:
+            return np.full((self.size, self.size), self._values[0])
+        cells, exists = np.empty(1, self.dtype), np.ones(1, bool)
+        for depth, (split, values) in enumerate(self._depths()):
+            if depth == self.level:
+                cells[exists] = values
+                break
+            is_split = np.zeros(len(exists), bool)
+            is_split[exists] = split
+            cells[exists & ~is_split] = values
+            cells, exists = np.repeat(cells, 4), np.repeat(is_split, 4)
+        return cells.take(_z_order(self.level))
+
+    def leaves(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+        """For each level from the top: (level, x, y, value) of its leaves, x and y in cells."""
+        x = y = np.zeros(1, np.int32)
+        for depth, (split, values) in enumerate(self._depths()):
+            yield self.level - depth, x[~split], y[~split], values
+            x, y = _children(x[split], y[split], self.size >> depth)
+
+    def fill(self, shape: Shape, value: float) -> None:
+        """Set the cells of a shape. The work follows its outline, not its area."""
+        with np.errstate(all="ignore"):
+            filling = np.asarray(value).astype(self.dtype)
+        if self.dtype.kind != "f" and filling != value:
+            raise QuadTerraError(f"The value {value} does not fit a tree of {self.dtype}")
+        x = y = np.zeros(1, np.int32)
+        # For each node: is it in the old tree, and if not, the value of the old leaf around it.
+        is_old, values = np.ones(1, bool), np.zeros(1, self.dtype)
+        old_kept = np.ones(1, bool)
+        depths = []
+        for depth, (old_split, old_values) in enumerate(self._depths()):
+            was_split = np.zeros(len(x), bool)
+            was_split[is_old] = old_split[old_kept]
+            values[is_old & ~was_split] = old_values[old_kept[~old_split]]
+            touched, inside = shape.cover(x, y, self.size >> depth)
+            values[inside] = filling
+            split = ~inside & (was_split | (touched & (values != filling)))
+            depths.append((split, values))
+
+            old_kept[old_kept] = split[is_old]
+            old_kept = np.repeat(old_kept[old_split], 4)
+            is_old, values = np.repeat(was_split[split], 4), np.repeat(values[split], 4)
+            x, y = _children(x[split], y[split], self.size >> depth)
+        self._store(_merged(depths))
+
+    def to_arrays(self, name: str) -> dict[str, np.ndarray]:
+        """The stored form, as named arrays."""
+        return {
+            f"{name}_level": np.array(self.level, np.uint8),
+            f"{name}_splits": self._splits,
+            f"{name}_values": self._values,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], name: str) -> "QuadTree":
+        tree = cls(int(arrays[f"{name}_level"]))
+        tree._splits, tree._values = arrays[f"{name}_splits"], arrays[f"{name}_values"]
+        return tree
+
+    def _store(self, depths: list[tuple[np.ndarray, np.ndarray]]) -> None:
+        """Keep (split per node, value per leaf) of each depth. Cells need no split bits."""
+        splits = [split for split, _ in depths[: self.level]]
+        self._splits = np.packbits(np.concatenate([np.zeros(0, bool), *splits]))
+        self._values = np.concatenate([values for _, values in depths])
+
+    def _depths(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        splits, values = np.unpackbits(self._splits).view(bool), self._values
+        nodes = 1
+        for _ in range(self.level):
+            split, splits = splits[:nodes], splits[nodes:]
+            leaves = nodes - np.count_nonzero(split)
+            yield split, values[:leaves]
+            values, nodes = values[leaves:], 4 * (nodes - leaves)
+        yield np.zeros(nodes, bool), values
+
+
+def _differ(split: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each four siblings: are they anything but four equal leaves?"""
+    # Bit patterns are compared, so that NaN merges with NaN.
+    bits = values.view(f"u{values.itemsize}")
+    first = bits[::4]
+    unequal = (first != bits[1::4]) | (first != bits[2::4]) | (first != bits[3::4])
+    return unequal | (split.view(np.uint32) != 0)
+
+
+def _merged(depths: list[tuple[np.ndarray, np.ndarray]]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """From (split, value) per node, merge equal siblings bottom-up and keep leaf values only."""
+    merged = []
+    split, values = depths[-1]
+    for parent_split, parent_values in reversed(depths[:-1]):
+        differ = _differ(split, values)
+        exists = np.repeat(differ, 4)
+        merged.append((split[exists], values[exists & ~split]))
+        parent_values[parent_split] = values[::4]
+        parent_split[parent_split] = differ
+        split, values = parent_split, parent_values
+    return [(split, values[~split]), *reversed(merged)]
+
+
+def _children(x: np.ndarray, y: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    east, north = np.array([[0, 1, 0, 1], [0, 0, 1, 1]], np.int32) * (size // 2)
+    return (x[:, None] + east).ravel(), (y[:, None] + north).ravel()
+
+
+def _z_order(level: int) -> np.ndarray:
+    """(size, size): each cell's place along the Z curve. Only region-sized tables are kept."""
+    return (_z_table if level <= REGION_LEVEL else _z_table.__wrapped__)(level)
+
+
+@lru_cache
+def _z_table(level: int) -> np.ndarray:
+    bit = np.arange(level)
+    spread = (((np.arange(1 << level)[:, None] >> bit) & 1) << 2 * bit).sum(axis=1)
+    return 2 * spread[:, None] + spread
