@@ -1,4 +1,4 @@
-"""The input of the height meshers."""
+"""What the height meshers take and give."""
 
 from dataclasses import dataclass
 
@@ -26,6 +26,20 @@ class Patch:
     tolerance: float
     weights: np.ndarray | None = None
     """(rows, columns) float32, at least 1: a sample may be off by tolerance / weight."""
+
+
+@dataclass(frozen=True, eq=False)
+class GridMesh:
+    """Counter-clockwise triangles whose vertices stand on a patch's columns and rows."""
+
+    columns: np.ndarray
+    """(n,) int32"""
+    rows: np.ndarray
+    """(n,) int32"""
+    z: np.ndarray
+    """(n,) float32 metres; on the patch's outline and round holes, the sample itself."""
+    triangles: np.ndarray
+    """(m, 3) int32"""
 
 
 def too_thin(x: np.ndarray, y: np.ndarray) -> np.ndarray:
