@@ -1,6 +1,8 @@
 """What every mesher returns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,4 +20,25 @@ class Mesh:
     normals: np.ndarray | None = None
     """(n, 3) float32 of unit length; None where faces are flat."""
     materials: np.ndarray | None = None
-    """(m,) uint16: the palette index of each triangle; None where there is no palette."""
+    """(m,) uint16: the palette index of each triangle of a voxel mesh."""
+    vertex_materials: np.ndarray | None = None
+    """(n,) uint16: the palette index at each vertex of a height mesh that has no texture."""
+    uvs: np.ndarray | None = None
+    """(n, 2) float32; as in glTF, (0, 0) is the image's top left corner."""
+    tangents: np.ndarray | None = None
+    """(n, 4) float32, as in glTF, where there is a normal map."""
+    skirt_count: int = 0
+    """How many of the last triangles only close seams between depths."""
+
+    @property
+    def surface(self) -> np.ndarray:
+        """The triangles that are not skirts."""
+        return self.triangles[: len(self.triangles) - self.skirt_count]
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Mesh":
+        values: dict[str, Any] = {name: a if a.ndim else a.item() for name, a in arrays.items()}
+        return cls(**values)

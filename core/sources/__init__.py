@@ -1,0 +1,46 @@
+"""Files in, terrain out. Each format's reader is found through one table."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import QuadTerraError
+from ..settings import ReadSettings
+from ..steps import Steps, finish
+from ..terrain.base import Terrain
+from . import rasters, voxels
+
+Reader = Callable[[Sequence[Path], ReadSettings], Steps[Terrain]]
+
+# (does it take this path?, reader). The first that does, reads.
+READERS: list[tuple[Callable[[Path], bool], Reader]] = [
+    (voxels.takes, voxels.read),
+    (rasters.takes, rasters.read),
+]
+
+
+def load(*sources: str | os.PathLike[str], **settings: Any) -> Terrain:
+    """Read files or folders into one terrain. Keywords are those of `ReadSettings`."""
+    return finish(load_steps(sources, ReadSettings.of(**settings)))
+
+
+def load_steps(sources: Sequence[str | os.PathLike[str]], settings: ReadSettings) -> Steps[Terrain]:
+    paths = [Path(source) for source in sources]
+    if not paths:
+        raise QuadTerraError("No source was given", "a file or a folder")
+    first, *others = map(_reader, paths)
+    for path, reader in zip(paths[1:], others, strict=True):
+        if reader is not first:
+            raise QuadTerraError(f"{paths[0].name} and {path.name} are different kinds of source")
+    return (yield from first(paths, settings))
+
+
+def _reader(path: Path) -> Reader:
+    if not path.exists():
+        raise QuadTerraError(f"{path} does not exist")
+    for takes, read in READERS:
+        if takes(path):
+            return read
+    suffixes = ", ".join([*rasters.SUFFIXES, *voxels.SUFFIXES])
+    raise QuadTerraError(f"{path.name} is of no known format", f"one of {suffixes}")

@@ -1,0 +1,40 @@
+"""What height terrain and voxel terrain have in common."""
+
+import copy
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+from ..materials.palette import Palette
+from ..tree import Rect
+from .georeference import Georeference
+from .regions import Regions
+
+
+@dataclass(eq=False, kw_only=True)
+class Terrain:
+    kind: ClassVar[str]
+
+    name: str = "terrain"
+    cell_size: tuple[float, float] = (1.0, 1.0)
+    """Metres east and north. Sample (i, j) lies at x = i * cell_size[0], y = j * cell_size[1]."""
+    bounds: Rect = Rect(0, 0, 0, 0)  # noqa: RUF009 (a tuple)
+    """The samples or columns of level 0 that the terrain spans."""
+    regions: Regions = field(default_factory=Regions)
+    palette: Palette = field(default_factory=Palette)
+    georeference: Georeference | None = None
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """What builds derived from the data, kept so that an edit changes only its own tiles."""
+    notices: list[str] = field(default_factory=list)
+    """What the reader assumed, for the user to see."""
+
+    @property
+    def leaf_count(self) -> int:
+        return sum(region.trees[self.kind].leaf_count for region in self.regions.values())
+
+    def copy(self) -> Self:
+        """A terrain that later edits to this one leave alone. The regions are shared."""
+        return copy.deepcopy(self, {id(self.regions): self.regions.copy()})
+
+    def facts(self) -> dict[str, Any]:
+        """What `quadterra info` reports."""
+        raise NotImplementedError

@@ -1,0 +1,106 @@
+"""Worker processes that work from a script without a main guard, and from inside Blender."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from .errors import QuadTerraError
+
+# `multiprocessing` cannot import an extension, whose name (bl_ext.<repository>.quadterra) exists
+# only in Blender. A worker loads the package under that same name, so that pickles match.
+_BOOTSTRAP = """
+import importlib.util, pickle, sys, types
+name, entry, sys.path[:] = pickle.load(sys.stdin.buffer)
+parts = name.split(".")
+for end in range(1, len(parts)):
+    sys.modules[".".join(parts[:end])] = types.ModuleType(parts[end - 1])
+spec = importlib.util.spec_from_file_location(name, entry)
+sys.modules[name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules[name])
+importlib.import_module(name + ".core.workers").serve()
+"""
+
+
+class Worker:
+    """A subprocess that calls functions of this package, one at a time."""
+
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOTSTRAP],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            # Ctrl-C is for the parent, which stops its workers itself.
+            start_new_session=True,
+        )
+        entry = Path(__file__).parent.parent / "__init__.py"
+        self._send((__name__.removesuffix(".core.workers"), str(entry), sys.path))
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        assert self.process.stdout
+        try:
+            self._send((function, args))
+            result, error = pickle.load(self.process.stdout)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            raise QuadTerraError(
+                "A worker process died", advice="if memory ran out, use fewer workers"
+            ) from None
+        if error:
+            raise error
+        return result
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def _send(self, message: object) -> None:
+        assert self.process.stdin
+        pickle.dump(message, self.process.stdin, pickle.HIGHEST_PROTOCOL)
+        self.process.stdin.flush()
+
+
+class WorkerPool(ThreadPoolExecutor):
+    """An executor whose threads each pass their calls to a worker, started when first needed."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self._workers: dict[int, Worker] = {}
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
+        return super().submit(self._call, fn, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        """Drop what is unfinished."""
+        super().shutdown(wait=False, cancel_futures=True)
+        for worker in list(self._workers.values()):
+            worker.stop()
+        super().shutdown()
+        # One may have started meanwhile.
+        for worker in self._workers.values():
+            worker.stop()
+
+    def _call(self, function: Callable[..., Any], *args: Any) -> Any:
+        thread = threading.get_ident()
+        if thread not in self._workers:
+            self._workers[thread] = Worker()
+        return self._workers[thread].call(function, *args)
+
+
+def serve() -> None:
+    """A worker's life: answer calls until the parent closes the pipe or dies."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must stay out of the answers.
+    while sys.stdin.buffer.peek(1):  # pyright: ignore[reportAttributeAccessIssue]
+        function, args = pickle.load(sys.stdin.buffer)
+        try:
+            answer = function(*args), None
+        except Exception as error:
+            answer = None, error
+        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+        answers.flush()
