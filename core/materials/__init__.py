@@ -1,0 +1,1 @@
+"""Materials, the palette, traits, section marks, and the colours of biomes and blocks."""

@@ -1,0 +1,50 @@
+"""What a voxel or a height sample is made of."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from ..errors import QuadTerraError
+
+
+@dataclass(frozen=True)
+class Material:
+    color: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
+    """Red, green and blue in sRGB, and opacity; each 0 to 1."""
+    name: str = ""
+    roughness: float = 0.9
+    metalness: float = 0.0
+    emission: float = 0.0
+    """The light given off is the colour times this."""
+    traits: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        color = tuple(map(float, self.color))
+        if len(color) == 3:
+            color += (1.0,)
+        if len(color) != 4 or not all(0 <= part <= 1 for part in color):
+            raise QuadTerraError(f"A colour is {color}", "red, green, blue and alpha from 0 to 1")
+        object.__setattr__(self, "color", color)
+        for name, high in ("roughness", 1), ("metalness", 1), ("emission", math.inf):
+            value = float(getattr(self, name))
+            if not (0 <= value <= high and math.isfinite(value)):
+                raise QuadTerraError(f"A material's {name} is {value}", f"0 to {high}")
+            object.__setattr__(self, name, value)
+        traits = [self.traits] if isinstance(self.traits, str) else self.traits
+        object.__setattr__(self, "traits", frozenset(traits))
+
+    @property
+    def is_transparent(self) -> bool:
+        return 0 < self.color[3] < 1
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(self.color)
+
+    @property
+    def finish(self) -> Hashable:
+        """What must be equal for two materials to merge."""
+        return self.is_transparent, self.roughness, self.metalness, self.emission, self.traits
+
+
+EMPTY = Material()
