@@ -51,7 +51,7 @@ def triangle_spans(
         row_counts *= (_doubled_areas(x, y) > 0) & (x.max(axis=0) >= 0) & (x.min(axis=0) < shape[1])
         row_counts = row_counts.astype(np.intp)
         sides = _sides(x, y, bottom)
-        for part in _batches(row_counts):
+        for part in batches(row_counts):
             triangle, up = expand(row_counts[part])
             triangle += part.start
             first, last = _crossings(sides.take(triangle, axis=2), up, shape[1])
@@ -59,7 +59,7 @@ def triangle_spans(
             triangle, first = triangle.take(kept), first.take(kept)
             row = bottom.astype(np.intp).take(triangle) + up.take(kept)
             length = last.take(kept) - first + 1
-            for run in _batches(length):
+            for run in batches(length):
                 yield Spans(triangle[run] + start, row[run], first[run], length[run])
 
 
@@ -146,7 +146,7 @@ def _crossings(sides: np.ndarray, up: np.ndarray, width: int) -> tuple[np.ndarra
     return first.astype(np.intp), last.astype(np.intp)
 
 
-def _batches(counts: np.ndarray) -> list[slice]:
+def batches(counts: np.ndarray) -> list[slice]:
     """Consecutive slices of `counts` that each add up to about BATCH, and to more than 0."""
     ends = np.cumsum(counts)
     total = ends[-1] if len(ends) else 0
