@@ -1,6 +1,7 @@
 """How heightmaps are read."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from .base import Settings, setting
 
@@ -15,4 +16,57 @@ class RasterSettings(Settings):
     )
     encoding: str | None = setting(
         None, "Decode heights from an image's colours", choices=("terrain-rgb", "terrarium")
+    )
+    band: int | None = setting(None, "Take heights from this band or colour channel", low=1)
+    height_unit: str | None = setting(
+        None,
+        "Read heights in this unit (default: the file's)",
+        choices=("metres", "feet", "us-feet", "decimetres", "centimetres", "millimetres"),
+    )
+    exaggeration: float = setting(1.0, "Multiply all heights by this", low=1e-6, high=1e6)
+    deterrace: bool = setting(False, "Smooth away the steps of an 8-bit or whole-metre source")
+    nodata: str = setting(
+        "hole",
+        "Leave missing samples as holes, fill them smoothly, or give them a constant height",
+        choices=("hole", "fill", "constant"),
+    )
+    nodata_height: float = setting(0.0, "Give missing samples this constant height", unit="m")
+    nodata_value: float | None = setting(None, "Treat this value in the file as missing too")
+    crop: tuple[float, float, float, float] | None = setting(
+        None,
+        "Keep the samples within these bounds, in the file's coordinates or else in metres",
+        parts=("WEST", "SOUTH", "EAST", "NORTH"),
+    )
+    crs: str | None = setting(
+        None, "Take the file's coordinates to be in this system, such as EPSG:32632"
+    )
+    material_map: Path | None = setting(
+        None, "Take materials from this image of indices or colours"
+    )
+    raw_size: tuple[int, int] | None = setting(
+        None,
+        "Set the samples along a RAW file's sides (default: a square)",
+        parts=("WIDTH", "HEIGHT"),
+        low=1,
+    )
+    raw_type: str | None = setting(
+        None,
+        "Set a RAW file's sample type (default: from its name and size)",
+        choices=("uint8", "uint16", "int16", "uint32", "int32", "float32", "float64"),
+    )
+    byte_order: str | None = setting(
+        None, "Set a RAW file's byte order (default: the smoother)", choices=("little", "big")
+    )
+    row_order: str = setting(
+        "north-first",
+        "Say which edge comes first in a file without coordinates",
+        choices=("north-first", "south-first"),
+    )
+    tile_order: str | None = setting(
+        None,
+        "Say at which edge tiles named _x0_y0 start (default: where their edges match)",
+        choices=("north-first", "south-first"),
+    )
+    tile_overlap: int | None = setting(
+        None, "Set the rows that neighbouring tiles share (default: 1 if equal, else 0)", low=0
     )

@@ -1,0 +1,133 @@
+"""The one place where GDAL opens a user's file: local, of an allowed format, and on its own."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import QuadTerraError
+from ...terrain.georeference import Georeference, crs_text
+from ...tree import Rect
+from .grid import MAX_SAMPLES_IN_MEMORY, MAX_SIDE, check_size
+from .sidecars import beside, corner_georeference
+
+SUFFIXES = (".tif", ".tiff", ".cog", ".png", ".jpg", ".jpeg", ".webp", ".bmp")
+SUFFIXES += (".dem", ".dt0", ".dt1", ".dt2", ".bt")
+# None of these formats can name another file for its samples, as VRT and WMS do.
+DRIVERS = ["GTiff", "PNG", "JPEG", "WEBP", "BMP", "USGSDEM", "DTED", "BT"]
+MAX_BANDS = 64
+MAX_SAMPLES_PER_BYTE = 4096
+_CACHE_BYTES = 64 << 20
+_OPTIONS = {
+    # GDAL would open an .ovr or .msk beside the file with any driver. We read sidecars ourselves.
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
+    "GDAL_PAM_ENABLED": "NO",
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "YES",
+    # That shortcut gives zeros for the missing part of a PNG that was cut short.
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
+    "GDAL_NUM_THREADS": "ALL_CPUS",
+    "GTIFF_REPORT_COMPD_CS": "YES",
+}
+
+
+class Dataset:
+    """A raster file's header and windows. It is open only from its first row to its last."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file: Any = None
+        self._cache_bytes = _CACHE_BYTES
+        with self._opened() as file:
+            self.shape: tuple[int, int] = file.shape
+            self._check_size(file)
+            self.driver: str = file.driver
+            self.dtype = np.dtype(file.dtypes[0])
+            self.roles: list[str] = [role.name for role in file.colorinterp]
+            self.nodata: Sequence[float | None] = file.nodatavals
+            self.scales: Sequence[float] = file.scales
+            self.offsets: Sequence[float] = file.offsets
+            self.units: Sequence[str | None] = file.units
+            self.bits = int(file.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8 * self.dtype.itemsize))
+            self.crs = crs_text(file.crs)
+            self.georeference: Georeference | None = None
+            if not file.transform.is_identity:
+                self.georeference = corner_georeference(path, self.crs, file.transform[:6])
+            self.has_control_points = bool(file.gcps[0])
+            self.colors: np.ndarray | None = None
+            """(n, 4) uint8, if the samples are indices into a colour table."""
+            if self.roles[0] == "palette":
+                self.colors = np.array(list(file.colormap(1).values()), np.uint8)
+            self._has_mask = [flag.name for flag in file.mask_flag_enums[0]] == ["per_dataset"]
+        self.close()
+        mask = beside(path, path.name + ".msk")
+        self._mask = Dataset(mask) if mask else None
+        if self._mask and self._mask.shape != self.shape:
+            raise QuadTerraError(f"{path.name}.msk is not of the size of {path.name}")
+
+    def read(self, rect: Rect, bands: Sequence[int]) -> tuple[np.ndarray, np.ndarray | None]:
+        """(bands, rows, columns) of bands counted from 0, and where a mask hides them."""
+        window = (rect.y0, rect.y1), (rect.x0, rect.x1)
+        with self._opened() as file:
+            codes = file.read([band + 1 for band in bands], window=window)
+            hidden = file.read_masks(1, window=window) == 0 if self._has_mask else None
+        if self._mask:
+            hidden = self._mask.read(rect, [0])[0][0] == 0
+        if rect.y1 == self.shape[0]:
+            self.close()
+        return codes, hidden
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file = None
+
+    def _check_size(self, file: Any) -> None:
+        name, (rows, columns) = self.path.name, self.shape
+        check_size(name, self.shape, MAX_SIDE**2)
+        if not 1 <= file.count <= MAX_BANDS:
+            raise QuadTerraError(f"{name} has {file.count} bands", f"1 to {MAX_BANDS}")
+        if "complex" in file.dtypes[0]:
+            raise QuadTerraError(f"{name} holds complex numbers", "heights or colours")
+        size = self.path.stat().st_size
+        if rows * columns > max(MAX_SAMPLES_IN_MEMORY, size * MAX_SAMPLES_PER_BYTE):
+            raise QuadTerraError(
+                f"{name} claims {columns:,} × {rows:,} samples in only {size:,} bytes",
+                f"at most {MAX_SAMPLES_PER_BYTE} a byte",
+            )
+        block = file.block_shapes[0]
+        most = MAX_SAMPLES_IN_MEMORY // file.count
+        check_size(f"A block of {name}", block, most, "save it in tiles")
+        # A block that the cache cannot hold would be decoded again for every window.
+        self._cache_bytes += block[0] * block[1] * file.count * np.dtype(file.dtypes[0]).itemsize
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        import rasterio
+        from rasterio._err import CPLE_BaseError  # pyright: ignore[reportMissingImports]
+        from rasterio.errors import NotGeoreferencedWarning, RasterioError
+        from rasterio.io import DatasetReader
+
+        name = self.path.name
+        if not self.path.is_file():
+            raise QuadTerraError(f"{self.path} is not a file")
+        try:
+            with (
+                warnings.catch_warnings(),
+                rasterio.Env(GDAL_CACHEMAX=self._cache_bytes, **_OPTIONS),
+            ):
+                warnings.simplefilter("ignore", NotGeoreferencedWarning)
+                if not self._file:
+                    self._file = DatasetReader(self.path.absolute(), driver=DRIVERS)
+                    if self._file.get_tag_item("OVERVIEW_FILE", "OVERVIEWS"):
+                        raise QuadTerraError(f"{name} refers to another file for its overviews")
+                yield self._file
+        except (RasterioError, CPLE_BaseError, ValueError) as error:
+            self.close()
+            cause = " ".join(str(error.__cause__ or error).split()).rstrip(".")
+            cause = cause.replace(str(self.path.absolute()), name)
+            raise QuadTerraError(
+                f"{name} is damaged, cut short or not the kind of file that its name says ({cause})"
+            ) from None

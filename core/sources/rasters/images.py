@@ -1,0 +1,127 @@
+"""Heights from GeoTIFFs and images: one band, grey stored as colour, or an RGB encoding."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import QuadTerraError
+from ...settings import RasterSettings
+from ...tree import Rect
+from .datasets import Dataset
+from .grid import Grid, Samples
+from .sidecars import auxiliary
+
+# (scale, offset) of the code R * 65536 + G * 256 + B.
+ENCODINGS = {"terrain-rgb": (0.1, -10000.0), "terrarium": (1 / 256, -32768.0)}
+_PICTURE_DRIVERS = "PNG", "JPEG", "WEBP", "BMP"
+# The mean difference between channels that dithering and JPEG leave in grey, as a part of white.
+_GREY_TOLERANCE = 1.5 / 255
+
+
+def open_grid(path: Path, settings: RasterSettings) -> Grid:
+    file = Dataset(path)
+    is_picture = file.driver in _PICTURE_DRIVERS or not file.georeference
+    # A colour table on an elevation model is only a style, unless it is grey.
+    table = file.colors
+    if table is not None and not is_picture and np.ptp(table[:, :3], axis=1).any():
+        table = None
+    roles = file.roles if table is None else ["red", "green", "blue", "alpha"]
+    dtype, bits = (file.dtype, file.bits) if table is None else (np.dtype(np.uint8), 8)
+    bands = _height_bands(path.name, roles, dtype, settings)
+    alpha = [roles.index("alpha")] if "alpha" in roles and roles.index("alpha") not in bands else []
+    nodata, scale, offset, unit = _meaning(file, bands[0] if table is None else 0)
+    white = {"u": 2.0**bits - 1, "f": 1.0}.get(dtype.kind)
+
+    def read(rect: Rect) -> Samples:
+        stored, hidden = file.read(rect, bands + alpha if table is None else [0])
+        codes = stored if table is None else table.T[bands + alpha].take(stored[0], 1, mode="clip")
+        samples = Samples(codes[0])
+        if hidden is not None:
+            samples = samples.without(hidden)
+        if alpha:
+            samples = samples.without(codes[-1] == 0)
+        if nodata is not None:
+            samples = samples.without(equal(stored[: len(bands)], nodata).all(axis=0))
+        if settings.encoding:
+            red, green, blue = codes[:3].astype(np.int32)
+            return samples._replace(codes=red << 16 | green << 8 | blue)
+        if len(bands) == 3:
+            check_grey(path.name, codes[:3], samples.valid, white or 1)
+        return samples
+
+    grid = Grid(
+        name=path.name,
+        shape=file.shape,
+        read=read,
+        scale=scale,
+        offset=offset,
+        step=float(dtype.kind != "f"),
+        white=white,
+        is_elevation=dtype.kind != "u" or not is_picture or (scale, offset) != (1, 0),
+        unit=unit,
+        georeference=file.georeference,
+    )
+    if len(roles) - len(alpha) > len(bands) and not settings.band:
+        grid.note(f"{path.name} has {len(roles)} bands; the first was read (see --band).")
+    if file.has_control_points and not file.georeference:
+        grid.note(f"{path.name} is placed only by control points, which were ignored; warp it.")
+    if settings.encoding:
+        scale, offset = ENCODINGS[settings.encoding]
+        return replace(grid, scale=scale, offset=offset, white=None, is_elevation=True, unit="m")
+    return grid
+
+
+def equal(codes: np.ndarray, value: float) -> np.ndarray:
+    """Where the codes are a value that may have been written down with other digits."""
+    if codes.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return codes == codes.dtype.type(value)
+    return codes == (int(value) if value.is_integer() and abs(value) < 2**63 else value)
+
+
+def check_grey(name: str, rgb: np.ndarray, valid: np.ndarray | None, white: float) -> None:
+    """Refuse (3, rows, columns) of colours, naming the encoding that they seem to be in."""
+    if np.array_equal(rgb[0], rgb[1]) and np.array_equal(rgb[0], rgb[2]):
+        return
+    shown = np.isfinite(rgb[0]) if valid is None else valid
+    spread = np.ptp(rgb, axis=0)[shown]
+    if not spread.size or spread.mean() <= _GREY_TOLERANCE * white:
+        return
+    advice = "if they encode heights use --encoding terrain-rgb or terrarium, or pick one --band"
+    if rgb.dtype == np.uint8 and rgb[1:].any():
+        red = rgb[0][shown]
+        # These reds span every height on Earth.
+        if red.max() <= 2:
+            advice = "it looks like Terrain-RGB, so use --encoding terrain-rgb"
+        elif red.min() >= 85 and red.max() <= 162:
+            advice = "it looks like Terrarium, so use --encoding terrarium"
+    raise QuadTerraError(f"{name} holds colours", "grey", advice)
+
+
+def _height_bands(
+    name: str, roles: list[str], dtype: np.dtype, settings: RasterSettings
+) -> list[int]:
+    is_rgb = len(roles) >= 3 and (roles[0] == "red" or dtype == np.uint8)
+    if settings.encoding:
+        if not is_rgb or dtype != np.uint8:
+            raise QuadTerraError(f"{name} is not 8-bit RGB", advice="leave out --encoding")
+        return [0, 1, 2]
+    if settings.band:
+        if settings.band > len(roles):
+            raise QuadTerraError(f"{name} has no band {settings.band}", f"1 to {len(roles)}")
+        return [settings.band - 1]
+    return [0, 1, 2] if is_rgb else [0]
+
+
+def _meaning(file: Dataset, band: int) -> tuple[float | None, float, float, str]:
+    """A band's (nodata, scale, offset, unit)."""
+    aux = auxiliary(file.path)
+    try:
+        nodata = aux.get("NoDataValue", file.nodata[band])
+        scale = float(aux.get("Scale", file.scales[band]))
+        offset = float(aux.get("Offset", file.offsets[band]))
+        unit = aux.get("UnitType", file.units[band]) or ""
+        return None if nodata is None else float(nodata), scale or 1.0, offset, unit
+    except ValueError:
+        raise QuadTerraError(f"{file.path.name}.aux.xml is damaged") from None

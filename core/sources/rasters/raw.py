@@ -1,0 +1,93 @@
+"""RAW heightmaps, which have no header: size, type and byte order are given or worked out."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import QuadTerraError
+from ...settings import RasterSettings
+from .arrays import mapped_grid
+from .grid import Grid
+from .sidecars import notes
+
+TYPES = {
+    ".raw": ("uint16", "float32", "uint8"),
+    ".r8": ("uint8",),
+    ".r16": ("uint16",),
+    ".r32": ("float32",),
+}
+_ORDERS = {"little": "<", "big": ">"}
+_PROBES = 1 << 14
+
+
+def open_grid(path: Path, settings: RasterSettings) -> Grid:
+    size = path.stat().st_size
+    noted = notes(path) if not settings.raw_size else {}
+    given = settings.raw_size or RasterSettings(raw_size=noted.get("size")).raw_size
+    types = [settings.raw_type] if settings.raw_type else TYPES[path.suffix.lower()]
+    order = settings.byte_order or ("little" if "size" in noted else None)
+    layouts = [
+        (np.dtype(name).newbyteorder(sign), shape)
+        for name in types
+        if (shape := _shape(size, np.dtype(name).itemsize, given))
+        for sign in ([_ORDERS[order]] if order else _ORDERS.values())
+    ]
+    if not layouts:
+        wanted = "{} × {}".format(*given) if given else "a square of"
+        raise QuadTerraError(
+            f"{path.name} holds {size:,} bytes",
+            f"{wanted} {' or '.join(types)} samples",
+            "give --raw-size and --raw-type",
+        )
+    dtype, shape = min(layouts, key=lambda layout: _roughness(np.memmap(path, layout[0], "r"), 1))
+    if not given:
+        _check_square(path, np.memmap(path, dtype, "r"))
+    grid = mapped_grid(path.name, lambda: np.memmap(path, dtype, "r", shape=shape))
+    if not (given and order):
+        ending = "big" if dtype.str[0] == ">" else "little"
+        grid.note(
+            f"RAW was read as {shape[1]} × {shape[0]} {dtype.name}, {ending}-endian"
+            " (see --raw-size, --raw-type, --byte-order and --row-order)."
+        )
+    return replace(grid, is_elevation=dtype.kind != "u")
+
+
+def _shape(size: int, itemsize: int, given: tuple[int, int] | None) -> tuple[int, int] | None:
+    columns, rows = given or (math.isqrt(size // itemsize),) * 2
+    return (rows, columns) if size and rows * columns * itemsize == size else None
+
+
+def _check_square(path: Path, codes: np.ndarray) -> None:
+    """2048 × 512 samples are as many as 1024 × 1024, but their rows do not line up that way."""
+    side = math.isqrt(len(codes))
+    widths = [w for w in range(max(side // 4, 16), 4 * side + 1) if len(codes) % w == 0]
+    if side < 64 or not widths:
+        return
+    width = min(widths, key=lambda width: _roughness(codes, width))
+    # In the true layout a step north is about as large as a step east.
+    if _roughness(codes, side) > 1.7 * _roughness(codes, width) and (
+        0.5 < _roughness(codes, width) / (_roughness(codes, 1) or math.inf) < 2
+    ):
+        raise QuadTerraError(
+            f"{path.name} does not look square",
+            advice=f"give its size, which may be --raw-size {width} {len(codes) // width}",
+        )
+
+
+def _roughness(codes: np.ndarray, apart: int) -> float:
+    """The mean difference between samples so far apart, as a part of their mean deviation."""
+    if len(codes) <= apart:
+        return 0.0
+    places = np.linspace(0, len(codes) - apart - 1, _PROBES).astype(np.int64)
+    with np.errstate(invalid="ignore"):
+        pairs = np.array([codes[places], codes[places + apart]], np.float64)
+    # Bytes that are not floats give absurd ones. NaN and the lowest float stand for nodata.
+    sizes = np.abs(pairs)
+    if (((sizes > 1e10) & (sizes < 1e38)) | ((sizes < 1e-30) & (sizes > 0))).mean() > 0.01:
+        return math.inf
+    one, other = pairs[:, (sizes < 1e10).all(axis=0)]
+    if not len(one) or one.min() == one.max():
+        return 0.0
+    return float(np.abs(one - other).mean() / np.abs(one - one.mean()).mean())

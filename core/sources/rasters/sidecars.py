@@ -1,0 +1,135 @@
+"""The small files beside a raster that say where it lies and what its values mean."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from ...errors import QuadTerraError
+from ...terrain.georeference import Georeference, crs_text, parse_crs
+from .grid import Grid
+
+MAX_SIDECAR_BYTES = 64 << 20
+NOTES_KEY = "quadterra_heightmap"
+
+
+def beside(path: Path, *names: str) -> Path | None:
+    """The first of these files in the same folder, in any letter case."""
+    files = _listing(path.parent.absolute(), path.parent.stat().st_mtime_ns)
+    for name in names:
+        for found in path.with_name(name), files.get(name.lower()):
+            if found and found.is_file():
+                return found
+    return None
+
+
+def corner_georeference(path: Path, crs: str, transform: Sequence[float]) -> Georeference:
+    """From GDAL's transform, which counts from the first pixel's outer corner."""
+    return checked_georeference(path, crs, transform).moved(0.5, 0.5)
+
+
+def checked_georeference(path: Path, crs: str, transform: Sequence[float]) -> Georeference:
+    a, b, c, d, e, f = map(float, transform)
+    if not all(abs(number) < 1e15 for number in transform) or abs(a * e - b * d) < 1e-30:
+        raise QuadTerraError(f"{path.name} gives its cells no usable size or position")
+    return Georeference(crs, (a, b, c, d, e, f))
+
+
+def georeference_beside(path: Path, own: Georeference | None, crs: str) -> Georeference | None:
+    """In GDAL's order: an .aux.xml, the file itself, a world file and a .prj."""
+    aux = auxiliary(path)
+    if "GeoTransform" in aux:
+        c, a, b, f, d, e = _numbers(path.name + ".aux.xml", aux["GeoTransform"].replace(",", " "))
+        own = corner_georeference(path, "", (a, b, c, d, e, f))
+    suffix = path.suffix[1:]
+    endings = suffix[:1] + suffix[-1:] + "w", suffix + "w", "wld"
+    if not own and (world := beside(path, *(f"{path.stem}.{ending}" for ending in endings))):
+        a, d, b, e, c, f = _numbers(world.name, _text(world).replace(",", "."))
+        own = checked_georeference(world, "", (a, b, c, d, e, f))
+    if not own:
+        return None
+    if "SRS" in aux:
+        crs = crs_text(parse_crs(aux["SRS"]))
+    if not crs and (prj := beside(path, path.stem + ".prj", path.name + ".prj")):
+        try:
+            crs = crs_text(parse_crs(_text(prj)))
+        except QuadTerraError:
+            raise QuadTerraError(
+                f"{prj.name} holds no coordinate system that can be read",
+                "WKT",
+                "name the system with --crs",
+            ) from None
+    return own._replace(crs=crs)
+
+
+def auxiliary(path: Path) -> dict[str, str]:
+    """What GDAL and QGIS keep in an .aux.xml about the file and its first band."""
+    aux = beside(path, path.name + ".aux.xml")
+    if not aux:
+        return {}
+    try:
+        root = ElementTree.fromstring(_text(aux))
+    except ElementTree.ParseError as error:
+        raise QuadTerraError(f"{aux.name} is damaged ({error})") from None
+    items = [*root, *root.findall("PAMRasterBand[@band='1']/*")]
+    return {item.tag: item.text for item in items if item.text and item.text.strip()}
+
+
+def notes(path: Path) -> dict[str, Any]:
+    """What `write_heightmap` noted beside a file; empty for a file from elsewhere."""
+    sidecar = beside(path, path.name + ".json")
+    text = _text(sidecar) if sidecar else ""
+    if NOTES_KEY not in text:
+        return {}
+    try:
+        return dict(json.loads(text)[NOTES_KEY])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise QuadTerraError(f"{path.name}.json is damaged") from None
+
+
+def with_notes(grid: Grid, path: Path) -> Grid:
+    """A grid that `write_heightmap` wrote, as it was before."""
+    noted = notes(path)
+    if "size" not in noted:
+        return grid
+    if noted["size"] != list(grid.shape[::-1]):
+        grid.note(f"{path.name}.json describes a file of another size, and was ignored.")
+        return grid
+    try:
+        east, north = map(float, noted["cell_size"])
+        low, high = map(float, noted.get("height_range", (0, 1)))
+        if not (0 < east < math.inf and 0 < north < math.inf and math.isfinite(high - low)):
+            raise ValueError
+        grid = replace(grid, cell_size=(east, north), is_elevation=True)
+        if "height_range" in noted:
+            grid = replace(grid, scale=(high - low) / (grid.white or 1), offset=low)
+        if "transform" in noted:
+            place = checked_georeference(path, str(noted["crs"]), noted["transform"])
+            grid = replace(grid, georeference=place, unit="metres")
+        void, read = float(noted.get("nodata", math.nan)), grid.read
+    except (ValueError, TypeError, KeyError):
+        raise QuadTerraError(f"{path.name}.json is damaged") from None
+    return replace(grid, read=lambda rect: (found := read(rect)).without(found.codes == void))
+
+
+@lru_cache(maxsize=4)
+def _listing(folder: Path, _changed: int) -> dict[str, Path]:
+    return {file.name.lower(): file for file in sorted(folder.iterdir())}
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_SIDECAR_BYTES:
+        raise QuadTerraError(f"{path.name} is too large", f"at most {MAX_SIDECAR_BYTES:,} bytes")
+    return path.read_text("utf-8-sig", "replace")
+
+
+def _numbers(name: str, text: str) -> list[float]:
+    try:
+        a, b, c, d, e, f = map(float, text.split())
+    except ValueError:
+        raise QuadTerraError(f"{name} holds no transform", "six numbers") from None
+    return [a, b, c, d, e, f]
