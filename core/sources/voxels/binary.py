@@ -1,0 +1,55 @@
+"""Reading a file's bytes in order, never past their end."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import QuadTerraError
+
+
+@contextmanager
+def reading(source: Path | str) -> Iterator[None]:
+    """Name a file, or a part of one, in the errors that reading it raises."""
+    name = source.name if isinstance(source, Path) else source
+    try:
+        if isinstance(source, Path) and not source.is_file():
+            raise QuadTerraError(f"There is no file {source}")
+        yield
+    except QuadTerraError as error:
+        found = error.found if error.found.startswith(name) else f"{name}: {error.found}"
+        raise QuadTerraError(found, error.expected, error.advice) from None
+    except OSError as error:
+        raise QuadTerraError(f"{name} cannot be read ({error.strerror})") from None
+
+
+def damaged(what: str) -> QuadTerraError:
+    return QuadTerraError(f"The file is damaged ({what})", advice="save or copy it again")
+
+
+class Cursor:
+    def __init__(self, data: bytes | memoryview) -> None:
+        self.rest = memoryview(data)
+
+    def take(self, size: int) -> memoryview:
+        if not 0 <= size <= len(self.rest):
+            raise damaged(f"cut short: {len(self.rest):,} bytes are left where {size:,} are due")
+        taken, self.rest = self.rest[:size], self.rest[size:]
+        return taken
+
+    def unpack(self, layout: str) -> tuple[Any, ...]:
+        return struct.unpack(layout, self.take(struct.calcsize(layout)))
+
+    def count(self) -> int:
+        """A little-endian uint32."""
+        return int.from_bytes(self.take(4), "little")
+
+    def array(self, dtype: str, count: int) -> np.ndarray:
+        return np.frombuffer(self.take(count * np.dtype(dtype).itemsize), dtype)
+
+    def finish(self) -> None:
+        if self.rest:
+            raise damaged(f"{len(self.rest):,} bytes follow the end of its data")

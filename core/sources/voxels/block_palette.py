@@ -1,0 +1,46 @@
+"""The materials for the Minecraft blocks that a reader meets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...materials import blocks
+from ...materials.material import Material
+from ...materials.palette import Palette
+
+_LISTED = 100
+
+
+class BlockPalette:
+    """One material per block name and tint, even where two blocks look alike."""
+
+    def __init__(self) -> None:
+        self.palette = Palette()
+        self._by_block: dict[tuple[str, str], int] = {}
+        self._by_material: dict[Material, int] = {}
+        self._unknown: set[str] = set()
+
+    def indices(self, names: Sequence[str], biome: str) -> np.ndarray:
+        """uint16: the material of each block in this biome."""
+        return np.array([self._index(name, biome) for name in names], np.uint16)
+
+    def notices(self) -> list[str]:
+        if not self._unknown:
+            return []
+        names = sorted(self._unknown)
+        more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+        return [f"Guessed the colours of unknown blocks: {', '.join(names[:_LISTED])}{more}"]
+
+    def _index(self, name: str, biome: str) -> int:
+        key = name, biome if blocks.is_tinted(name) else ""
+        if key not in self._by_block:
+            block = name if ":" in name else f"minecraft:{name}"
+            material = blocks.block_material(block, biome)
+            if material not in self._by_material:
+                self._by_material[material] = (
+                    0 if material.is_empty else self.palette.push(material)
+                )
+            self._by_block[key] = self._by_material[material]
+            if not blocks.is_known(block):
+                self._unknown.add(block if block.isprintable() else ascii(block))
+        return self._by_block[key]
