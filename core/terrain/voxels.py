@@ -52,7 +52,7 @@ class VoxelTerrain(Terrain):
         self.write_chunks([(cells, origin, fidelity)])
 
     def write_chunks(self, chunks: Iterable[Chunk]) -> None:
-        """As `write` for each (cells, origin, fidelity). Neighbours in one region share the work."""
+        """As `write` for each (cells, origin, fidelity). Chunks of one region share the work."""
         node, parts = None, []
         given = np.zeros((REGION_SIZE, REGION_SIZE), np.uint8)
         for cells, (x, y, z), fidelity in chunks:

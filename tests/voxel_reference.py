@@ -1,0 +1,85 @@
+"""Brute-force answers about voxels, for tests to compare with."""
+
+from collections import Counter
+
+import numpy as np
+from quadterra.core.materials.material import Material
+from quadterra.core.materials.palette import Palette
+
+STONE, DIRT, GRASS, WATER, GLASS, SWAMP = range(1, 7)
+SUBSTANCES = {WATER: "water", SWAMP: "water", GLASS: "glass"}
+
+
+def palette():
+    return Palette(
+        [
+            Material((0.5, 0.5, 0.5, 1)),
+            Material((0.4, 0.3, 0.2, 1)),
+            Material((0.2, 0.7, 0.2, 1), traits={"random_ticks"}),
+            Material((0.1, 0.2, 0.9, 0.6), "water"),
+            Material((0.9, 0.9, 0.9, 0.3)),
+            Material((0.1, 0.4, 0.5, 0.6), "water@swamp"),
+        ]
+    )
+
+
+def blobs(seed, shape=(7, 9, 11), materials=6):
+    """Boxes of random materials and of air, with some noise."""
+    random = np.random.default_rng(seed)
+    cells = np.zeros(shape, np.uint16)
+    for _ in range(14):
+        box = tuple(slice(*np.sort(random.integers(0, n + 1, 2))) for n in shape)
+        cells[box] = random.integers(0, materials + 1)
+    noisy = random.random(shape) < random.choice([0, 0.02, 0.4])
+    cells[noisy] = random.integers(0, materials + 1, noisy.sum())
+    cells[0, 0, 0] = STONE
+    return cells
+
+
+def expected_faces(cells, origin=(0, 0, 0), substances=SUBSTANCES):
+    """Counts (x, y, z, axis, sign, material) for each face that shows."""
+    padded, faces = np.pad(cells, 1), Counter()
+    for cell in np.argwhere(padded.T).tolist():
+        own = padded.T[tuple(cell)]
+        for axis in range(3):
+            for sign in -1, 1:
+                beyond = padded.T[tuple(n + sign * (a == axis) for a, n in enumerate(cell))]
+                if not beyond or (
+                    beyond in substances and substances[beyond] != substances.get(own)
+                ):
+                    faces[
+                        *(n - 1 + o for n, o in zip(cell, origin, strict=True)), axis, sign, own
+                    ] += 1
+    return faces
+
+
+def drawn_faces(mesh, size=1, skirts=False):
+    """The same for a mesh, by testing one point of each unit square against each triangle."""
+    faces = Counter()
+    triangles = mesh.triangles if skirts else mesh.surface
+    for corners, material in zip(mesh.positions[triangles] / size, mesh.materials, strict=False):
+        corners = np.rint(corners).astype(int)
+        normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
+        (axis,) = np.flatnonzero(normal)
+        sign = int(np.sign(normal[axis]))
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        high[axis] += 1
+        cells = np.indices(high - low).reshape(3, -1).T + low
+        points = (cells + np.array([0.4142135, 0.7320508, 0.2360679]))[:, None] - corners
+        inside = (np.cross(np.roll(corners, -1, 0) - corners, points) @ normal > 0).all(axis=1)
+        cells[:, axis] -= sign > 0
+        faces.update((*cell, axis, sign, material) for cell in cells[inside].tolist())
+    return faces
+
+
+def t_junctions(positions, triangles):
+    """How many lattice points inside an edge are vertices."""
+    points = np.rint(positions).astype(int)
+    vertices = set(map(tuple, points[np.unique(triangles)].tolist()))
+    starts, ends = points[triangles].reshape(-1, 3), points[np.roll(triangles, 1, 1)].reshape(-1, 3)
+    steps = np.gcd.reduce(ends - starts, axis=1)
+    return sum(
+        tuple(start + (end - start) // count * n) in vertices
+        for start, end, count in zip(starts, ends, steps, strict=True)
+        for n in range(1, count)
+    )
