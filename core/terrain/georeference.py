@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..errors import QuadTerraError
@@ -68,6 +69,7 @@ class Georeference(NamedTuple):
         return unit, unit
 
 
+@lru_cache(maxsize=64)
 def parse_crs(text: str) -> Any:
     """A rasterio CRS from an authority code or WKT. GDAL's other forms can name files and URLs."""
     import rasterio

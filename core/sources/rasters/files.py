@@ -9,7 +9,7 @@ from ...settings import RasterSettings
 from ...terrain.georeference import crs_text, parse_crs
 from . import arrays, datasets, exr, images, raw, text
 from .grid import Grid
-from .sidecars import georeference_beside, with_notes
+from .sidecars import MATERIAL_MAP_ENDING, georeference_beside, with_notes
 from .voids import with_voids_found
 
 OPENERS: dict[str, Callable[[Path, RasterSettings], Grid]] = {
@@ -22,7 +22,6 @@ OPENERS: dict[str, Callable[[Path, RasterSettings], Grid]] = {
 }
 SUFFIXES = tuple(OPENERS)
 MAX_FILES = 1 << 16
-MATERIAL_MAP_ENDING = "_materials.png"
 # In a folder these are hardly ever heights.
 _PASSED_OVER = ".txt", ".csv", MATERIAL_MAP_ENDING
 _LARGEST_CELL_IN_DEGREES = 0.01

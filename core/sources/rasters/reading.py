@@ -1,28 +1,192 @@
-"""From heightmap files to a terrain."""
+"""From heightmaps to a terrain, or into one."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from ...settings import RasterSettings
-from ...steps import Progress, Steps
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...errors import QuadTerraError
+from ...settings import RasterSettings, ReadSettings
+from ...steps import Progress, Steps, finish
+from ...terrain.fidelity import Fidelity
+from ...terrain.georeference import Georeference
 from ...terrain.heights import HeightTerrain
+from ...tree import Rect
+from .alignment import UNPLACED, Alignment
+from .arrays import array_grid
 from .files import files_of, open_file
-from .units import cell_size_of, in_metres
+from .grid import MAX_SAMPLES_IN_MEMORY, Grid, array_reader, check_size, shifted
+from .layering import write_layer
+from .material_maps import write_material_map
+from .mosaics import mosaic_name
+from .sidecars import noted_material_map
+from .smoothing import deterraced
+from .source import Source
+from .storing import store
+from .units import cell_size_of
+from .voids import close_voids, note_collar, with_voids_found
+
+Paths = Sequence[str | os.PathLike[str]]
+
+_DESCRIBED_SAMPLES = 1 << 22
 
 
-def read(paths: Sequence[Path], settings: RasterSettings) -> Steps[HeightTerrain]:
-    grid = in_metres(open_file(files_of(paths)[0], settings), settings)
-    terrain = HeightTerrain(
-        name=grid.name.split(".")[0],
-        cell_size=cell_size_of(grid, settings),
-        bounds=grid.rect,
-        georeference=grid.georeference,
-        height_step=abs(grid.step * grid.scale),
-        notices=grid.notices,
-    )
+def read(paths: Paths, settings: RasterSettings) -> Steps[HeightTerrain]:
+    """Files and folders as one terrain, whose cells are those of the finest."""
+    source = yield from _opened(paths, settings)
+    return (yield from _terrain(source, mosaic_name(Path(paths[0])), settings))
+
+
+def from_heights(
+    heights: ArrayLike,
+    cell_size: float | tuple[float, float] | None = None,
+    *,
+    name: str = "terrain",
+    **settings: Any,
+) -> HeightTerrain:
+    """A terrain from a 2D array whose row 0 is north. Keywords are those of `ReadSettings`."""
+    sides = [cell_size] if np.ndim(cell_size) == 0 else list(np.ravel(cell_size))  # pyright: ignore
+    east, north = (RasterSettings(cell_size=sides[n]).cell_size or 1.0 for n in (0, -1))
+    chosen = ReadSettings.of(**settings)
+    grid = replace(array_grid(name, np.asanyarray(heights)), cell_size=(east, north))
+    source = Source([with_voids_found(grid, chosen).upright(chosen.row_order)], chosen)
+    return finish(_terrain(source, name, chosen))
+
+
+def describe(paths: Paths, settings: RasterSettings | None = None) -> dict[str, Any]:
+    """What `read` would give, without building it; of several resolutions, the finest.
+
+    Unless "is_exact", "min" and "max" come from a part of the rows. Unless "is_metres", the source
+    has only shades, and wants a height range.
+    """
+    settings = settings or RasterSettings()
+    source = finish(_opened(paths, settings))
+    grid = source.grids[0]
     strips = list(grid.strips())
-    for done, strip in enumerate(strips):
-        yield Progress("Reading", done, len(strips))
+    is_exact = grid.shape[0] * grid.shape[1] <= _DESCRIBED_SAMPLES
+    if not is_exact:
+        strips = strips[:: len(strips) // 8 + 1]
+        rows = max(_DESCRIBED_SAMPLES // sum(strip.shape[1] for strip in strips), 1)
+        strips = [strip._replace(y0=max(strip.y0, strip.y1 - rows)) for strip in strips]
+    ends = []
+    for strip in strips:
         codes, valid = grid.read(strip)
-        terrain.write(strip, codes, valid=valid, scale=grid.scale, offset=grid.offset)
+        if (known := codes if valid is None else codes[valid]).size:
+            ends += [float(code) * grid.scale + grid.offset for code in (known.min(), known.max())]
+    return {
+        "width": grid.shape[1],
+        "height": grid.shape[0],
+        "cell_size": list(cell_size_of(grid, settings)),
+        "min": min(ends, default=None),
+        "max": max(ends, default=None),
+        "is_exact": is_exact,
+        "is_metres": grid.is_elevation,
+        "crs": (grid.georeference and grid.georeference.crs) or None,
+        "notices": source.notices,
+    }
+
+
+def layer(
+    terrain: HeightTerrain,
+    paths: Paths,
+    settings: RasterSettings | None = None,
+    fidelity: Fidelity = Fidelity.SURFACE,
+) -> Steps[None]:
+    """Write a further source into a terrain, which changes only when the last step is taken.
+
+    Without coordinates on both sides, the source's south-west sample goes to (0, 0).
+    """
+    if not isinstance(terrain, HeightTerrain):
+        raise QuadTerraError(f"{terrain.name} is made of voxels", "heights to add a heightmap to")
+    settings = settings or RasterSettings()
+    source = yield from _opened(paths, settings, terrain.cell_size)
+    draft = terrain.copy()
+    written = []
+    for grid in source.grids:
+        if grid.georeference and draft.georeference:
+            alignment = Alignment(grid.georeference, draft.georeference)
+        else:
+            east, north = np.divide(cell_size_of(grid, settings), draft.cell_size).tolist()
+            alignment = Alignment(Georeference("", (east, 0, 0, 0, north, 0)), UNPLACED)
+            if grid.georeference or draft.georeference:
+                grid.note(f"{grid.name} and the terrain do not both have coordinates to go by.")
+        grid = _deterraced(grid, settings)
+        steps = write_layer(draft, grid, alignment, fidelity, yields=bool(written))
+        written.append((yield from steps))
+    rect, level = written[0]
+    frame = (
+        rect.at_level(-level).overlap(draft.bounds) if level else shifted(source.frame, *rect[:2])
+    )
+    yield from _complete(draft, source, written, frame, settings, fidelity)
+    vars(terrain).update(vars(draft))
+
+
+def _opened(
+    paths: Paths, settings: RasterSettings, cell_size: tuple[float, float] | None = None
+) -> Steps[Source]:
+    """`cell_size` is for the files that have none."""
+    files, grids = files_of([Path(path) for path in paths]), []
+    for done, file in enumerate(files):
+        yield Progress("Opening", done, len(files))
+        grid = open_file(file, settings)
+        is_sized = grid.cell_size or grid.georeference
+        grids.append(grid if is_sized else replace(grid, cell_size=cell_size))
+    return Source(grids, settings, noted_material_map(files[0]) if len(files) == 1 else None)
+
+
+def _terrain(source: Source, name: str, settings: RasterSettings) -> Steps[HeightTerrain]:
+    finest, *coarser = (_deterraced(grid, settings) for grid in source.grids)
+    if min(finest.shape) < 2:
+        rows, columns = finest.shape
+        raise QuadTerraError(f"{finest.name} has {columns} × {rows} samples", "at least 2 × 2")
+    terrain = HeightTerrain(
+        name=name,
+        cell_size=cell_size_of(finest, settings),
+        bounds=finest.rect,
+        georeference=finest.georeference,
+        height_step=abs(finest.step * finest.scale),
+    )
+    yield from store(terrain, finest, Fidelity.SURFACE)
+    note_collar(terrain, finest)
+    written = [(finest.rect, 0)]
+    for grid in coarser:
+        assert grid.georeference and finest.georeference
+        alignment = Alignment(grid.georeference, finest.georeference)
+        steps = write_layer(terrain, grid, alignment, Fidelity.SURFACE, yields=True)
+        written.append((yield from steps))
+    frame = terrain.bounds if coarser else source.frame
+    yield from _complete(terrain, source, written, frame, settings, Fidelity.SURFACE)
     return terrain
+
+
+def _complete(
+    terrain: HeightTerrain,
+    source: Source,
+    written: list[tuple[Rect, int]],
+    frame: Rect,
+    settings: RasterSettings,
+    fidelity: Fidelity,
+) -> Steps[None]:
+    """Voids, materials and notices. `frame` is what an image without coordinates covers."""
+    for rect, level in reversed(written):
+        yield from close_voids(terrain, rect, level, settings, fidelity)
+        if path := settings.material_map or source.material_map:
+            yield from write_material_map(terrain, path, frame, rect, level, fidelity)
+    terrain.notices = list(dict.fromkeys(terrain.notices + source.notices))
+
+
+def _deterraced(grid: Grid, settings: RasterSettings) -> Grid:
+    if not settings.deterrace:
+        return grid
+    check_size(grid.name, grid.shape, MAX_SAMPLES_IN_MEMORY, "use --crop, or leave out --deterrace")
+    codes = grid.read(grid.rect).floats()
+    # Eight bits are often saved as sixteen, or as floats.
+    values = np.unique(codes[:: len(codes) // 512 + 1])
+    gaps = np.diff(values[~np.isnan(values)])
+    step = max(float(gaps.min()) if len(gaps) > 8 else 0, grid.step)
+    smooth = deterraced(codes, step)
+    return replace(grid, read=array_reader(smooth, ~np.isnan(smooth)), step=0.0)

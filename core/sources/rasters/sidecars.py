@@ -14,6 +14,7 @@ from ...terrain.georeference import Georeference, crs_text, parse_crs
 from .grid import Grid
 
 MAX_SIDECAR_BYTES = 64 << 20
+MATERIAL_MAP_ENDING = "_materials.png"
 NOTES_KEY = "quadterra_heightmap"
 
 
@@ -89,6 +90,12 @@ def notes(path: Path) -> dict[str, Any]:
         return dict(json.loads(text)[NOTES_KEY])
     except (ValueError, TypeError, KeyError, RecursionError):
         raise QuadTerraError(f"{path.name}.json is damaged") from None
+
+
+def noted_material_map(path: Path) -> Path | None:
+    """The material map that was written with a heightmap, if it is still there."""
+    has_map = notes(path).get("has_material_map")
+    return beside(path, path.stem + MATERIAL_MAP_ENDING) if has_map else None
 
 
 def with_notes(grid: Grid, path: Path) -> Grid:

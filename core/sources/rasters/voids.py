@@ -4,16 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...errors import QuadTerraError
 from ...settings import RasterSettings
-from ...tree import Rect
-from .grid import Grid, Samples
+from ...steps import Progress, Steps
+from ...terrain.fidelity import Fidelity
+from ...terrain.heights import HeightTerrain
+from ...tree import REGION_SIZE, Rect
+from .grid import MAX_SAMPLES_IN_MEMORY, Grid, Samples, check_size
 from .images import equal
+from .smoothing import filled
+from .storing import Spill
 
 # What programs write for nodata, often without declaring it.
 _MARKERS = -9999.0, -32767.0, -32768.0, -99999.0, -999999.0
 _ABSURD = 1e20
 # A marker is a true depth if the sea floor around it is this near.
 _NEAR = 500
+_COLLAR_DROP = 50
 
 
 def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
@@ -42,3 +49,44 @@ def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
         return samples
 
     return replace(grid, read=read)
+
+
+def close_voids(
+    terrain: HeightTerrain, rect: Rect, level: int, settings: RasterSettings, fidelity: Fidelity
+) -> Steps[None]:
+    """Give the voids among these samples the heights that the settings ask for."""
+    if settings.nodata == "hole":
+        return
+    parts = [rect]
+    if settings.nodata == "fill":
+        advice = "use --crop, or --nodata constant"
+        check_size("The area to fill", rect.shape, MAX_SAMPLES_IN_MEMORY, advice)
+    else:
+        parts = [square.overlap(rect) for _, _, square in rect.blocks(REGION_SIZE)]
+    spill = Spill()
+    for done, part in enumerate(parts):
+        yield Progress("Filling voids", done, len(parts))
+        heights = terrain.window(part, level)
+        void = np.isnan(heights)
+        if not void.any():
+            continue
+        if settings.nodata == "constant":
+            heights[:] = settings.nodata_height * settings.exaggeration
+        elif void.all():
+            raise QuadTerraError("There is no height to fill from", advice="use --nodata constant")
+        bounds = terrain.bounds
+        terrain.write(part, filled(heights), level=level, fidelity=fidelity, valid=void)
+        terrain.bounds = bounds
+        spill.relieve(terrain, part, level)
+
+
+def note_collar(terrain: HeightTerrain, grid: Grid) -> None:
+    """Warping leaves zeros round a raster. They may as well be sea, so the user must say."""
+    if not (grid.georeference and grid.is_elevation):
+        return
+    heights = terrain.window(Rect(0, 0, REGION_SIZE, REGION_SIZE).overlap(grid.rect))
+    land = np.abs(heights[(heights != 0) & ~np.isnan(heights)])
+    if heights[0, 0] == 0 and land.size and land.min() > _COLLAR_DROP:
+        grid.note(
+            "Zeros at the edge lie far below the rest; if they are nodata, use --nodata-value 0."
+        )

@@ -1,0 +1,117 @@
+"""Writing a source into a terrain of another lattice, at the level that suits it."""
+
+import math
+
+import numpy as np
+
+from ...errors import QuadTerraError
+from ...steps import Progress, Steps
+from ...terrain import layers
+from ...terrain.fidelity import Fidelity
+from ...terrain.heights import HeightTerrain
+from ...terrain.regions import MAX_REGION_LEVEL
+from ...tree import REGION_SIZE, Rect
+from .alignment import Alignment, samples_within
+from .grid import MAX_SAMPLES, Grid, check_size, shifted
+from .joining import join
+from .storing import Spill, store
+
+MAX_SPAN = 1 << 28
+# Coarse samples run on this many source cells past the source, to reach what adjoins it.
+_FRINGE = 1.6
+
+
+def write_layer(
+    terrain: HeightTerrain,
+    grid: Grid,
+    alignment: Alignment,
+    fidelity: Fidelity,
+    *,
+    yields: bool = False,
+) -> Steps[tuple[Rect, int]]:
+    """Returns the samples written and their level. `alignment` leads from the grid to the terrain.
+
+    A source that `yields` leaves the samples that its level already has.
+    """
+    old, new = terrain.copy(), HeightTerrain()
+    spacing = alignment.spacing(grid.rect)
+    level = min(max(math.floor(math.log2(min(spacing)) + 0.01), 0), MAX_REGION_LEVEL)
+    span = _span(alignment.hull(grid.rect), max(spacing), old.bounds)
+    bounds = span if old.bounds.is_empty else old.bounds.union(span)
+    if span.is_empty:
+        raise QuadTerraError(f"{grid.name} is smaller than one cell of the terrain")
+    if max(bounds.shape) > MAX_SPAN:
+        raise QuadTerraError(
+            f"With {grid.name} the terrain would be {max(bounds.shape):,} cells wide",
+            f"at most {MAX_SPAN:,}",
+            "check that the files show the same area",
+        )
+    x0, y0, x1, y1 = span
+    rect = Rect(x0 >> level, y0 >> level, -(1 - x1 >> level) + 1, -(1 - y1 >> level) + 1)
+    check_size(grid.name, rect.shape, MAX_SAMPLES, "use --crop")
+    if max(spacing) < 0.99:
+        grid.note(f"{grid.name} is finer than the terrain; read the files together to keep that.")
+
+    if not yields and (shift := alignment.shift(grid.rect)):
+        rect = shifted(grid.rect, *shift)
+        yield from store(terrain, grid, fidelity, shift)
+        yield from store(new, grid, fidelity, shift)
+    else:
+        if level:
+            rect = rect.grown(1)
+        size = max(REGION_SIZE >> max(math.ceil(-math.log2(min(spacing))) - 3, 0), 1)
+        parts = [square.overlap(rect) for _, _, square in rect.blocks(size)]
+        spill = Spill()
+        for done, part in enumerate(reversed(parts)):
+            yield Progress("Resampling", done, len(parts))
+            heights, beyond = _resampled(grid, alignment.inverse, part, level)
+            heights[beyond > (_FRINGE if level else 0.5)] = np.nan
+            new.write(part, heights, level=level, fidelity=fidelity)
+            taken = layers.own(old.regions, "fidelity", part, level) >= max(fidelity, 1)
+            kept = taken & (yields | (beyond > 0.5))
+            terrain.write(part, heights, level=level, fidelity=fidelity, valid=~kept)
+            spill.relieve(terrain, part, level)
+            spill.relieve(new, part, level)
+    yield from join(terrain, old, new, rect, level, fidelity)
+    terrain.bounds = bounds
+    return rect, level
+
+
+def _span(hull: tuple[float, float, float, float], cell: float, bounds: Rect) -> Rect:
+    """The samples of level 0 under a source. Sides within its outer pixels meet the terrain's."""
+    x0, y0, x1, y1 = bounds
+    ends = []
+    for n, end in enumerate(hull):
+        sides = [(x0, x1), (y0, y1), (x1 - 1, x0 - 1), (y1 - 1, y0 - 1)][n]
+        near = [side for side in sides if abs(side - end) <= cell and not bounds.is_empty]
+        ends.append(min(near, key=lambda side: abs(side - end), default=end))
+    return samples_within(*ends)
+
+
+def _resampled(
+    grid: Grid, alignment: Alignment, rect: Rect, level: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bilinear float32 metres, void where the nearest sample is; and the cells beyond the grid."""
+    xs, ys = (np.arange(rect[n], rect[n + 2]) * 2.0**level for n in (0, 1))
+    u, v = alignment.lattice(xs, ys)
+    x, y = np.clip(u, 0, grid.shape[1] - 1), np.clip(v, 0, grid.shape[0] - 1)
+    beyond = np.maximum(np.abs(u - x), np.abs(v - y))
+    window = Rect(int(x.min()), int(y.min()), int(x.max()) + 2, int(y.max()) + 2).overlap(grid.rect)
+    metres = np.pad(grid.metres(window), (0, 1), "edge")
+    known = ~np.isnan(metres)
+    i, j = x.astype(np.intp), y.astype(np.intp)
+    east, north = x - i, y - j
+    first, width = (j - window.y0) * metres.shape[1] + (i - window.x0), metres.shape[1]
+
+    def blend(values: np.ndarray) -> np.ndarray:
+        low, high = (
+            values.take(row) * (1 - east) + values.take(row + 1) * east
+            for row in (first, first + width)
+        )
+        return low * (1 - north) + high * north
+
+    if known.all():
+        return blend(metres).astype(np.float32), beyond
+    weights = blend(known)
+    weights[~known.take(first + (north > 0.5) * width + (east > 0.5))] = np.nan
+    return (blend(np.where(known, metres, 0)) / weights).astype(np.float32), beyond

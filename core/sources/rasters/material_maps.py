@@ -1,0 +1,104 @@
+"""Materials from an image of palette indices, or of colours."""
+
+import colorsys
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import QuadTerraError
+from ...materials.material import Material
+from ...materials.palette import MAX_MATERIALS, Palette
+from ...steps import Progress, Steps
+from ...terrain.fidelity import Fidelity
+from ...terrain.heights import HeightTerrain
+from ...tree import REGION_SIZE, Rect
+from .grid import MAX_SAMPLES_IN_MEMORY, check_size
+from .pictures import Picture
+from .sidecars import notes
+
+MAX_EXACT_COLORS = 256
+QUANTISED_COLORS = 32
+_GOLDEN_TURN = 0.381966
+
+
+def write_material_map(
+    terrain: HeightTerrain, path: Path, frame: Rect, rect: Rect, level: int, fidelity: Fidelity
+) -> Steps[None]:
+    """Give each sample of `rect` at `level` the material of its nearest pixel."""
+    picture = Picture(path, terrain, frame)
+    check_size(path.name, picture.rect.shape, MAX_SAMPLES_IN_MEMORY)
+    file = picture.file
+    if len(file.roles) == 1 and file.colors is None:
+        indices, palette = _indices(picture)
+    else:
+        indices, palette = _quantised(picture.colors(picture.rect))
+    file.close()
+    if len(terrain.palette):
+        indices = terrain.palette.merge(palette)[indices]
+    else:
+        terrain.palette = palette
+
+    indices = np.pad(indices, 1)
+    parts = [square.overlap(rect) for _, _, square in rect.blocks(REGION_SIZE)]
+    for done, part in enumerate(parts):
+        yield Progress("Reading materials", done, len(parts))
+        xs, ys = (np.arange(part[n], part[n + 2]) * 2.0**level for n in (0, 1))
+        u, v = picture.alignment.lattice(xs, ys)
+        rows = _nearest(v - picture.rect.y0, picture.rect.shape[0])
+        columns = _nearest(u - picture.rect.x0, picture.rect.shape[1])
+        terrain.write_materials(part, indices[rows, columns], level=level, fidelity=fidelity)
+
+
+def _nearest(places: np.ndarray, length: int) -> np.ndarray:
+    """Counted from 1; 0 is outside."""
+    inside = np.abs(places - (length - 1) / 2) <= length / 2 + 1e-6
+    return (np.clip(places + 0.5, 0, length - 1).astype(np.intp) + 1) * inside
+
+
+def _indices(picture: Picture) -> tuple[np.ndarray, Palette]:
+    path, nodata = picture.file.path, picture.file.nodata[0]
+    (codes,), hidden = picture.file.read(picture.rect, [0])
+    codes[(codes == nodata) | (codes != codes) | (False if hidden is None else hidden)] = 0
+    if not 0 <= codes.min() <= codes.max() <= MAX_MATERIALS or (codes != codes // 1).any():
+        raise QuadTerraError(f"{path.name} is no material map", f"indices 0 to {MAX_MATERIALS:,}")
+    indices = codes.astype(np.uint16)
+    palette = Palette.from_json(notes(path).get("palette", []))
+    used = np.flatnonzero(np.bincount(indices.ravel()))
+    for index in used[used > len(palette)].tolist():
+        color = colorsys.hsv_to_rgb(index * _GOLDEN_TURN % 1, 0.5, 0.7)
+        palette.set(index, Material((*color, 1.0), name=f"Material {index}"))
+    return indices, palette
+
+
+def _quantised(colors: np.ndarray) -> tuple[np.ndarray, Palette]:
+    """Transparent pixels have no material. A few colours are kept exactly."""
+    shown = colors[..., 3] >= 128
+    codes = colors.view("<u4")[..., 0] & np.uint32(0xFFFFFF)
+    counts = np.bincount(codes[shown], minlength=1)
+    used = np.flatnonzero(counts)
+    distinct = used.astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3]
+    boxes = [np.array([n]) for n in range(min(len(used), MAX_EXACT_COLORS))]
+    if len(used) > MAX_EXACT_COLORS:
+        boxes = _median_cut(distinct, counts[used])
+    palette, table = Palette(), np.zeros(len(counts), np.uint16)
+    for box in boxes:
+        red, green, blue = np.rint(np.average(distinct[box], 0, counts[used[box]])).astype(int)
+        name = f"#{red:02x}{green:02x}{blue:02x}"
+        table[used[box]] = palette.push(Material((red / 255, green / 255, blue / 255, 1), name))
+    return table.take(codes, mode="clip") * shown, palette
+
+
+def _median_cut(colors: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
+    """Heckbert, "Color image quantization" (1982), cutting where the squared error is largest."""
+
+    def measured(box: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """(error, the box, which of it lies above its mean in its widest channel)."""
+        offsets = colors[box] - np.average(colors[box], 0, counts[box])
+        errors = (offsets**2 * counts[box, None]).sum(axis=0)
+        return errors.max(), box, offsets[:, errors.argmax()] > 0
+
+    boxes = [measured(np.arange(len(colors)))]
+    while len(boxes) < QUANTISED_COLORS:
+        _, box, above = boxes.pop(max(range(len(boxes)), key=lambda n: boxes[n][0]))
+        boxes += measured(box[~above]), measured(box[above])
+    return [box for _, box, _ in boxes]
