@@ -1,5 +1,6 @@
 """The colours of biomes, by their Minecraft names."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from .colors import from_hex
@@ -56,6 +57,7 @@ _BY_WORD = {
 _PLAINS = Biome(0x7FA650)
 
 
+@lru_cache(maxsize=1024)
 def biome(name: str) -> Biome:
     """A biome's colours. An unknown one has those of the plains."""
     name = name.rpartition(":")[2]

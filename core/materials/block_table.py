@@ -15,7 +15,7 @@ lava:d85a12 magma:8e3f1f soul_fire:33c1c5 =fire:e08c28 campfire:8a5f34
 barrier,structure_void,=light,moving_piston:ffffff10 nether_portal:590bc0c0
 end_portal_frame:5b7861 end_portal,end_gateway:0b0f14
 tinted_glass:2c262ec0 glass:d0e8ec50 packed_ice:8db4fa blue_ice:74a7fd ice:91b7fdc0
-slime:6fc05bb4 honey:fbb934c0 honeycomb:e5941d cobweb:e4e9ea70 tripwire:8f8f8f50 snow:f5fafa
+slime:6fc05bb4 honey:fbb934c0 honeycomb:e5941d cobweb:e4e9ea70 =tripwire:8f8f8f50 snow:f5fafa
 sea_lantern:acc7be jack_o_lantern:d69834 soul_lantern,soul_torch,soul_wall_torch:6fd0d4
 redstone_torch,redstone_wall_torch:c8321e lantern,torch:f0c060 glowstone:d0a560 shroomlight:f09646
 ochre_froglight:f5e9b5 verdant_froglight:d3ead0 froglight,end_rod:ebe0e4 beacon:75dcd7
@@ -60,7 +60,7 @@ pumpkin:c47318 melon:6f911e cactus:557f2b berry_bush,firefly_bush:3c5a34 lichen:
 dripleaf,cave_vines,sea_pickle:66802e frogspawn:695a52
 bone,skeleton,skull,egg,target,ghast:dcd8c4 head:6f6f5a bee_nest,beehive,scaffolding:bf9a50
 chest,barrel,bookshelf,crafting_table,cartography_table,fletching_table,lectern,loom:8f6c3a
-composter,ladder,sign,daylight_detector:8a6c40 note_block,jukebox:5a3a28 enchanting_table:7a3a48
+composter,ladder,sign,tripwire_hook,daylight_detector:8a6c40 note_block,jukebox:5a3a28 enchanting_table:7a3a48
 smithing_table,heavy_core:393a46 spawner,vault:2c3c4a rail:7d6f58 tnt:b5402f cake:eed8c8
 furnace,smoker,dispenser,dropper,observer,piston,crafter,stonecutter,grindstone,lever:6b6a68
 repeater,comparator,lodestone,brewing_stand,conduit:9a9390 shulker_box:8b608b
@@ -90,6 +90,7 @@ DYED = "wool carpet concrete terracotta stained_glass bed banner candle shulker_
 
 EMITTING = """
 lava =fire soul_fire lantern torch glowstone shroomlight froglight end_rod beacon nether_portal
+campfire conduit crying_obsidian
 """
 METALLIC = "iron_block gold_block =copper_block waxed_copper_block netherite_block"
 
@@ -130,7 +131,8 @@ TRAITS = {
         lily_of_the_valley petals torchflower cactus_flower leaf_litter lichen hanging_roots
         hanging_moss crimson_roots warped_roots fungus sprouts small_dripleaf coral sculk_vein
         frogspawn torch rail button lever pressure_plate tripwire redstone_wire sign banner cobweb
-        =snow powder_snow nether_portal =end_portal structure_void =light""",
-        "potted coral_block",
+        =snow powder_snow nether_portal =end_portal structure_void =light end_gateway
+        big_dripleaf_stem""",
+        "potted coral_block cauldron wall_hanging_sign",
     ),
 }

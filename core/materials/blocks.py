@@ -12,6 +12,8 @@ AIR = {"minecraft:air", "minecraft:cave_air", "minecraft:void_air"}
 
 # The game multiplies a tint by a grey texture: its mean brightness, and its opacity.
 _TINTED = {"grass": (0.7, 1.0), "foliage": (0.6, 1.0), "water": (0.85, 0.7)}
+# No faces are drawn between transparent materials whose names agree up to the "@".
+_NAMES = {"minecraft:bubble_column": "minecraft:water@bubble_column"}
 
 
 def block_material(block: str, biome_name: str = "plains") -> Material:
@@ -30,7 +32,7 @@ def block_material(block: str, biome_name: str = "plains") -> Material:
     metallic = _has(words, table.METALLIC) and "_raw_" not in words
     return Material(
         (red, green, blue, alpha),
-        name=block,
+        name=_NAMES.get(block, block),
         roughness=0.2 if alpha < 1 else 0.5 if metallic else Material.roughness,
         metalness=0.5 if metallic else 0,
         emission=1 if _has(words, table.EMITTING) else 0,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...materials import blocks
+from ...materials import biomes, blocks
 from ...materials.material import Material
 from ...materials.palette import Palette
 
@@ -20,9 +20,14 @@ class BlockPalette:
         self._by_material: dict[Material, int] = {}
         self._unknown: set[str] = set()
 
-    def indices(self, names: Sequence[str], biome: str) -> np.ndarray:
-        """uint16: the material of each block in this biome."""
-        return np.array([self._index(name, biome) for name in names], np.uint16)
+    def table(self, names: Sequence[str], biome_names: Sequence[str]) -> np.ndarray:
+        """uint16 [biome, block]: the material of each block in each biome."""
+        unlike = {biomes.biome(biome): biome for biome in biome_names}
+        rows = {
+            tints: np.array([self._index(name, biome) for name in names], np.uint16)
+            for tints, biome in unlike.items()
+        }
+        return np.array([rows[biomes.biome(biome)] for biome in biome_names])
 
     def notices(self) -> list[str]:
         if not self._unknown:

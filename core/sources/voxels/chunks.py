@@ -34,15 +34,15 @@ _NUMBERED = {
     "swamp": (6, 134),
     "river": (7,),
     "nether": (8, 170, 171, 172, 173),
-    "the_end": (9, 40, 41, 42, 43, 127),
+    "the_end": (9, 40, 41, 42, 43),
     "frozen_ocean": (10, 50),
     "frozen_river": (11,),
-    "snowy_plains": (12, 13, 140),
+    "snowy_plains": (12, 13, 26, 140),
     "mushroom_fields": (14, 15),
     "jungle": (21, 22, 23, 149, 151, 168, 169),
     "birch_forest": (27, 28, 155, 156),
     "dark_forest": (29, 157),
-    "snowy_taiga": (26, 30, 31, 158),
+    "snowy_taiga": (30, 31, 158),
     "savanna": (35, 36, 163, 164),
     "badlands": (37, 38, 39, 165, 166, 167),
     "warm_ocean": (44, 47),
@@ -101,10 +101,8 @@ class Chunk:
     ) -> np.ndarray:
         blocks = _unpack(longs, len(names), 16, 4, self._version >= _PADDED_VERSION)
         biomes, places = self._biomes(section) if any(map(is_tinted, names)) else ([""], None)
-        tables = [palette.indices(names, biome) for biome in biomes]
-        if places is None or len(biomes) == 1:
-            return tables[0].take(blocks)
-        return np.stack(tables)[places, blocks]
+        table = palette.table(names, biomes)
+        return table.take(blocks) if len(biomes) == 1 else table[places, blocks]
 
     def _biomes(self, section: Any) -> tuple[list[str], np.ndarray | None]:
         """Names, and indices into them that broadcast to the section."""

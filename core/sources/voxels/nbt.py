@@ -9,6 +9,8 @@ from typing import Any
 from ...errors import QuadTerraError
 from .binary import damaged
 
+_MAX_PADDING = 1 << 16
+
 
 class _Guarded:
     """nbtlib reads zeros past the end of a stream, for as long as a list claims to go on."""
@@ -36,7 +38,9 @@ def parse(stream: Any, max_bytes: int, max_fields: int) -> Any:
         raise damaged("it holds no NBT data")
     guarded.read(int.from_bytes(guarded.read(2), "big"))  # The root's name.
     root = nbtlib.Compound.parse(guarded)
-    stream.read(1)  # Only at its end does a gzip stream check its sum.
+    # Only at its end does a gzip stream check its sum.
+    if len(stream.read(_MAX_PADDING)) == _MAX_PADDING:
+        raise damaged("more data follows its last tag")
     return root
 
 

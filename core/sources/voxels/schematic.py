@@ -45,7 +45,7 @@ def read(path: Path, settings: ReadSettings) -> Model:
         biomes, places = _biomes(root, shape) if any(map(is_tinted, names)) else _plains(shape)
 
     blocks = BlockPalette()
-    table = np.stack([blocks.indices(names, biome) for biome in biomes])
+    table = blocks.table(names, biomes)
     for layer, biome in zip(cells, places, strict=True):
         layer[:] = table[biome, layer]
     return Model(blocks.palette, from_y_up(cells), blocks.notices())
