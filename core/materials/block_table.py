@@ -60,8 +60,9 @@ pumpkin:c47318 melon:6f911e cactus:557f2b berry_bush,firefly_bush:3c5a34 lichen:
 dripleaf,cave_vines,sea_pickle:66802e frogspawn:695a52
 bone,skeleton,skull,egg,target,ghast:dcd8c4 head:6f6f5a bee_nest,beehive,scaffolding:bf9a50
 chest,barrel,bookshelf,crafting_table,cartography_table,fletching_table,lectern,loom:8f6c3a
-composter,ladder,sign,tripwire_hook,daylight_detector:8a6c40 note_block,jukebox:5a3a28 enchanting_table:7a3a48
-smithing_table,heavy_core:393a46 spawner,vault:2c3c4a rail:7d6f58 tnt:b5402f cake:eed8c8
+composter,ladder,sign,tripwire_hook,daylight_detector:8a6c40 note_block,jukebox:5a3a28
+enchanting_table:7a3a48 smithing_table,heavy_core:393a46 spawner,vault:2c3c4a rail:7d6f58
+tnt:b5402f cake:eed8c8
 furnace,smoker,dispenser,dropper,observer,piston,crafter,stonecutter,grindstone,lever:6b6a68
 repeater,comparator,lodestone,brewing_stand,conduit:9a9390 shulker_box:8b608b
 command_block:b5886c structure_block,jigsaw,test_block,test_instance_block:584a5a

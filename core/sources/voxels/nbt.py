@@ -10,6 +10,7 @@ from ...errors import QuadTerraError
 from .binary import damaged
 
 _MAX_PADDING = 1 << 16
+_TYPES = {bytes([number]) for number in range(13)}
 
 
 class _Guarded:
@@ -17,16 +18,28 @@ class _Guarded:
 
     def __init__(self, stream: Any, max_bytes: int, max_fields: int) -> None:
         self._read, self._bytes_left, self._fields_left = stream.read, max_bytes, max_fields
+        self._last = b""
         self._limits = f"at most {max_bytes >> 20:,} MB and {max_fields:,} fields"
 
     def read(self, size: int) -> bytes:
         self._bytes_left -= size
         self._fields_left -= 1
         if self._bytes_left < 0 or self._fields_left < 0:
-            raise QuadTerraError("The data unpacks to too much", self._limits)
+            raise self._too_much()
         if size < 0 or len(data := self._read(size)) < size:
             raise damaged("its data is cut short")
+        # One byte for a type, then four for a length, are the head of a list.
+        if size == 4 and self._last in _TYPES:
+            length = max(int.from_bytes(data, "big", signed=True), 0)
+            if length > self._fields_left:
+                raise self._too_much()
+            if self._last == b"\0":  # End tags take no reading, so they are counted here.
+                self._fields_left -= length
+        self._last = data if size == 1 else b""
         return data
+
+    def _too_much(self) -> QuadTerraError:
+        return QuadTerraError("The data unpacks to too much", self._limits)
 
 
 def parse(stream: Any, max_bytes: int, max_fields: int) -> Any:
