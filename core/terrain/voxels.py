@@ -1,18 +1,20 @@
 """Terrain with a column of vertical runs per cell."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import QuadTerraError
+from ..materials.marks import SectionMarks
 from ..tree import REGION_LEVEL, REGION_SIZE, Node, Rect
 from .base import Terrain
 from .fidelity import Fidelity
 from .regions import Region, gather, square_of
 from .voxel_columns import BLANK, Columns, numbered
+from .voxel_marks import MarkKeeper
 from .voxel_runs import BITS, MASK, MAX_Z, Z_BIAS, Runs, firsts, pack, spans, unpack
 
 MAX_XY = 1 << 27
@@ -34,6 +36,12 @@ class VoxelTerrain(Terrain):
 
     cell_height: float | None = None
     """A voxel's height in metres; None makes it as high as it is wide."""
+    _keeper: MarkKeeper = field(default_factory=MarkKeeper, init=False, repr=False)
+
+    @property
+    def marks(self) -> SectionMarks:
+        """The section marks, true to the voxels and the palette as they are now."""
+        return self._keeper.current(self)
 
     @property
     def voxel_size(self) -> tuple[float, float, float]:
@@ -84,9 +92,12 @@ class VoxelTerrain(Terrain):
         *,
         only_filled: bool = False,
     ) -> None:
-        """Set single cells, except in columns of a higher fidelity. 0 removes; later points win."""
+        """Set single cells, except in columns of a higher fidelity. 0 removes; later points win.
+
+        With `only_filled`, empty cells stay empty.
+        """
         x, y, z, materials = map(np.ravel, np.broadcast_arrays(x, y, z, materials))
-        if not len(x):
+        if not len(x) or not fidelity:
             return
         check_range(x, y, z)
         check_materials(materials)
@@ -104,7 +115,10 @@ class VoxelTerrain(Terrain):
             brush = Runs.from_intervals(keys, keys + 1, materials[chosen[order]].astype("i4") + 1)
             places = places[first]
             runs = stamped(columns.runs(columns.ids.ravel()[places]), brush, only_filled)
-            self.put(node, columns.replaced(places, np.arange(len(places)), runs, fidelity))
+            table, ids = columns.with_columns(runs, len(places))
+            given = (ids != columns.ids.ravel()[places]) | (not only_filled)
+            if given.any():
+                self.put(node, columns.region_with(table, places[given], ids[given], fidelity))
 
     def remap(self, table: ArrayLike) -> None:
         """Turn each material m into `table[m]`, as after merging palettes. 0 removes."""
@@ -160,16 +174,21 @@ class VoxelTerrain(Terrain):
         runs = zip(starts - Z_BIAS, ends - Z_BIAS, materials, strict=True)
         return [(int(bottom), int(top), int(material)) for bottom, top, material in runs]
 
-    def materials_at(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    def runs_at(self, x: np.ndarray, y: np.ndarray) -> Runs:
+        """These columns, numbered in a row: `keys >> BITS` is an index into x and y."""
+        bases = numbered(len(x))
+        parts = [
+            self.columns(node).runs(self._ids(node).ravel()[places], bases[chosen])
+            for node, chosen, places in _by_region(x, y)
+            if node in self.regions
+        ]
+        return Runs.joined(parts)
+
+    def materials_at(self, x: ArrayLike, y: ArrayLike, z: ArrayLike) -> np.ndarray:
         """The material of each of these cells."""
-        materials = np.zeros(len(x), np.uint16)
-        for node, chosen, places in _by_region(x, y):
-            if node in self.regions:
-                columns = self.columns(node)
-                ids, numbers = columns.distinct(self._ids(node).ravel()[places])
-                keys = numbered(len(ids))[numbers] + np.clip(z[chosen], -MAX_Z - 1, MAX_Z)
-                materials[chosen] = columns.runs(ids).at(keys)
-        return materials
+        x, y, z = (np.floor(n).astype(np.int64) for n in np.broadcast_arrays(x, y, z))
+        keys = numbered(x.size).reshape(x.shape) + z.clip(-MAX_Z - 1, MAX_Z + 1)
+        return self.runs_at(x.ravel(), y.ravel()).at(keys)
 
     def points(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """x, y, z (int32) and the material of every voxel."""
@@ -209,7 +228,7 @@ class VoxelTerrain(Terrain):
 
     def fidelity_window(self, rect: Rect) -> np.ndarray:
         """uint8 [y, x]: the fidelity of each column."""
-        return gather(rect, 0, lambda node: self.columns(node).fidelity)
+        return gather(rect, 0, lambda node: self.regions.cells(node, "fidelity", np.uint8(0)))
 
     def material_counts(self) -> np.ndarray:
         """How many voxels each palette index has."""
@@ -246,7 +265,7 @@ class VoxelTerrain(Terrain):
 
     def facts(self) -> dict[str, Any]:
         low, high = self.occupied() or ((0, 0, 0), (0, 0, 0))
-        counts = self.material_counts()
+        counts, marks = self.material_counts(), self.marks
         return {
             "kind": self.kind,
             "extent": np.subtract(high, low).tolist(),
@@ -255,10 +274,18 @@ class VoxelTerrain(Terrain):
             "voxels": int(counts.sum()),
             "materials": int(np.count_nonzero(counts)),
             "leaves": self.leaf_count,
+            "traits": {
+                trait: {
+                    "voxels": int(counts[marks.materials_with(trait)[: len(counts)]].sum()),
+                    "chunks": marks.chunk_count(trait),
+                }
+                for trait in marks.traits
+                if not marks.is_empty(trait)
+            },
         }
 
     def _ids(self, node: Node) -> np.ndarray:
-        return self.regions.derived("ids", node, lambda node: self.columns(node).ids)
+        return self.regions.cells(node, "voxels", np.uint8(0))
 
     def _ends(self, node: Node) -> np.ndarray:
         """[2, y, x], 0 where empty: the biased top << 16 | its material, and Z_BIAS - bottom."""

@@ -1,0 +1,155 @@
+"""The work on one voxel tile: its mesh, and its share of its parent's cells.
+
+A window is the tile's cells with a halo of one column, so its own are 1 to `size` along x and y.
+A rim tells, for each cell just outside the tile, the least cover that any finer level has there:
+a line of columns for each of the four SIDES, at y = 2 * side.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..meshing.block_faces import CLEAR, OPAQUE, STEPS, Faces, cut, faces_of_runs
+from ..meshing.block_levels import coarsen, weakest
+from ..meshing.blocks import Blocks, polygons, rectangles
+from ..meshing.mesh import Mesh
+from ..terrain.voxel_runs import BITS, EAST, MASK, NORTH, Runs, unpack
+from .store import Arrays
+
+SIDES = (0, False), (0, True), (1, False), (1, True)
+"""West, east, south and north, as (axis, positive)."""
+_INSET = EAST + NORTH
+_COVER = np.array([0, 2, 1], np.int32)
+"""By medium: empty covers least, opaque most."""
+
+
+@dataclass(frozen=True)
+class Window:
+    size: int
+    corner: tuple[int, int]
+    """The window's first column, counted in its own cells from the terrain's origin."""
+    voxel_size: tuple[float, float, float]
+    """Of a cell of level 0."""
+    level: int
+    cells: Runs
+    """Materials at level 0; above it, values as in `block_levels`."""
+    transparent: np.ndarray
+    """(2, n): the transparent materials here, and each one's medium (level 0) or opaque twin."""
+    rim: Runs | None = None
+
+
+def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> Arrays:
+    """The mesh unless `quality` is None; and for a parent, "half", "rim" and "distance"."""
+    size, cells = window.size, window.cells
+    if window.level:
+        media = Runs.tidy(cells.keys, cells.values >> 16)
+    else:
+        table = np.minimum(np.arange(1 << 16, dtype=np.int32), OPAQUE)
+        table[window.transparent[0]] = window.transparent[1]
+        media = cells.mapped(table)
+    faces = faces_of_runs(cells, media)
+    zones = [_zones(part.starts, size) for part in faces]
+    own = [part.where(zone == 0) for part, zone in zip(faces, zones, strict=True)]
+    result = {}
+    if quality == "compact":
+        # The halo's faces lend their corners, so that neighbours have the same border vertices.
+        zoned = [_labelled(window, part, zone) for part, zone in zip(faces, zones, strict=True)]
+        result = _mesh_arrays(window, polygons(zoned), media)
+    elif quality:
+        result = _mesh_arrays(window, rectangles([_labelled(window, part) for part in own]), media)
+    if has_parent:
+        result |= _parents_share(window, media, own)
+    return result
+
+
+def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
+    def inside(runs: Runs) -> Runs:
+        return runs.cropped(1, 1, window.size + 1, window.size + 1).moved(-_INSET)
+
+    faces = [
+        Faces(axis, positive, starts - _INSET, ends - _INSET, labels & 0xFFFF)
+        for axis, positive, starts, ends, labels in faces
+    ]
+    shown, rim = None, window.rim
+    if rim is None:
+        rim = _cover(_lines(media, window.size, outside=True))
+    else:
+        shown = inside(Runs.tidy(window.cells.keys, window.cells.values & 0xFFFF))
+    size = tuple(length * (1 << window.level) for length in window.voxel_size)
+    half, distance = coarsen(inside(media), faces, shown, size)
+    rim = weakest(rim)
+    return {
+        "half_keys": half.keys,
+        "half_values": half.values,
+        "rim_keys": rim.keys,
+        "rim_values": rim.values,
+        "distance": np.array(distance),
+    }
+
+
+def _mesh_arrays(window: Window, surface: Blocks, media: Runs) -> Arrays:
+    points, triangles, materials = surface
+    skirt_count = 0
+    if window.rim is not None:
+        walls = rectangles(_walls(window, window.rim, media))
+        triangles = np.concatenate([triangles, walls.triangles + np.int32(len(points))])
+        points = np.concatenate([points, walls.points])
+        materials, skirt_count = np.append(materials, walls.materials), len(walls.triangles)
+    positions = np.empty_like(points)
+    for axis, (first, length) in enumerate(
+        zip((*window.corner, 0), window.voxel_size, strict=True)
+    ):
+        # From whole cells of level 0, so that all tiles round a coordinate alike.
+        positions[:, axis] = (points[:, axis].astype(np.float64) + first) * 2**window.level * length
+    mesh = Mesh(positions, triangles, 0.0, materials=materials, skirt_count=skirt_count)
+    box = [[end(axis) for axis in positions.T] for end in (np.min, np.max)]
+    return mesh.to_arrays() | {"box": np.array(box)}
+
+
+def _walls(window: Window, rim: Runs, media: Runs) -> list[Faces]:
+    """Faces that a neighbour of this level hides, but a finer one may not."""
+    own, beside = (_cover(_lines(media, window.size, outside)) for outside in (False, True))
+    hidden = own.combined(beside, lambda own, beside: own * (own <= beside))
+    starts, ends, _ = hidden.combined(rim, np.greater).intervals()
+    along, line, _ = unpack(starts)
+    walls = []
+    for side, (axis, positive) in enumerate(SIDES):
+        here = line == 2 * side
+        column = (window.size if positive else 1) * STEPS[axis]
+        first = column + (along[here] + 1) * STEPS[1 - axis] + (starts[here] & MASK)
+        pieces = cut(window.cells, first, first + (ends - starts)[here])
+        walls.append(_labelled(window, Faces(axis, positive, *pieces)))
+    return walls
+
+
+def _lines(runs: Runs, size: int, outside: bool) -> Runs:
+    """The columns just inside or outside each side, laid out like a rim."""
+    lines = []
+    for side, (axis, positive) in enumerate(SIDES):
+        at = size + outside if positive else 1 - outside
+        box = (at, 1, at + 1, size + 1) if axis == 0 else (1, at, size + 1, at + 1)
+        keys, values = runs.cropped(*box)
+        along = unpack(keys)[1 - axis] - 1
+        lines.append(Runs(2 * side * NORTH + along * EAST + (keys & MASK), values))
+    return Runs.joined(lines)
+
+
+def _cover(media: Runs) -> Runs:
+    return Runs.tidy(media.keys, _COVER[np.minimum(media.values, CLEAR)])
+
+
+def _zones(keys: np.ndarray, size: int) -> np.ndarray:
+    """0 for the tile's own cells, and another number for each of its eight neighbours."""
+    zone = np.zeros(size + 2, np.int32)
+    zone[0], zone[-1] = 1, 2
+    return zone[keys >> BITS & MASK] + 3 * zone[keys >> 2 * BITS]
+
+
+def _labelled(window: Window, faces: Faces, zones: np.ndarray | int = 0) -> Faces:
+    """With the palette index to draw, and above it the zone."""
+    labels = faces.labels.astype(np.int32)
+    if window.level:
+        twins = np.arange(1 << 16, dtype=np.int32)
+        twins[window.transparent[0]] = window.transparent[1]
+        labels = np.where(labels >> 16 == OPAQUE, twins[labels & 0xFFFF], labels & 0xFFFF)
+    return faces._replace(labels=labels | zones << 16)

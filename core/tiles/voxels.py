@@ -1,0 +1,183 @@
+"""Cutting voxel terrain into tiles, from the finest level up to the root."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import QuadTerraError
+from ..materials.palette import MAX_MATERIALS, Palette
+from ..meshing.block_faces import CLEAR, media_of
+from ..settings import BuildSettings
+from ..steps import Steps
+from ..terrain.regions import square_of
+from ..terrain.voxel_cavities import without_cavities
+from ..terrain.voxel_runs import EAST, NORTH, Runs
+from ..terrain.voxels import VoxelTerrain
+from ..tree import Node, Rect
+from .grid import Grid
+from .runner import Runner
+from .tileset import Box, Tile
+from .voxel_jobs import SIDES, Window, voxel_tile
+
+MAX_EXACT = 1 << 24
+"""The cells from the origin beyond which float32 cannot tell them apart."""
+
+
+def tile_voxels(
+    terrain: VoxelTerrain, settings: BuildSettings, grid: Grid, runner: Runner
+) -> Steps[tuple[dict[Node, Tile], float]]:
+    """The tiles, not yet linked, and the error that the finest ones keep to."""
+    if (farthest := max(map(abs, terrain.bounds))) > MAX_EXACT:
+        raise QuadTerraError(
+            f"Voxels lie {farthest:,} cells from the origin",
+            f"at most {MAX_EXACT:,}, for exact positions",
+        )
+    marks, max_error = terrain.marks, settings.max_error or 0.0
+    if settings.drop_cavities:
+        terrain = yield from without_cavities(terrain)
+    pyramid = _Pyramid(terrain, grid, runner)
+    keys = filled_keys(terrain, grid)
+    if not keys:
+        raise QuadTerraError("The terrain has no voxels")
+
+    # With an error to spare, which tiles need a mesh is known only once the root is reached.
+    meshes: dict[Node, str] = {}
+    for _ in range(grid.root.level + 1):
+        meshes |= yield from pyramid.climb(keys, None if max_error else settings.quality)
+        keys = sorted({key.parent() for key in keys})
+    if max_error:
+        needed = [k for k in meshes if k == grid.root or pyramid.errors[k.parent()] > max_error]
+        meshes = yield from runner.run(
+            "Meshing", voxel_tile, needed, lambda k: (pyramid.window(k), settings.quality, False)
+        )
+
+    tiles = {}
+    for key, mesh_key in meshes.items():
+        box, triangle_count = pyramid.measures(mesh_key)
+        is_leaf = key.level == 0 or (max_error and pyramid.errors[key] <= max_error)
+        traits = marks.traits_in(grid.square(key)) if is_leaf else ()
+        tiles[key] = Tile(key, box, pyramid.errors[key], triangle_count, mesh_key, traits=traits)
+    return tiles, max_error
+
+
+def tile_palette(palette: Palette) -> Palette:
+    """The palette that tiles refer to: the terrain's, and opaque twins of transparent materials.
+
+    A coarse cell that holds both sea and seabed is opaque, but looks like the sea.
+    """
+    twins = [
+        replace(material, color=(*material.color[:3], 1.0))
+        for material in palette
+        if material.is_transparent
+    ]
+    return Palette([*palette, *twins][:MAX_MATERIALS])
+
+
+def filled_keys(terrain: VoxelTerrain, grid: Grid) -> list[Node]:
+    """The tiles of level 0 that have voxels."""
+    keys = set()
+    for node in terrain.regions:
+        square, ids = square_of(node), terrain.columns(node).ids
+        for key in grid.keys(0, square):
+            if ids[grid.square(key).overlap(square).within(square)].any():
+                keys.add(key)
+    return sorted(keys)
+
+
+class _Pyramid:
+    """Makes each tile's window: from the terrain, or from what its children's jobs left."""
+
+    def __init__(self, terrain: VoxelTerrain, grid: Grid, runner: Runner) -> None:
+        self.terrain, self.grid, self.runner = terrain, grid, runner
+        self.errors: dict[Node, float] = {}
+        self._results: dict[Node, str] = {}
+        self._measures: dict[str, tuple[Box, int]] = {}
+        self._edges: dict[Node, Runs] = {}
+        self._media = media_of(terrain.palette)
+        self._transparent = np.flatnonzero(self._media >= CLEAR)
+        self._twins = np.zeros(1 << 16, np.int64)
+        self._twins[self._transparent] = _twin_indices(terrain.palette)
+
+    def climb(self, keys: list[Node], quality: str | None) -> Steps[dict[Node, str]]:
+        """Run the jobs of one level, and keep what the next needs from their neighbours."""
+        level, half = keys[0].level, self.grid.size // 2
+        has_parent = level < self.grid.root.level
+        results = yield from self.runner.run(
+            f"Level {level}", voxel_tile, keys, lambda key: (self.window(key), quality, has_parent)
+        )
+        self._results |= results
+        for key, name in results.items():
+            error, result = self.errors.setdefault(key, 0.0), self.runner.store[name]
+            if quality:
+                self._measures[name] = Box.around(result["box"]), len(result["triangles"])
+            if has_parent:
+                error += float(result["distance"])
+                self.errors[key.parent()] = max(error, self.errors.get(key.parent(), 0.0))
+                cells = Runs(result["half_keys"], result["half_values"])
+                frame = [(0, 0, half, 1), (0, half - 1, half, half)]
+                frame += [(x, 1, x + 1, half - 1) for x in (0, half - 1)]
+                self._edges[key] = Runs.joined([cells.cropped(*box) for box in frame])
+        return results
+
+    def measures(self, name: str) -> tuple[Box, int]:
+        """A mesh's box and its number of triangles."""
+        if name not in self._measures:
+            result = self.runner.store[name]
+            return Box.around(result["box"]), len(result["triangles"])
+        return self._measures[name]
+
+    def window(self, key: Node) -> Window:
+        square = self.grid.square(key)
+        if key.level:
+            (cells, rim), table = self._from_children(key), self._twins
+        else:
+            cells, rim, table = self.terrain.runs(square.grown(1)), None, self._media
+        # Only the materials at hand, so that a change elsewhere in the palette changes no job.
+        transparent = self._transparent
+        if len(transparent):
+            transparent = transparent[
+                np.bincount(cells.values & 0xFFFF, None, 1 << 16)[transparent] > 0
+            ]
+        meanings = table[transparent]
+        if not key.level:
+            _, first, same = np.unique(meanings, True, True)
+            meanings = CLEAR + first[same]
+        corner = (square.x0 >> key.level) - 1, (square.y0 >> key.level) - 1
+        size, transparent = self.terrain.voxel_size, np.stack([transparent, meanings])
+        return Window(self.grid.size, corner, size, key.level, cells, transparent, rim)
+
+    def _from_children(self, key: Node) -> tuple[Runs, Runs]:
+        half, parts, rims = self.grid.size // 2, [], []
+        window = Rect(0, 0, 2 * half, 2 * half).grown(1)
+        for east, north, square in window.blocks(half):
+            child = Node(key.level - 1, 2 * key.x + east, 2 * key.y + north)
+            if child not in self._edges:
+                continue
+            if child.parent() == key:
+                result = self.runner.store[self._results[child]]
+                cells = Runs(result["half_keys"], result["half_values"])
+                rim = Runs(result["rim_keys"], result["rim_values"])
+                for side, (axis, positive) in enumerate(SIDES):
+                    if (east, north)[axis] == positive:
+                        offset = side * NORTH + (east, north)[1 - axis] * half * EAST
+                        rims.append(rim.cropped(0, side, half, side + 1).moved(offset))
+            else:
+                rows, columns = square.overlap(window).within(square)
+                cells = self._edges[child].cropped(
+                    columns.start, rows.start, columns.stop, rows.stop
+                )
+            parts.append(cells.moved((square.x0 + 1) * EAST + (square.y0 + 1) * NORTH))
+        return Runs.joined(parts), Runs.joined(rims)
+
+
+def _twin_indices(palette: Palette) -> np.ndarray:
+    """For each transparent material: its twin in `tile_palette`, or without room, a look-alike."""
+    colors = palette.colors[palette.transparent, :3]
+    twins = len(palette) + 1 + np.arange(len(colors))
+    opaque = np.flatnonzero(palette.colors[:, 3] == 1)
+    if (homeless := twins > MAX_MATERIALS).any():
+        twins[homeless] = np.flatnonzero(palette.transparent)[homeless]
+        if len(opaque):
+            alike = Palette(map(palette.get, opaque.tolist())).nearest(colors[homeless])
+            twins[homeless] = opaque[alike - 1]
+    return twins
