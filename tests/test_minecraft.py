@@ -1,10 +1,13 @@
 import gzip
+import pickle
 import zlib
 
 import numpy as np
 import pytest
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.sources import load
+from quadterra.core.sources.voxels import spilling
+from quadterra.core.terrain.regions import LazyRegion
 from quadterra.core.terrain.fidelity import Fidelity
 from quadterra.core.tree import Rect
 from voxel_samples import game_chunk, nbt_bytes, region, rgb, saved, voxels_of
@@ -85,6 +88,22 @@ def test_a_world_is_read_from_any_of_its_paths(world, inner):
     terrain = load(world / inner)
     assert terrain.occupied() == ((-16, -16, 0), (16, 16, 16))
     assert terrain.facts()["voxels"] == 3 * 4096
+
+
+def test_a_large_world_waits_in_a_scratch_file(world, monkeypatch):
+    expected = voxels_of(load(world))
+    monkeypatch.setattr(spilling, "RESIDENT_BYTES", 0)
+    terrain = load(world)
+    assert all(isinstance(entry, LazyRegion) for entry in terrain.regions.entries.values())
+    assert voxels_of(terrain) == voxels_of(pickle.loads(pickle.dumps(terrain))) == expected
+
+
+def test_similar_blocks_merge_on_request(tmp_path):
+    names = ["minecraft:stone", "minecraft:stone_bricks", "minecraft:andesite", "minecraft:sand"]
+    chunk = game_chunk(0, 0, {0: (names, np.indices(FULL.shape)[0] // 4)})
+    path = saved(tmp_path / "r.0.0.mca", region({(0, 0): chunk}))
+    assert len(load(path).column(0, -1)) == 4
+    assert load(path, similarity=0.95).column(0, -1) == [(0, 12, 1), (12, 16, 2)]
 
 
 def test_a_crop_is_in_the_games_coordinates_and_opens_no_other_region(world):

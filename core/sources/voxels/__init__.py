@@ -11,7 +11,8 @@ from ...steps import Progress, Steps
 from ...terrain.base import Terrain
 from ...terrain.voxels import VoxelTerrain
 from ...tree import REGION_LEVEL, REGION_SIZE, Rect
-from . import grids, minecraft, qubicle, schematic, vox
+from ..rasters.storing import Spill
+from . import grids, minecraft, qubicle, schematic, spilling, vox
 from .binary import reading
 from .block_palette import BlockPalette
 from .model import Model, Points
@@ -57,7 +58,7 @@ def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
     if terrain.bounds.is_empty:
         advice = "check the crop, which is in the game's block coordinates" if cropped else ""
         raise QuadTerraError(f"{paths[0].name} holds no visible voxels", advice=advice)
-    if settings.similarity < 1:
+    if models and settings.similarity < 1:
         terrain.palette, table = terrain.palette.merge_similar(settings.similarity)
         terrain.remap(table)
     return terrain
@@ -73,7 +74,7 @@ def _name(path: Path) -> str:
 def _read_worlds(paths: list[Path], settings: ReadSettings, terrain: VoxelTerrain) -> Steps[None]:
     files = [file for path in paths for file in minecraft.region_files(path)]
     files = [file for file in files if minecraft.is_wanted(file, settings)]
-    blocks = BlockPalette()
+    blocks, spill = BlockPalette(settings.similarity), Spill()
     terrain.palette = blocks.palette
     for number, file in enumerate(files):
         with reading(file):
@@ -87,6 +88,7 @@ def _read_worlds(paths: list[Path], settings: ReadSettings, terrain: VoxelTerrai
                 done, total = number * minecraft.CHUNKS + slot, len(files) * minecraft.CHUNKS
                 yield Progress("Reading chunks", done, total)
             terrain.write_chunks(batch)
+        spilling.relieve(terrain.regions, spill)
     terrain.notices += blocks.notices()
 
 

@@ -12,10 +12,10 @@ _LISTED = 100
 
 
 class BlockPalette:
-    """One material per block name and tint, even where two blocks look alike."""
+    """One material per block name and tint, even if two look alike, unless asked to merge."""
 
-    def __init__(self) -> None:
-        self.palette = Palette()
+    def __init__(self, similarity: float = 1.0) -> None:
+        self.palette, self._similarity = Palette(), similarity
         self._by_block: dict[tuple[str, str], int] = {}
         self._by_material: dict[Material, int] = {}
         self._unknown: set[str] = set()
@@ -42,10 +42,13 @@ class BlockPalette:
             block = name if ":" in name else f"minecraft:{name}"
             material = blocks.block_material(block, biome)
             if material not in self._by_material:
-                self._by_material[material] = (
-                    0 if material.is_empty else self.palette.push(material)
-                )
+                self._by_material[material] = self._add(material)
             self._by_block[key] = self._by_material[material]
             if not blocks.is_known(block):
                 self._unknown.add(block if block.isprintable() else ascii(block))
         return self._by_block[key]
+
+    def _add(self, material: Material) -> int:
+        if self._similarity < 1 or material.is_empty:
+            return self.palette.add(material, self._similarity)
+        return self.palette.push(material)
