@@ -29,7 +29,11 @@ class Terrain:
 
     @property
     def leaf_count(self) -> int:
-        return sum(region.trees[self.kind].leaf_count for region in self.regions.values())
+        return sum(entry.leaves.get(self.kind, 0) for entry in self.regions.entries.values())
+
+    def extend(self, span: Rect) -> None:
+        """Widen the bounds to hold these samples or columns."""
+        self.bounds = span if self.bounds.is_empty else self.bounds.union(span)
 
     def copy(self) -> Self:
         """A terrain that later edits to this one leave alone. The regions are shared."""

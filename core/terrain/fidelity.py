@@ -10,3 +10,24 @@ class Fidelity(IntEnum):
     SURFACE = 3
     FEATURES = 4
     SERVER = 5
+
+    @property
+    def label(self) -> str:
+        """A plain name, for an interface."""
+        return _WORDS[self][0]
+
+    @property
+    def explanation(self) -> str:
+        return _WORDS[self][1]
+
+
+HAND_EDIT = Fidelity.SERVER
+
+_WORDS = [
+    ("Empty", "Nothing is known here yet, so anything replaces it"),
+    ("Colour Only", "Flat land or sea in the colour of its biome"),
+    ("Rough Guess", "The broad shape of the land, good enough for a far horizon"),
+    ("Ground", "The real shape of the ground, as from an ordinary heightmap"),
+    ("Detailed", "The ground and what stands on it, as from a survey; it replaces ordinary data"),
+    ("Final", "Hand edits and finished chunks, which only other final data replaces"),
+]

@@ -1,16 +1,31 @@
 """A terrain's storage: a sparse, unbounded set of regions of merged quadtrees."""
 
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..tree import REGION_SIZE, Node, QuadTree, Rect
+from ..tree import CHUNK_LEVEL, REGION_LEVEL, REGION_SIZE, Node, QuadTree, Rect
+from ..tree.quadtree import MAX_LEVEL
 
 MAX_REGION_LEVEL = 20
 CACHED_BYTES = 192 << 20
+CHUNKS = REGION_SIZE >> CHUNK_LEVEL
+SQUARE = REGION_SIZE, REGION_SIZE
+
+
+class Summary(NamedTuple):
+    """What is known of a region without reading it."""
+
+    occupied: int
+    """Bit 32 y + x says that chunk (x, y) holds something."""
+    fidelities: tuple[int, int]
+    """The lowest, which is 0 unless the region is complete, and the highest."""
+    heights: tuple[float, float] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,19 +35,55 @@ class Region:
     trees: Mapping[str, QuadTree]
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
 
+    @property
+    def leaves(self) -> dict[str, int]:
+        return {name: tree.leaf_count for name, tree in self.trees.items()}
 
-Entry = Region | Callable[[], Region]
+    @cached_property
+    def summary(self) -> Summary:
+        fidelities = self.trees["fidelity"].values if "fidelity" in self.trees else np.zeros(1)
+        occupied = np.full((CHUNKS, CHUNKS), fidelities.all())
+        for name in self.trees.keys() & ("fidelity", "materials", "detail"):
+            if not occupied.all():
+                _mark_chunks(occupied, self.trees[name])
+        heights = None
+        if "heights" in self.trees:
+            codes = self.trees["heights"].values
+            ends = np.array([codes.min(), codes.max()])
+            if np.isnan(ends[0]):
+                ends = np.array([np.fmin.reduce(codes), np.fmax.reduce(codes)])
+            low, high = sorted(self.metres(ends).astype(float).tolist())
+            heights = None if np.isnan(low) else (low, high)
+        bits = int.from_bytes(np.packbits(occupied, bitorder="little").tobytes(), "little")
+        return Summary(bits, (int(fidelities.min()), int(fidelities.max())), heights)
+
+    def metres(self, codes: np.ndarray) -> np.ndarray:
+        """What values of the tree "heights" stand for."""
+        return in_metres(codes, *self.arrays.get("coding", (1, 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class LazyRegion:
+    """A region that is read when it is needed."""
+
+    read: Callable[[], Region]
+    leaves: dict[str, int]
+    summary: Summary
+
+
+Entry = Region | LazyRegion
 
 
 class Regions(MutableMapping[Node, Region]):
     """Regions by address. `Node(level, x, y)` holds samples that lie 2**level cells apart."""
 
     def __init__(self, entries: Mapping[Node, Entry] | None = None) -> None:
-        """An entry may be a function that reads the region when it is first needed."""
         self.entries: dict[Node, Entry] = {}
-        self._finer: Counter[Node] = Counter()
-        self._derived: OrderedDict[tuple[str, Node], np.ndarray] = OrderedDict()
-        self._derived_bytes = 0
+        self._holding: defaultdict[tuple[str, int], set[Node]] = defaultdict(set)
+        self._finer: Counter[tuple[str, Node]] = Counter()
+        # Each array goes with the part of it that is out of date.
+        self._cache: OrderedDict[tuple[str, Node], tuple[np.ndarray, Rect | None]] = OrderedDict()
+        self._cached_bytes = 0
         for node, entry in (entries or {}).items():
             self[node] = entry
 
@@ -41,15 +92,11 @@ class Regions(MutableMapping[Node, Region]):
         return entry if isinstance(entry, Region) else _read(entry)
 
     def __setitem__(self, node: Node, entry: Entry) -> None:
-        if node not in self.entries:
-            self._finer.update(_ancestors(node))
-        self.entries[node] = entry
-        self._forget_around(node)
+        self.put(node, entry, square_of(node))
 
     def __delitem__(self, node: Node) -> None:
+        self.put(node, Region({}), square_of(node))
         del self.entries[node]
-        self._finer.subtract(_ancestors(node))
-        self._forget_around(node)
 
     def __contains__(self, node: object) -> bool:
         return node in self.entries
@@ -60,34 +107,122 @@ class Regions(MutableMapping[Node, Region]):
     def __len__(self) -> int:
         return len(self.entries)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Regions, (self.entries,)
+
     def copy(self) -> "Regions":
-        twin = Regions(self.entries)
-        twin._derived, twin._derived_bytes = self._derived.copy(), self._derived_bytes
+        twin = Regions()
+        twin.entries, twin._finer = self.entries.copy(), self._finer.copy()
+        twin._holding.update({key: nodes.copy() for key, nodes in self._holding.items()})
+        twin._cache, twin._cached_bytes = self._cache.copy(), self._cached_bytes
         return twin
 
-    def has_finer(self, node: Node) -> bool:
-        """Is there a region of a lower level within this address?"""
-        return self._finer[node] > 0
+    def put(
+        self, node: Node, entry: Entry, changed: Rect, cells: Mapping[str, np.ndarray] | None = None
+    ) -> None:
+        """Store a region that differs from the last only in the samples `changed`.
+
+        `cells` saves decoding those of its trees that the caller has as arrays.
+        """
+        old = self.entries[node].leaves.keys() if node in self.entries else set()
+        for tree in old ^ entry.leaves.keys():
+            self._holding[tree, node.level] ^= {node}
+            self._count(tree, node, -1 if tree in old else 1)
+        for tree in old:
+            self._forget((f"={tree}", node))
+        self.entries[node] = entry
+        for tree, array in (cells or {}).items():
+            self._remember((f"={tree}", node), array)
+        self._outdate(changed, node.level)
+
+    def has_finer(self, node: Node, tree: str = "fidelity") -> bool:
+        """Is there a region of a lower level with this tree within this address?"""
+        return self._finer[tree, node] > 0
+
+    def levels(self, tree: str) -> list[int]:
+        """The levels at which some region has this tree, finest first."""
+        return sorted(at for (name, at), nodes in self._holding.items() if name == tree and nodes)
+
+    def touching(self, tree: str, rect: Rect, level: int) -> Iterator[Node]:
+        """The regions with this tree that hold any of these samples of a level."""
+        nodes = self._holding.get((tree, level), ())
+        x0, y0, x1, y1 = rect.at_level(REGION_LEVEL)
+        if rect.is_empty:
+            return iter(())
+        if (x1 - x0) * (y1 - y0) > len(nodes):
+            return (node for node in nodes if x0 <= node.x < x1 and y0 <= node.y < y1)
+        around = (Node(level, x, y) for y in range(y0, y1) for x in range(x0, x1))
+        return (node for node in around if node in nodes)
+
+    def occupies(self, tree: str, rect: Rect, level: int) -> bool:
+        """Does a chunk under these samples hold something, in a region with this tree?"""
+        for node in self.touching(tree, rect, level):
+            rows, columns = (
+                rect.overlap(square_of(node))
+                .at_level(CHUNK_LEVEL)
+                .within(square_of(node).at_level(CHUNK_LEVEL))
+            )
+            row = (1 << columns.stop) - (1 << columns.start)
+            wanted = sum(row << CHUNKS * y for y in range(rows.start, rows.stop))
+            if self.entries[node].summary.occupied & wanted:
+                return True
+        return False
+
+    def cells(self, node: Node, tree: str, empty: np.generic) -> np.ndarray:
+        """A region's tree as a read-only array. Heights are float32 metres, NaN where absent."""
+        if node not in self._holding.get((tree, node.level), ()):
+            return np.broadcast_to(empty, SQUARE)
+        return self.derived(f"={tree}", node, lambda node: _decoded(self[node], tree))
 
     def derived(self, name: str, node: Node, make: Callable[[Node], np.ndarray]) -> np.ndarray:
         """A read-only array made from the regions at and beside an address, kept for a while."""
-        key = name, node
-        if key not in self._derived:
-            array = make(node)
-            array.flags.writeable = False
-            self._derived[key] = array
-            self._derived_bytes += array.nbytes
-            while self._derived_bytes > CACHED_BYTES:
-                self._derived_bytes -= self._derived.popitem(last=False)[1].nbytes
-        self._derived.move_to_end(key)
-        return self._derived[key]
+        array, stale = self._cache.get((name, node), (None, None))
+        return self._remember((name, node), make(node) if array is None or stale else array)
 
-    def _forget_around(self, changed: Node) -> None:
-        for key in list(self._derived):
-            level = max(key[1].level, changed.level)
-            one, other = key[1].at_level(level), changed.at_level(level)
-            if abs(one.x - other.x) <= 1 and abs(one.y - other.y) <= 1:
-                self._derived_bytes -= self._derived.pop(key).nbytes
+    def patched(self, name: str, node: Node, make: Callable[[Rect], np.ndarray]) -> np.ndarray:
+        """Like `derived` for a region's square, but after an edit only its part is made again."""
+        array, stale = self._cache.get((name, node), (None, None))
+        if array is None:
+            array = make(square_of(node))
+        elif stale:
+            array = array.copy()
+            array[stale.within(square_of(node))] = make(stale)
+        return self._remember((name, node), array)
+
+    def _remember(self, key: tuple[str, Node], array: np.ndarray) -> np.ndarray:
+        self._forget(key)
+        array.flags.writeable = False
+        self._cache[key] = array, None
+        self._cached_bytes += array.nbytes
+        while self._cached_bytes > CACHED_BYTES:
+            # Of the older half, the finest: it is the cheapest to make again.
+            older = islice(self._cache, len(self._cache) // 2 + 1)
+            self._forget(min(older, key=lambda key: key[1].level))
+        return array
+
+    def _forget(self, key: tuple[str, Node]) -> None:
+        if key in self._cache:
+            self._cached_bytes -= self._cache.pop(key)[0].nbytes
+
+    def _outdate(self, changed: Rect, level: int) -> None:
+        """A sample shapes what lies within one sample of it, at its level and at each above."""
+        reach: dict[int, Rect] = {}
+        for key in [key for key in self._cache if key[0][0] != "="]:
+            node = key[1]
+            if node.level not in reach:
+                reach[node.level] = changed.grown(1).at_level(node.level - level).grown(1)
+            part = reach[node.level].overlap(square_of(node))
+            if not part.is_empty:
+                array, stale = self._cache[key]
+                self._cache[key] = array, part.union(stale or part)
+
+    def _count(self, tree: str, node: Node, change: int) -> None:
+        """Each address counts the marks of its children: one for a region, one for finer ones."""
+        while node.level < MAX_LEVEL:
+            node = node.parent()
+            self._finer[tree, node] += change
+            if self._finer[tree, node] != max(change, 0):
+                break
 
 
 def gather(rect: Rect, level: int, block: Callable[[Node], np.ndarray]) -> np.ndarray:
@@ -108,10 +243,27 @@ def square_of(node: Node) -> Rect:
     return Rect(x, y, x + REGION_SIZE, y + REGION_SIZE)
 
 
-def _ancestors(node: Node) -> list[Node]:
-    return [node.at_level(level) for level in range(node.level + 1, MAX_REGION_LEVEL + 1)]
+def in_metres(codes: np.ndarray, scale: float, offset: float) -> np.ndarray:
+    return codes if (scale, offset) == (1, 0) else codes.astype(np.float64) * scale + offset
+
+
+def _decoded(region: Region, tree: str) -> np.ndarray:
+    cells = region.trees[tree].to_array()
+    if tree == "heights":
+        cells = region.metres(cells).astype(np.float32, copy=False)
+        if not region.trees["fidelity"].values.all():
+            cells[region.trees["fidelity"].to_array() == 0] = np.nan
+    return cells
+
+
+def _mark_chunks(occupied: np.ndarray, tree: QuadTree) -> None:
+    for level, x, y, values in tree.leaves():
+        if (held := values != 0).any():
+            up = max(level, CHUNK_LEVEL)
+            squares = occupied.reshape((REGION_SIZE >> up, 1 << up - CHUNK_LEVEL) * 2)
+            squares[y[held] >> up, :, x[held] >> up, :] = True
 
 
 @lru_cache(maxsize=32)
-def _read(entry: Callable[[], Region]) -> Region:
-    return entry()
+def _read(entry: LazyRegion) -> Region:
+    return entry.read()

@@ -1,25 +1,27 @@
 """Moving heights between levels. NaN is void."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 # Beside before diagonal, so that a sample past a straight edge takes the edge's height.
 _NEIGHBOURS = [(0, -1), (-1, 0), (0, 1), (1, 0), (-1, -1), (-1, 1), (1, -1), (1, 1)]
 
 
-def halved(fine: np.ndarray) -> np.ndarray:
+def halved(fine: np.ndarray, is_void: Callable[[np.ndarray], np.ndarray] = np.isnan) -> np.ndarray:
     """(n, m) from (2n + 1, 2m + 1): the samples at odd rows and columns.
 
     A void one takes a neighbour's height. Holes therefore shrink with distance and never grow:
     a coarse mesh covers every sample that a finer one does.
     """
     coarse = fine[1::2, 1::2].copy()
-    void = np.isnan(coarse)
+    void = is_void(coarse)
     rows, columns = coarse.shape
     for north, east in _NEIGHBOURS:
         if not void.any():
             break
         np.copyto(coarse, fine[1 + north :: 2, 1 + east :: 2][:rows, :columns], where=void)
-        void = np.isnan(coarse)
+        void = is_void(coarse)
     return coarse
 
 
@@ -39,3 +41,28 @@ def doubled(coarse: np.ndarray) -> np.ndarray:
         np.where(rising, coarse[:-1, :-1] + coarse[1:, 1:], coarse[:-1, 1:] + coarse[1:, :-1]) / 2
     )
     return fine
+
+
+def interpolated(samples: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Bilinear, at fractional columns and rows, which are held within the array."""
+    rows, columns = samples.shape
+    x, y = np.clip(x, 0, columns - 1), np.clip(y, 0, rows - 1)
+    west, east, south, north = (f(n).astype(np.intp) for n in (x, y) for f in (np.floor, np.ceil))
+    near, far = (
+        samples[row, west] + (samples[row, east] - samples[row, west]) * (x - west)
+        for row in (south, north)
+    )
+    return near + (far - near) * (y - south)
+
+
+def blurred(samples: np.ndarray, reach: int) -> np.ndarray:
+    """The mean of each full square of 2 reach + 1 samples, leaving out voids."""
+    width, present = 2 * reach + 1, ~np.isnan(samples)
+    sums = np.stack([np.where(present, samples, 0), present]).astype(np.float64)
+    for _ in range(2):
+        total = np.cumsum(sums, axis=2)
+        sums = total[..., width - 1 :].copy()
+        sums[..., 1:] -= total[..., :-width]
+        sums = sums.transpose(0, 2, 1)
+    with np.errstate(invalid="ignore"):
+        return sums[0] / np.where(sums[1], sums[1], np.nan)

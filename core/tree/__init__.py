@@ -2,7 +2,7 @@
 
 from .address import CHUNK_LEVEL, REGION_LEVEL, REGION_SIZE, Node
 from .quadtree import QuadTree
-from .shapes import Circle, Rect, Shape
+from .shapes import Circle, Path, Points, Polygon, Rect, Shape
 
 __all__ = [
     "CHUNK_LEVEL",
@@ -10,6 +10,9 @@ __all__ = [
     "REGION_SIZE",
     "Circle",
     "Node",
+    "Path",
+    "Points",
+    "Polygon",
     "QuadTree",
     "Rect",
     "Shape",

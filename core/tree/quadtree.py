@@ -1,5 +1,6 @@
 """A quadtree in which four equal leaves are always one leaf, held in arrays level by level."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
@@ -8,9 +9,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..errors import QuadTerraError
 from .address import REGION_LEVEL
-from .shapes import Shape
+from .shapes import Points, Rect, Shape
 
 MAX_LEVEL = 30
+_PATCH_LEVEL = 6
+
+Depths = list[tuple[np.ndarray, np.ndarray]]
+"""From the root down: whether each node is split, and the values."""
 
 
 class QuadTree:
@@ -35,16 +40,7 @@ class QuadTree:
         tree = cls((max(cells.shape) - 1).bit_length(), cells.dtype)
         if cells.shape != (tree.size, tree.size):
             cells = np.pad(cells, [(0, tree.size - length) for length in cells.shape])
-        values = np.empty(cells.size, cells.dtype)
-        values[_z_order(tree.level)] = cells
-        split = np.zeros(len(values), bool)
-        depths = []
-        while len(values) > 1:
-            parent_split = _differ(split, values)
-            exists = np.repeat(parent_split, 4)
-            depths.append((split[exists], values[exists & ~split]))
-            split, values = parent_split, values[::4].copy()
-        tree._store([(split, values[~split]), *reversed(depths)])
+        tree._store(_encoded(cells))
         return tree
 
     @property
@@ -89,12 +85,18 @@ class QuadTree:
             yield self.level - depth, x[~split], y[~split], values
             x, y = _children(x[split], y[split], self.size >> depth)
 
-    def fill(self, shape: Shape, value: float) -> None:
-        """Set the cells of a shape. The work follows its outline, not its area."""
+    def fill(self, shape: Shape, value: ArrayLike) -> None:
+        """Set the cells of a shape. The work follows its outline, not its area.
+
+        `Points` may have a value each; of two on one cell, the later one wins.
+        """
         with np.errstate(all="ignore"):
             filling = np.asarray(value).astype(self.dtype)
-        if self.dtype.kind != "f" and filling != value:
-            raise QuadTerraError(f"The value {value} does not fit a tree of {self.dtype}")
+        if self.dtype.kind != "f" and (filling != value).any():
+            misfit = np.asarray(value)[filling != value].flat[0]
+            raise QuadTerraError(f"The value {misfit} does not fit a tree of {self.dtype}")
+        if filling.ndim and not (isinstance(shape, Points) and filling.shape == shape.x.shape):
+            raise QuadTerraError(f"There are {filling.size} values", "one, or one for each point")
         x = y = np.zeros(1, np.int32)
         # For each node: is it in the old tree, and if not, the value of the old leaf around it.
         is_old, values = np.ones(1, bool), np.zeros(1, self.dtype)
@@ -105,8 +107,12 @@ class QuadTree:
             was_split[is_old] = old_split[old_kept]
             values[is_old & ~was_split] = old_values[old_kept[~old_split]]
             touched, inside = shape.cover(x, y, self.size >> depth)
-            values[inside] = filling
-            split = ~inside & (was_split | (touched & (values != filling)))
+            if filling.ndim and isinstance(shape, Points):
+                values[inside] = filling[shape.index(x[inside], y[inside])]
+            else:
+                values[inside] = filling
+                touched = touched & (values != filling)
+            split = ~inside & (was_split | touched)
             depths.append((split, values))
 
             old_kept[old_kept] = split[is_old]
@@ -114,6 +120,18 @@ class QuadTree:
             is_old, values = np.repeat(was_split[split], 4), np.repeat(values[split], 4)
             x, y = _children(x[split], y[split], self.size >> depth)
         self._store(_merged(depths))
+
+    def updated(self, cells: np.ndarray, changed: Rect) -> "QuadTree":
+        """The tree of `cells`, which differ from this one's only within `changed`."""
+        squares = list(changed.blocks(1 << _PATCH_LEVEL))
+        if len(squares) > 9 or self.level <= _PATCH_LEVEL or cells.dtype != self.dtype:
+            return QuadTree.from_array(cells)
+        depths = list(self._depths())
+        for x, y, (x0, y0, x1, y1) in squares:
+            _graft(depths, x, y, _encoded(cells[y0:y1, x0:x1]))
+        tree = copy.copy(self)
+        tree._store(depths)
+        return tree
 
     def to_arrays(self, name: str) -> dict[str, np.ndarray]:
         """The stored form, as named arrays."""
@@ -129,7 +147,7 @@ class QuadTree:
         tree._splits, tree._values = arrays[f"{name}_splits"], arrays[f"{name}_values"]
         return tree
 
-    def _store(self, depths: list[tuple[np.ndarray, np.ndarray]]) -> None:
+    def _store(self, depths: Depths) -> None:
         """Keep (split per node, value per leaf) of each depth. Cells need no split bits."""
         splits = [split for split, _ in depths[: self.level]]
         self._splits = np.packbits(np.concatenate([np.zeros(0, bool), *splits]))
@@ -140,10 +158,73 @@ class QuadTree:
         nodes = 1
         for _ in range(self.level):
             split, splits = splits[:nodes], splits[nodes:]
-            leaves = nodes - np.count_nonzero(split)
+            leaves = nodes - _count(split)
             yield split, values[:leaves]
             values, nodes = values[leaves:], 4 * (nodes - leaves)
         yield np.zeros(nodes, bool), values
+
+
+def _encoded(cells: np.ndarray) -> Depths:
+    """The smallest tree of a square whose side is a power of two."""
+    values = np.empty(cells.size, cells.dtype)
+    values[_z_order(len(cells).bit_length() - 1)] = cells
+    split = np.zeros(len(values), bool)
+    depths = []
+    while len(values) > 1:
+        parent_split = _differ(split, values)
+        if parent_split.all():
+            depths.append((split, values[~split] if depths else values))
+        else:
+            exists = parent_split.repeat(4)
+            depths.append((split[exists], values[exists & ~split]))
+        split, values = parent_split, values[::4].copy()
+    return [(split, values[~split]), *reversed(depths)]
+
+
+def _graft(depths: Depths, x: int, y: int, branch: Depths) -> None:
+    """Put a branch in place of the node (x, y) of its size, and keep the tree smallest."""
+    above = len(depths) - len(branch)
+    quadrants = [(x >> up & 1) + 2 * (y >> up & 1) for up in reversed(range(above))]
+    path = [0]
+    while len(path) <= above and (split := depths[len(path) - 1][0])[path[-1]]:
+        path.append(4 * _count(split[: path[-1]]) + quadrants[len(path) - 1])
+
+    # Grow the branch upwards while it lies inside a leaf or might merge with its siblings.
+    depth = above
+    while depth > 0:
+        quadrant, (root_split, root_value) = quadrants[depth - 1], branch[0]
+        first = path[depth] - quadrant if depth < len(path) else path[-1]
+        split, values = depths[min(depth, len(path) - 1)]
+        values = values[first - _count(split[:first]) :]
+        if depth >= len(path):
+            siblings = values[:1].repeat(3)
+        elif root_split[0] or _count(split[first : first + 4]) > split[path[depth]]:
+            break
+        else:
+            siblings = values[:3] if split[path[depth]] else np.delete(values[:4], quadrant)
+        four_split = (np.arange(4) == quadrant) & root_split[0]
+        four = np.concatenate([siblings[:quadrant], root_value, siblings[quadrant:]])
+        if root_split[0] or _differ(four_split, four)[0]:
+            branch = [(np.ones(1, bool), four[:0]), (four_split, four), *branch[1:]]
+        else:
+            branch = [*branch, (four_split[:0], four[:0])]
+        depth -= 1
+
+    # At each depth, a node's descendants are one run.
+    start, stop = path[depth], path[depth] + 1
+    for below, (new_split, new_values) in enumerate(branch, depth):
+        split, values = depths[below]
+        before = _count(split[:start])
+        through = before + _count(split[start:stop])
+        depths[below] = (
+            np.concatenate([split[:start], new_split, split[stop:]]),
+            np.concatenate([values[: start - before], new_values, values[stop - through :]]),
+        )
+        start, stop = 4 * before, 4 * through
+
+
+def _count(bits: np.ndarray) -> int:
+    return int(np.count_nonzero(bits))
 
 
 def _differ(split: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -155,7 +236,7 @@ def _differ(split: np.ndarray, values: np.ndarray) -> np.ndarray:
     return unequal | (split.view(np.uint32) != 0)
 
 
-def _merged(depths: list[tuple[np.ndarray, np.ndarray]]) -> list[tuple[np.ndarray, np.ndarray]]:
+def _merged(depths: Depths) -> Depths:
     """From (split, value) per node, merge equal siblings bottom-up and keep leaf values only."""
     merged = []
     split, values = depths[-1]
