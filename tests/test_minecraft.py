@@ -7,8 +7,8 @@ import pytest
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.sources import load
 from quadterra.core.sources.voxels import spilling
-from quadterra.core.terrain.regions import LazyRegion
 from quadterra.core.terrain.fidelity import Fidelity
+from quadterra.core.terrain.regions import LazyRegion
 from quadterra.core.tree import Rect
 from voxel_samples import game_chunk, nbt_bytes, region, rgb, saved, voxels_of
 
@@ -79,6 +79,8 @@ def world(tmp_path):
         saved(tmp_path / f"My World/region/r.{x}.{z}.mca", region(chunks))
     saved(tmp_path / "My World/region/r.5.5.mca", b"")
     saved(tmp_path / "My World/level.dat", b"")
+    for stray in "._r.0.0.mca", "r.0.0 copy.mca":
+        saved(tmp_path / "My World/region" / stray, b"not a region")
     saved(tmp_path / "My World/entities/r.0.0.mca", region({(0, 0): nbt_bytes({})}))
     return tmp_path / "My World"
 

@@ -164,7 +164,7 @@ def test_schematics_have_long_numbers_biomes_and_unknown_blocks(tmp_path, versio
     assert voxels_of(terrain, lambda material: material.name.split(":")[1]) == {
         (x, 3 - z, y): short[cells[y, z, x]] for y, z, x in np.argwhere(cells)
     }
-    assert terrain.notices == ["a.schem: Guessed the colours of unknown blocks: mod:widget"]
+    assert terrain.notices == ["a.schem: Guessed the colours of unknown blocks: mod:widget."]
     colors = voxels_of(terrain, rgb)
     if tints:
         grass = {(biomes[z, x], colors[x, 3 - z, y][1]) for y, z, x in np.argwhere(cells == 127)}

@@ -1,6 +1,7 @@
 """The materials of a terrain, after the palette of the Cubos engine."""
 
 import heapq
+import struct
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, Self
 
@@ -144,7 +145,7 @@ class Palette:
         size = 2 + 16 * int.from_bytes(data[:2], "big")
         if len(data) != size:
             raise QuadTerraError(f"The palette holds {len(data):,} bytes", f"{size:,}")
-        return cls(map(Material, np.frombuffer(data, ">f4", offset=2).reshape(-1, 4).tolist()))
+        return cls(map(Material, struct.iter_unpack(">4f", data[2:])))
 
     def to_json(self) -> list[dict[str, Any]]:
         """Everything about each material, in plain lists and dicts."""

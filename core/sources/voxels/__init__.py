@@ -25,6 +25,7 @@ _MODELS: dict[str, Callable[[Path, ReadSettings], Model]] = {
     ".grd": grids.read_grd,
     ".npy": grids.read_npy,
     ".schem": schematic.read,
+    ".schematic": schematic.read,
 }
 SUFFIXES = (*_MODELS, ".mca")
 
@@ -54,7 +55,7 @@ def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
         with reading(path):
             model = _MODELS[path.suffix.lower()](path, settings)
             yield from _place(model, terrain, f"Reading {path.name}")
-        terrain.notices += [f"{path.name}: {notice}" for notice in model.notices]
+        terrain.notices += [f"{path.name}: {notice}." for notice in model.notices]
     if terrain.bounds.is_empty:
         advice = "check the crop, which is in the game's block coordinates" if cropped else ""
         raise QuadTerraError(f"{paths[0].name} holds no visible voxels", advice=advice)
@@ -89,7 +90,7 @@ def _read_worlds(paths: list[Path], settings: ReadSettings, terrain: VoxelTerrai
                 yield Progress("Reading chunks", done, total)
             terrain.write_chunks(batch)
         spilling.relieve(terrain.regions, spill)
-    terrain.notices += blocks.notices()
+    terrain.notices += [f"{notice}." for notice in blocks.notices()]
 
 
 def _place(model: Model, terrain: VoxelTerrain, stage: str) -> Steps[None]:

@@ -88,7 +88,7 @@ class Chunk:
                 entries, longs = section.get("Palette"), section.get("BlockStates")
             if entries is not None and low - 16 < bottom < high:
                 names = [str(entry["Name"]) for entry in entries]
-                if not AIR.issuperset(names) or not names:
+                if not AIR.issuperset(names):
                     sections[bottom] = self._section(section, names, longs, palette)
         first = min(sections, default=0)
         cells = np.zeros((max(sections, default=-16) + 16 - first, 16, 16), np.uint16)

@@ -81,8 +81,7 @@ def _colored(cells: np.ndarray, chosen: Path | None, beside: list[Path]) -> Mode
 def _used(cells: np.ndarray) -> np.ndarray:
     """The indices that occur, without 0."""
     seen = np.zeros(MAX_MATERIALS + 1, bool)
-    flags = ["external_loop", "buffered", "zerosize_ok"]
-    for part in np.nditer(cells, flags, buffersize=1 << 20):  # pyright: ignore[reportArgumentType]
+    for part in np.nditer(cells, ["external_loop", "buffered", "zerosize_ok"], buffersize=1 << 20):
         values = np.asarray(part)
         in_range = 0 <= float(values.min()) <= float(values.max()) <= MAX_MATERIALS
         if not in_range or (values.dtype.kind == "f" and (values % 1).any()):

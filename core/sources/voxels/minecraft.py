@@ -39,8 +39,9 @@ def region_files(path: Path) -> list[Path]:
         return [path]
     folder = path.parent if path.name == "level.dat" else path
     for inner in "dimensions/minecraft/overworld/region", "region", ".":
-        if files := sorted((folder / inner).glob("*.mca")):
-            return files
+        if files := sorted((folder / inner).glob("[!.]*.mca")):
+            # The game passes over backups such as "r.0.0 copy.mca".
+            return [file for file in files if _named_region(file)] or files
     return []
 
 

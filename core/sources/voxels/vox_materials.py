@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def _old_shading(chunk: Cursor) -> tuple[int, Attributes]:
     return number, about
 
 
-def _material(color: tuple[int, ...], about: Attributes) -> Material:
+def _material(color: Sequence[int], about: Attributes) -> Material:
     kind = about.get(b"_type")
 
     def value(*keys: bytes, default: float = 0, high: float = 1) -> float:
