@@ -1,7 +1,9 @@
 import gzip
 import pickle
 import zlib
+from io import BytesIO
 
+import nbtlib
 import numpy as np
 import pytest
 from quadterra.core.errors import QuadTerraError
@@ -51,6 +53,21 @@ def test_the_biome_tints_grass_leaves_and_water(tmp_path, version, block):
     plain, murky = colors[0, -1, 16], colors[4, -1, 16]
     assert sum(murky) < sum(plain)
     assert colors == {(x, y, z): murky if x >= 4 and y >= -4 else plain for x, y, z in colors}
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        '["minecraft:dirt", "minecraft:oak_log"]',
+        '[{"": "minecraft:dirt"}, {id: "minecraft:oak_log", properties: {axis: "x"}}]',
+    ],
+)
+def test_the_newest_forms_of_a_sections_palette(tmp_path, entries):
+    chunk = game_chunk(0, 0, {0: (["a", "b"], np.indices(FULL.shape)[0] // 8)})
+    tags = nbtlib.File.parse(BytesIO(chunk))
+    tags["sections"][0]["block_states"]["palette"] = nbtlib.parse_nbt(entries)
+    blocks = voxels_of(load(saved(tmp_path / "r.0.0.mca", region({(0, 0): nbt_bytes(tags)}))), name)
+    assert (blocks[0, -1, 7], blocks[0, -1, 8]) == ("minecraft:dirt", "minecraft:oak_log")
 
 
 def test_the_status_gives_the_fidelity_and_worse_never_replaces_better(tmp_path):

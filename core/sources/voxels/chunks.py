@@ -87,7 +87,7 @@ class Chunk:
             else:
                 entries, longs = section.get("Palette"), section.get("BlockStates")
             if entries is not None and low - 16 < bottom < high:
-                names = [str(entry["Name"]) for entry in entries]
+                names = list(map(_block_name, entries))
                 if not AIR.issuperset(names):
                     sections[bottom] = self._section(section, names, longs, palette)
         first = min(sections, default=0)
@@ -121,6 +121,13 @@ class Chunk:
         places = places.reshape(numbers.shape)
         names = [_BIOME_NAMES.get(number, "plains") for number in found.tolist()]
         return names, places if len(places) == 1 else _spread(places)
+
+
+def _block_name(entry: Any) -> str:
+    """From 26.3 on an entry is a name, has it under "id", or under "" in a list of both kinds."""
+    if isinstance(entry, str):
+        return str(entry)
+    return str(entry.get("id") or entry.get("") or entry["Name"])
 
 
 def _spread(biomes: np.ndarray) -> np.ndarray:
