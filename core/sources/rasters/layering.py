@@ -11,10 +11,11 @@ from ...terrain.fidelity import Fidelity
 from ...terrain.heights import HeightTerrain
 from ...terrain.regions import MAX_REGION_LEVEL
 from ...tree import REGION_SIZE, Rect
+from ..spill import Spill
 from .alignment import Alignment, samples_within
 from .grid import MAX_SAMPLES, Grid, check_size, shifted
 from .joining import join
-from .storing import Spill, store
+from .storing import relieve, store
 
 MAX_SPAN = 1 << 28
 # Coarse samples run on this many source cells past the source, to reach what adjoins it.
@@ -70,8 +71,8 @@ def write_layer(
             taken = layers.own(old.regions, "fidelity", part, level) >= max(fidelity, 1)
             kept = taken & (yields | (beyond > 0.5))
             terrain.write(part, heights, level=level, fidelity=fidelity, valid=~kept)
-            spill.relieve(terrain, part, level)
-            spill.relieve(new, part, level)
+            relieve(spill, terrain, part, level)
+            relieve(spill, new, part, level)
     yield from join(terrain, old, new, rect, level, fidelity)
     terrain.bounds = bounds
     return rect, level

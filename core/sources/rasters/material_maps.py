@@ -22,16 +22,21 @@ _GOLDEN_TURN = 0.381966
 
 
 def write_material_map(
-    terrain: HeightTerrain, path: Path, frame: Rect, rect: Rect, level: int, fidelity: Fidelity
+    terrain: HeightTerrain,
+    path: Path,
+    palette: Palette | None,
+    frame: Rect,
+    areas: list[tuple[Rect, int]],
+    fidelity: Fidelity,
 ) -> Steps[None]:
-    """Give each sample of `rect` at `level` the material of its nearest pixel."""
+    """Give each sample of the (rectangle, level) areas the material of its nearest pixel."""
     picture = Picture(path, terrain, frame)
     check_size(path.name, picture.rect.shape, MAX_SAMPLES_IN_MEMORY)
     file = picture.file
     if len(file.roles) == 1 and file.colors is None:
-        indices, palette = _indices(picture)
+        indices, palette = _indices(picture, palette)
     else:
-        indices, palette = _quantised(picture.colors(picture.rect))
+        indices, palette = _quantised(picture.colors(picture.rect), palette)
     file.close()
     if len(terrain.palette):
         indices = terrain.palette.merge(palette)[indices]
@@ -39,8 +44,12 @@ def write_material_map(
         terrain.palette = palette
 
     indices = np.pad(indices, 1)
-    parts = [square.overlap(rect) for _, _, square in rect.blocks(REGION_SIZE)]
-    for done, part in enumerate(parts):
+    parts = [
+        (square.overlap(rect), level)
+        for rect, level in areas
+        for _, _, square in rect.blocks(REGION_SIZE)
+    ]
+    for done, (part, level) in enumerate(parts):
         yield Progress("Reading materials", done, len(parts))
         xs, ys = (np.arange(part[n], part[n + 2]) * 2.0**level for n in (0, 1))
         u, v = picture.alignment.lattice(xs, ys)
@@ -55,14 +64,14 @@ def _nearest(places: np.ndarray, length: int) -> np.ndarray:
     return (np.clip(places + 0.5, 0, length - 1).astype(np.intp) + 1) * inside
 
 
-def _indices(picture: Picture) -> tuple[np.ndarray, Palette]:
+def _indices(picture: Picture, palette: Palette | None) -> tuple[np.ndarray, Palette]:
     path, nodata = picture.file.path, picture.file.nodata[0]
     (codes,), hidden = picture.file.read(picture.rect, [0])
     codes[(codes == nodata) | (codes != codes) | (False if hidden is None else hidden)] = 0
     if not 0 <= codes.min() <= codes.max() <= MAX_MATERIALS or (codes != codes // 1).any():
         raise QuadTerraError(f"{path.name} is no material map", f"indices 0 to {MAX_MATERIALS:,}")
     indices = codes.astype(np.uint16)
-    palette = Palette.from_json(notes(path).get("palette", []))
+    palette = palette or Palette.from_json(notes(path).get("palette", []))
     used = np.flatnonzero(np.bincount(indices.ravel()))
     for index in used[used > len(palette)].tolist():
         color = colorsys.hsv_to_rgb(index * _GOLDEN_TURN % 1, 0.5, 0.7)
@@ -70,20 +79,24 @@ def _indices(picture: Picture) -> tuple[np.ndarray, Palette]:
     return indices, palette
 
 
-def _quantised(colors: np.ndarray) -> tuple[np.ndarray, Palette]:
-    """Transparent pixels have no material. A few colours are kept exactly."""
+def _quantised(colors: np.ndarray, palette: Palette | None) -> tuple[np.ndarray, Palette]:
+    """Transparent pixels have no material. Without a palette, a few colours stay exact."""
     shown = colors[..., 3] >= 128
     codes = colors.view("<u4")[..., 0] & np.uint32(0xFFFFFF)
     counts = np.bincount(codes[shown], minlength=1)
     used = np.flatnonzero(counts)
     distinct = used.astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3]
+    table = np.zeros(len(counts), np.uint16)
+    if palette:
+        table[used] = palette.nearest(distinct)
+        return table.take(codes, mode="clip") * shown, palette
     boxes = [np.array([n]) for n in range(min(len(used), MAX_EXACT_COLORS))]
     if len(used) > MAX_EXACT_COLORS:
         boxes = _median_cut(distinct, counts[used])
-    palette, table = Palette(), np.zeros(len(counts), np.uint16)
+    palette = Palette()
     for box in boxes:
-        red, green, blue = np.rint(np.average(distinct[box], 0, counts[used[box]])).astype(int)
-        name = f"#{red:02x}{green:02x}{blue:02x}"
+        red, green, blue = np.rint(np.average(distinct[box], 0, counts[used[box]])).tolist()
+        name = f"#{int(red):02x}{int(green):02x}{int(blue):02x}"
         table[used[box]] = palette.push(Material((red / 255, green / 255, blue / 255, 1), name))
     return table.take(codes, mode="clip") * shown, palette
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...errors import QuadTerraError
-from ...settings import RasterSettings, ReadSettings
+from ...settings import ReadSettings
 from ...steps import Progress, Steps, finish
 from ...terrain.fidelity import Fidelity
 from ...terrain.georeference import Georeference
@@ -35,7 +35,7 @@ Paths = Sequence[str | os.PathLike[str]]
 _DESCRIBED_SAMPLES = 1 << 22
 
 
-def read(paths: Paths, settings: RasterSettings) -> Steps[HeightTerrain]:
+def read(paths: Paths, settings: ReadSettings) -> Steps[HeightTerrain]:
     """Files and folders as one terrain, whose cells are those of the finest."""
     source = yield from _opened(paths, settings)
     return (yield from _terrain(source, mosaic_name(Path(paths[0])), settings))
@@ -50,20 +50,20 @@ def from_heights(
 ) -> HeightTerrain:
     """A terrain from a 2D array whose row 0 is north. Keywords are those of `ReadSettings`."""
     sides = [cell_size] if np.ndim(cell_size) == 0 else list(np.ravel(cell_size))  # pyright: ignore
-    east, north = (RasterSettings(cell_size=sides[n]).cell_size or 1.0 for n in (0, -1))
+    east, north = (ReadSettings(cell_size=sides[n]).cell_size or 1.0 for n in (0, -1))
     chosen = ReadSettings.of(**settings)
     grid = replace(array_grid(name, np.asanyarray(heights)), cell_size=(east, north))
     source = Source([with_voids_found(grid, chosen).upright(chosen.row_order)], chosen)
     return finish(_terrain(source, name, chosen))
 
 
-def describe(paths: Paths, settings: RasterSettings | None = None) -> dict[str, Any]:
+def describe(paths: Paths, settings: ReadSettings | None = None) -> dict[str, Any]:
     """What `read` would give, without building it; of several resolutions, the finest.
 
     Unless "is_exact", "min" and "max" come from a part of the rows. Unless "is_metres", the source
     has only shades, and wants a height range.
     """
-    settings = settings or RasterSettings()
+    settings = settings or ReadSettings()
     source = finish(_opened(paths, settings))
     grid = source.grids[0]
     strips = list(grid.strips())
@@ -93,7 +93,7 @@ def describe(paths: Paths, settings: RasterSettings | None = None) -> dict[str, 
 def layer(
     terrain: HeightTerrain,
     paths: Paths,
-    settings: RasterSettings | None = None,
+    settings: ReadSettings | None = None,
     fidelity: Fidelity = Fidelity.SURFACE,
 ) -> Steps[None]:
     """Write a further source into a terrain, which changes only when the last step is taken.
@@ -102,7 +102,7 @@ def layer(
     """
     if not isinstance(terrain, HeightTerrain):
         raise QuadTerraError(f"{terrain.name} is made of voxels", "heights to add a heightmap to")
-    settings = settings or RasterSettings()
+    settings = settings or ReadSettings()
     source = yield from _opened(paths, settings, terrain.cell_size)
     draft = terrain.copy()
     written = []
@@ -126,7 +126,7 @@ def layer(
 
 
 def _opened(
-    paths: Paths, settings: RasterSettings, cell_size: tuple[float, float] | None = None
+    paths: Paths, settings: ReadSettings, cell_size: tuple[float, float] | None = None
 ) -> Steps[Source]:
     """`cell_size` is for the files that have none."""
     files, grids = files_of([Path(path) for path in paths]), []
@@ -138,7 +138,7 @@ def _opened(
     return Source(grids, settings, noted_material_map(files[0]) if len(files) == 1 else None)
 
 
-def _terrain(source: Source, name: str, settings: RasterSettings) -> Steps[HeightTerrain]:
+def _terrain(source: Source, name: str, settings: ReadSettings) -> Steps[HeightTerrain]:
     finest, *coarser = (_deterraced(grid, settings) for grid in source.grids)
     if min(finest.shape) < 2:
         rows, columns = finest.shape
@@ -168,18 +168,21 @@ def _complete(
     source: Source,
     written: list[tuple[Rect, int]],
     frame: Rect,
-    settings: RasterSettings,
+    settings: ReadSettings,
     fidelity: Fidelity,
 ) -> Steps[None]:
     """Voids, materials and notices. `frame` is what an image without coordinates covers."""
     for rect, level in reversed(written):
         yield from close_voids(terrain, rect, level, settings, fidelity)
-        if path := settings.material_map or source.material_map:
-            yield from write_material_map(terrain, path, frame, rect, level, fidelity)
+    if path := settings.material_map or source.material_map:
+        from ..palettes import load_palette  # It reads images through this package.
+
+        palette = load_palette(settings.palette) if settings.palette else None
+        yield from write_material_map(terrain, path, palette, frame, written, fidelity)
     terrain.notices = list(dict.fromkeys(terrain.notices + source.notices))
 
 
-def _deterraced(grid: Grid, settings: RasterSettings) -> Grid:
+def _deterraced(grid: Grid, settings: ReadSettings) -> Grid:
     if not settings.deterrace:
         return grid
     check_size(grid.name, grid.shape, MAX_SAMPLES_IN_MEMORY, "use --crop, or leave out --deterrace")

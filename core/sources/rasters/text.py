@@ -29,6 +29,7 @@ _COLUMN_NAMES = (
     r"y|n|north\w*|lat\w*|point_y|y_?coord\w*|hoch\w*",
     r"z|h|height\w*|elev\w*|alt\w*|point_z|z_?coord\w*|value",
 )
+_LIKE_NUMBER = re.compile(r"[-+−(]?[.,]?\d[\d\s.,．']*(?:[eE][-+]?\d+)?[-)]?")
 _MISSING = re.compile(r"(?i)#?n/?a|null|none|\*|-?1\.#(?:qnan|ind)\d*|")
 # Coordinates are often rounded, so points may miss their place by this part of a cell.
 _SLACK = 0.2
@@ -40,8 +41,8 @@ def open_grid(path: Path, _settings: RasterSettings) -> Grid:
         head = list(islice(file, _HEADER_LINES))
         if any("\0" in line for line in head):
             raise QuadTerraError(f"{path.name} is not UTF-8 text", advice="save it as UTF-8")
-        is_esri = path.suffix.lower() == ".asc" and not any(map(_is_point, head[:1]))
-        return (_esri if is_esri or any(map(_KEYWORD.match, head)) else _points)(path, head, file)
+        is_esri = any(_KEYWORD.match(line[:200]) for line in head)
+        return (_esri if is_esri else _points)(path, head, file)
 
 
 def _esri(path: Path, head: list[str], file: TextIO) -> Grid:
@@ -127,16 +128,19 @@ def _table(
     path: Path, lines: list[str], first: int, delimiter: str | None, columns: list[int]
 ) -> np.ndarray:
     """(n, 3). Only a batch with something odd in it is read line by line."""
-    if delimiter != ",":
-        lines = "".join(lines).replace(",", ".").split("\n")
+    # Beside decimal points, commas group thousands, and are refused.
+    if delimiter != "," and "." not in (text := "".join(lines)):
+        lines = text.replace(",", ".").split("\n")
     try:
         if _is_point(lines[0]):
-            return np.loadtxt(lines, delimiter=delimiter, usecols=columns, quotechar='"', ndmin=2)
+            return np.loadtxt(
+                lines, float, None, delimiter, usecols=columns, ndmin=2, quotechar='"'
+            )
     except ValueError:
         pass
     points = []
     for n, line in enumerate(lines, first):
-        if re.search(r"\w", line) and not line.startswith("#"):
+        if re.search(r"\w", line) and not re.match(r"#(?![A-Z/0]+[!?,;\t])|//", line):
             fields = _fields(line.replace("−", "-"), delimiter)
             if len(fields) <= max(columns):
                 raise QuadTerraError(f"Line {n} of {path.name} is {line.strip()[:40]!r}", "x, y, z")
@@ -180,6 +184,8 @@ def _columns(path: Path, titles: list[str], line: str, delimiter: str | None) ->
     )
     fields = _fields(line, delimiter)
     used = [n for n, field in enumerate(fields) if field]
+    if len(used) < 3 and len(fields) == 3:
+        return [0, 1, 2]
     if x is None or y is None or len(names) < len(used):
         if len(used) > 3 and path.suffix.lower() != ".xyz":
             raise QuadTerraError(
@@ -207,15 +213,16 @@ def _fields(line: str, delimiter: str | None) -> list[str]:
 
 
 def _is_point(line: str) -> bool:
-    numbers = [
-        bool(re.fullmatch(_NUMBER, f[:50])) for f in _fields(line, _delimiter(line[:999])) if f
-    ]
-    return sum(numbers) >= 3 or (len(numbers) == 3 and numbers[0] and numbers[1])
+    """Even a damaged one, which must not pass for a title."""
+    fields = _fields(line, _delimiter(line[:999]))
+    numbers = sum(bool(_LIKE_NUMBER.fullmatch(field[:50])) for field in fields)
+    is_comment = line.startswith(("# ", "//"))
+    return not is_comment and (numbers >= 3 or (numbers == 2 and len(fields) == 3))
 
 
 def _number(path: Path, line: int, word: str) -> float:
     try:
-        return np.nan if _MISSING.fullmatch(word) else float(word.replace(",", "."))
+        return np.nan if _MISSING.fullmatch(word) else float(word)
     except ValueError:
         raise QuadTerraError(f"Line {line} of {path.name} has {word[:40]!r}", "a number") from None
 

@@ -10,10 +10,11 @@ from ...steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
 from ...terrain.heights import HeightTerrain
 from ...tree import REGION_SIZE, Rect
+from ..spill import Spill
 from .grid import MAX_SAMPLES_IN_MEMORY, Grid, Samples, check_size
 from .images import equal
 from .smoothing import filled
-from .storing import Spill
+from .storing import relieve
 
 # What programs write for nodata, often without declaring it.
 _MARKERS = -9999.0, -32767.0, -32768.0, -99999.0, -999999.0
@@ -77,7 +78,7 @@ def close_voids(
         bounds = terrain.bounds
         terrain.write(part, filled(heights), level=level, fidelity=fidelity, valid=void)
         terrain.bounds = bounds
-        spill.relieve(terrain, part, level)
+        relieve(spill, terrain, part, level)
 
 
 def note_collar(terrain: HeightTerrain, grid: Grid) -> None:
