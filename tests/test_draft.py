@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.meshing import borders
 from quadterra.core.meshing.draft import survey, triangulate
@@ -45,7 +44,9 @@ def judge(z, x, y, heights, triangles):
         c = (bx - ax) * (py - ay) - (by - ay) * (px - ax)
         za, zb, zc = heights[triangle].astype(float)
         off = abs(z[box].astype(float) - za - (b * (zb - za) + c * (zc - za)) / twice)
-        errors[box] = np.maximum(errors[box], np.where((b >= 0) & (c >= 0) & (b + c <= twice), off, 0))
+        errors[box] = np.maximum(
+            errors[box], np.where((b >= 0) & (c >= 0) & (b + c <= twice), off, 0)
+        )
     assert not np.isnan(errors).any()
 
     valid = ~np.isnan(z) * 1

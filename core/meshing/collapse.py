@@ -1,123 +1,137 @@
-"""The compact height mesher: collapse the edges of a draft mesh under the same true bound."""
+"""The compact height mesher: collapse the edges of a draft mesh under the same true bound.
+
+Each pass pairs most vertices with a neighbour (`collapse_pairs`). Pair by pair (`collapse_turns`),
+a fan round one new vertex replaces the triangles of the two, if some height for that vertex keeps
+every sample under the fan in tolerance (`collapse_fans`). So the bound holds after every step.
+"""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
-from .collapse_fans import Blades, leeway
-from .collapse_pairs import P, Pairs, choose_pairs, scrambled, take_turns
-from .patch import MAX_THINNESS, GridMesh, Patch
+from .collapse_fans import MAX_AREA, Blades, gather, leeway
+from .collapse_pairs import NEXT, PREVIOUS, Attempts, Pairs, choose_pairs, scrambled
+from .collapse_turns import Turn, turns
+from .patch import MAX_THINNESS, GridMesh, Patch, spans_sliver
 
-S = []
+MIN_GAIN = 0.06
+"""The last pass is the first that removes less than this share of the free vertices."""
+MAX_SIDE = 1 << 24
+"""Columns and rows are held as float32."""
 
 
 def collapse(patch: Patch, draft: GridMesh) -> GridMesh:
-    """A lighter mesh within the patch's tolerance, with the outline and holes of `draft`.
+    """A lighter mesh within the patch's tolerance, with the outline and the holes of `draft`.
 
-    Inner vertices may move to other samples, and leave the surface within the tolerance.
+    Vertices on those, and the patch's pinned ones, stay as they are. The others may move to
+    other samples, and stand above or below them within the tolerance.
     """
-    if not len(draft.triangles):
+    if not len(draft.triangles) or max(patch.heights.shape) > MAX_SIDE:
         return draft
-    weights = None if patch.weights is None else np.ascontiguousarray(patch.weights)
-    patch = replace(patch, heights=np.ascontiguousarray(patch.heights), weights=weights)
-    points = np.array([draft.columns, draft.rows, draft.z], np.float32)
-    corners = draft.triangles.T.astype(np.intp, order="C")
-    pinned = _on_boundary(corners, len(draft.z))
-    for salt in range(P["passes"]):
-        pairs = choose_pairs(points, corners, pinned, min(max(patch.tolerance, 1e-6), 1e6), salt)
-        if P["relax"] and salt % P["relax"] == P["relax"] - 1:
-            alone = ~pinned
-            alone[pairs.kept] = alone[pairs.dropped] = False
-            alone = np.flatnonzero(alone)
-            alone = alone[scrambled(alone + salt).argsort()]
-            pairs = Pairs(*map(np.concatenate, zip(pairs, (alone, alone, *points[:2, alone]))))
-        merged = _try_pairs(patch, points, corners, pinned, pairs) & (pairs.kept != pairs.dropped)
-        S.append((len(pinned), len(merged), int(merged.sum())))
-        stays = np.ones(len(pinned), bool)
-        stays[pairs.dropped[merged]] = False
-        number = np.cumsum(stays) - 1
-        number[pairs.dropped[merged]] = number[pairs.kept[merged]]
-        a, b, c = corners = number.take(corners)
-        corners = corners.compress((a != b) & (b != c) & (c != a), axis=1)
-        points, pinned = points.compress(stays, axis=1), pinned.compress(stays)
-    columns, rows = points[:2].astype(np.int32)
-    return GridMesh(columns, rows, points[2], corners.T.astype(np.int32, order="C"))
+    _keep_freed_memory()
+    mesh = _Collapsing(patch, draft)
+    while free := np.count_nonzero(~mesh.pinned):
+        if mesh.collapse_pass() < MIN_GAIN * free:
+            break
+    columns, rows = mesh.points[:2].astype(np.int32)
+    return GridMesh(columns, rows, mesh.points[2].copy(), mesh.corners.T.astype(np.int32, "C"))
 
 
-def _on_boundary(corners, count):
-    label = scrambled(np.arange(count)).astype(np.float64).take(corners)
-    return np.bincount(corners.ravel(), (label[[1, 2, 0]] - label[[2, 0, 1]]).ravel(), count) != 0
+class _Collapsing:
+    """A mesh on its way from draft to compact."""
+
+    def __init__(self, patch: Patch, draft: GridMesh) -> None:
+        weights = None if patch.weights is None else np.ascontiguousarray(patch.weights)
+        self.patch = replace(patch, heights=np.ascontiguousarray(patch.heights), weights=weights)
+        self.shifts = _shifts(patch.xs), _shifts(patch.ys)
+        height, width = patch.ys[1] - patch.ys[0], patch.xs[1] - patch.xs[0]
+        self.aspect = float(height / width) * patch.squeeze
+        self.unit = min(max(patch.tolerance, float(np.ptp(draft.z)) * 1e-6, 1e-20), 1e20)
+        """The tolerance, as far as costs measured in it stay within float32."""
+
+        self.points = self._points(draft.columns, draft.rows, draft.z)
+        self.corners = draft.triangles.T.astype(np.intp, order="C")
+        self.pinned = _on_boundary(self.corners, len(draft.z))
+        if patch.pinned is not None:
+            self.pinned |= patch.pinned[draft.rows, draft.columns]
+        self.attempts = Attempts(len(draft.z))
+
+    def collapse_pass(self) -> int:
+        """Try one edge at most vertices. Returns how many collapsed."""
+        scaled = self.points[:3] / np.array([[1], [1], [self.unit]], np.float32)
+        pairs = choose_pairs(scaled, self.corners, self.pinned, self.attempts)
+        merged = np.zeros(len(pairs.kept), bool)
+        for turn in turns(pairs, self.corners, len(self.pinned)):
+            merged[turn.pairs] = self._merge(Pairs(*(p.take(turn.pairs) for p in pairs)), turn)
+        self._weld(pairs.kept.compress(merged), pairs.dropped.compress(merged))
+        return int(np.count_nonzero(merged))
+
+    def _points(self, columns: np.ndarray, rows: np.ndarray, z: np.ndarray) -> np.ndarray:
+        """(5, n) float32: column, row, metres, and the shifts of that column and row."""
+        east, north = self.shifts
+        return np.array([columns, rows, z, east.take(columns), north.take(rows)], np.float32)
+
+    def _merge(self, pairs: Pairs, turn: Turn) -> np.ndarray:
+        """Move both vertices of each pair to its hub, where the fan fits. Returns (k,) bool."""
+        heights = self.patch.heights
+        columns = np.minimum(np.maximum(pairs.column, 0), heights.shape[1] - 1)
+        rows = np.minimum(np.maximum(pairs.row, 0), heights.shape[0] - 1)
+        samples = rows * heights.shape[1] + columns
+        ground = heights.take(samples)
+        hubs = self._points(columns, rows, ground)
+
+        shapely, blades = self._blades(hubs, turn)
+        least, most = leeway(self.patch, samples, blades)
+        # The middle of the leeway leaves the most room for the neighbours' collapses.
+        middle = ground + (least + most) / 2
+        hubs[2] = np.where(self.pinned.take(pairs.kept), self.points[2].take(pairs.kept), middle)
+        lift = hubs[2] - ground
+        fits = shapely & (least <= lift) & (lift <= most)
+
+        moved = np.array([pairs.kept, pairs.dropped]).compress(fits, axis=1)
+        self.points[:, moved] = hubs.compress(fits, axis=1)[:, None]
+        return fits
+
+    def _blades(self, hubs: np.ndarray, turn: Turn) -> tuple[np.ndarray, Blades]:
+        """(k,) bool: the fans with no flipped, thin or huge blade; and the blades of those."""
+        hub = gather(hubs, turn.fan)
+        a, b = gather(self.points, turn.a), gather(self.points, turn.b)
+        a -= hub
+        b -= hub
+        # An edge that collapsed in an earlier turn has both its ends in one place.
+        real = (a[0] != b[0]) | (a[1] != b[1])
+        area = a[0] * b[1] - a[1] * b[0]
+        (ax, ay), (bx, by) = a[:2] + a[3:], b[:2] + b[3:]
+        # A little short of the limit, which rounded positions would otherwise cross.
+        bad = spans_sliver(ax, ay * self.aspect, bx, by * self.aspect, 0.99 * MAX_THINNESS)
+        bad |= (area <= 0) | (area > MAX_AREA)
+        shapely = np.ones(hubs.shape[1], bool)
+        shapely[turn.fan.compress(real & bad)] = False
+        live = np.flatnonzero(real & gather(shapely, turn.fan))
+        return shapely, Blades(gather(turn.fan, live), gather(a[:3], live), gather(b[:3], live))
+
+    def _weld(self, kept: np.ndarray, dropped: np.ndarray) -> None:
+        """Make one vertex of each two, and remove the triangles that held both."""
+        stays = np.ones(len(self.pinned), bool)
+        stays[dropped] = False
+        numbers = np.cumsum(stays) - 1
+        numbers[dropped] = numbers.take(kept)
+        a, b, c = corners = gather(numbers, self.corners)
+        self.corners = corners.compress((a != b) & (b != c) & (c != a), axis=1)
+        self.points, self.pinned = self.points.compress(stays, axis=1), self.pinned.compress(stays)
 
 
-def _try_pairs(patch, points, corners, pinned, pairs):
-    count = len(pairs.kept)
-    pair_of = np.full(len(pinned), count)
-    pair_of[pairs.kept] = pair_of[pairs.dropped] = np.arange(count)
-    own = pair_of.take(corners)
-    after, before = own[[1, 2, 0]].ravel(), own[[2, 0, 1]].ravel()
-    own = own.ravel()
-    rivals = np.flatnonzero((own < after) & (after < count))
-    turn = take_turns(own.take(rivals), after.take(rivals), count)
-    order = turn.argsort(kind="stable")
-    place = np.empty(count, np.min_scalar_type(count))
-    place[order] = np.arange(count)
-    blades = np.flatnonzero((own < count) & (own != after) & (own != before))
-    fan = place.take(own.take(blades))
-    by_fan = fan.argsort(kind="stable")
-    blades, fan = blades.take(by_fan), fan.take(by_fan).astype(np.intp)
-    a = corners[[1, 2, 0]].take(blades)
-    b = corners[[2, 0, 1]].take(blades)
-    kept, dropped, hx, hy = (field.take(order) for field in pairs)
-    rows, columns = patch.heights.shape
-    hx, hy = hx.clip(0, columns - 1), hy.clip(0, rows - 1)
-    hubs = hy.astype(np.intp) * columns + hx.astype(np.intp)
-    ground = patch.heights.take(hubs)
-    cuts = np.searchsorted(turn.take(order), np.arange(P["turns"] + 1))
-    merged = np.zeros(count, bool)
-    x, y, z = points
-    xs, ys = patch.xs - patch.xs[0], patch.ys - patch.ys[0]
-    for (p, q), (s, t) in zip(pairwise(cuts), pairwise(np.searchsorted(fan, cuts))):
-        if s == t:
-            continue
-        f, ia, ib = fan[s:t] - p, a[s:t], b[s:t]
-        cx, cy = hx[p:q].take(f), hy[p:q].take(f)
-        ax, ay, bx, by = x.take(ia), y.take(ia), x.take(ib), y.take(ib)
-        real = (ax != bx) | (ay != by)
-        X, Y = xs.take(np.array([cx, ax, bx], np.intp)), ys.take(np.array([cy, ay, by], np.intp))
-        ax -= cx
-        ay -= cy
-        bx -= cx
-        by -= cy
-        from .patch import too_thin
+def _shifts(places: np.ndarray) -> np.ndarray:
+    """How many cells each column, or row, lies from where even spacing would put it."""
+    return (places - places[0]) / (places[1] - places[0]) - np.arange(len(places))
 
-        ok = np.ones(q - p, bool)
-        ok[f.compress(real & (too_thin(X, Y) | (ax * by <= ay * bx)))] = False
-        live = np.flatnonzero(real & ok.take(f))
-        f = f.take(live)
-        g = ground[p:q].take(f)
-        low, high, best = leeway(
-            patch,
-            hubs[p:q],
-            Blades(
-                f,
-                ax.take(live),
-                ay.take(live),
-                z.take(ia.take(live)) - g,
-                bx.take(live),
-                by.take(live),
-                z.take(ib.take(live)) - g,
-            ),
-        )
-        inset = (high - low) * np.float32(P["mid"] / 2 + 0.01)
-        new = ground[p:q] + np.minimum(np.maximum(best, low + inset), high - inset)
-        new = np.where(pinned.take(kept[p:q]), z.take(kept[p:q]), new)
-        lift = new - ground[p:q]
-        done = np.flatnonzero(ok & (low <= lift) & (lift <= high))
-        P["ok"] = P.get("ok", 0) + ok.sum()
-        new = new.take(done)
-        done += p
-        for ends in kept.take(done), dropped.take(done):
-            x[ends], y[ends], z[ends] = hx.take(done), hy.take(done), new
-        merged[order.take(done)] = True
-    return merged
+
+def _on_boundary(corners: np.ndarray, vertices: int) -> np.ndarray:
+    """(n,) bool. Round an inner vertex, each neighbour comes once after it and once before."""
+    labels = gather(scrambled(np.arange(vertices)).astype(np.float64), corners)
+    return np.bincount(corners.ravel(), (labels[NEXT] - labels[PREVIOUS]).ravel(), vertices) != 0
+
+
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc reuses smaller ones instead of mapping anew."""
+    np.empty(31 << 20, np.uint8)

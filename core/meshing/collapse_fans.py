@@ -1,126 +1,189 @@
-"""Whether a polygon can be filled by a fan of triangles round one vertex, and at what height.
+"""Whether a polygon can be filled by a fan of triangles round one hub, and at what height.
 
 A sample under a fan moves with the hub's height in proportion to its share of the hub, so it
 allows an interval of heights. The fan fits if all those intervals overlap.
 """
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from .deviation import batches, expand
 from .patch import Patch
 
-ROUNDING = np.float32(2.0**-17)
-"""The share of a triangle's rise, and of the tolerance, that float32 may misjudge an error by."""
+MAX_AREA = 1 << 19
+"""Twice a blade's area, in cells. Up to here float32 is exact on products of its corners."""
+ROUNDING = 2.0**-17
+"""The share of a blade's rise, and of the tolerance, that float32 may misjudge an error by."""
+BATCH = 1 << 16
+"""Samples compared at once."""
 
 
 class Blades(NamedTuple):
-    """The triangles (hub, a, b) of fans, counter-clockwise and in order of fan.
-
-    Corners are (m,) float32 columns, rows and metres, measured from the sample at the hub.
-    """
+    """The triangles (hub, a, b) of fans: counter-clockwise, not thin, and in order of fan."""
 
     fan: np.ndarray
-    ax: np.ndarray
-    ay: np.ndarray
-    az: np.ndarray
-    bx: np.ndarray
-    by: np.ndarray
-    bz: np.ndarray
+    """(m,) intp"""
+    a: np.ndarray
+    """(3, m) float32: columns, rows and metres from the sample at the hub."""
+    b: np.ndarray
 
 
-class Leeway(NamedTuple):
-    """Heights for hubs above their samples, each (k,) float32. None fits where low > high."""
+class _Runs(NamedTuple):
+    """Samples along a row of a blade. Each field is (s,); the steps are per column."""
 
-    low: np.ndarray
-    high: np.ndarray
-    best: np.ndarray
-    """By least squares; it may lie outside the interval."""
+    first: np.ndarray
+    """Flat index in the patch."""
+    last_step: np.ndarray
+    ground: np.ndarray
+    """The sample at the hub."""
+    level: np.ndarray
+    """The blade's height over `ground` while the hub is not lifted."""
+    level_step: np.ndarray
+    share: np.ndarray
+    """The hub's barycentric weight, times twice the blade's area: a whole number above 0."""
+    share_step: np.ndarray
+    area: np.ndarray
+    """Twice the blade's."""
+    doubt: np.ndarray
+    """Metres that rounding may hide."""
 
 
-def leeway(patch: Patch, hubs: np.ndarray, blades: Blades) -> Leeway:
-    """The heights that keep fans in tolerance. `hubs` are (k,) flat indices of samples.
+def gather(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """`values[..., indices]`, in the quickest way numpy has."""
+    return values.take(indices, axis=-1, mode="wrap")
 
+
+def leeway(patch: Patch, hubs: np.ndarray, blades: Blades) -> tuple[np.ndarray, np.ndarray]:
+    """The least and most, each (k,), that hubs can be lifted off their samples, in metres.
+
+    `hubs` are (k,) flat indices. Where the least exceeds the most, the fan does not fit.
     Samples on a fan's rim do not depend on the hub, and are not looked at.
     """
-    heights = patch.heights.ravel()
-    weights = None if patch.weights is None else patch.weights.ravel()
-    tolerance = np.float32(min(patch.tolerance, 1e20)) * (1 - ROUNDING)
-    high = np.full(len(hubs), tolerance, np.float32)
-    if weights is not None:
-        high /= weights.take(hubs)
-    low, pull, mass = -high, np.zeros_like(high), np.ones_like(high)
-    ground = heights.take(hubs)
+    tolerance = np.float32(min(patch.tolerance, 1e20) * (1 - ROUNDING))
+    most = np.full(len(hubs), tolerance, np.float32)
+    if patch.weights is not None:
+        most /= patch.weights.take(hubs)
+    least = -most
 
-    fan, ax, ay, az, bx, by, bz = blades
-    per_area = 1 / (ax * by - ay * bx)
-    # Over a blade, the hub's share is 1 + share_x × x + share_y × y, and likewise the surface.
-    share_x, share_y = (ay - by) * per_area, (bx - ax) * per_area
-    slope_x, slope_y = (az * by - bz * ay) * per_area, (bz * ax - az * bx) * per_area
-    doubt = np.zeros_like(high)
-    if len(fan):
-        firsts = _firsts(fan)
-        doubt[fan.take(firsts)] = np.maximum.reduceat(np.abs(az) + np.abs(bz), firsts) * ROUNDING
+    blade, y, starts = _rows(blades)
+    x, length = _crossings(blades, blade, y)
+    order, batches = _by_length(length)
+    runs = _runs(patch, hubs, blades, *(values.take(order) for values in (blade, x, y, length)))
+    low, high = (np.full(len(y), end, np.float32) for end in (-np.inf, np.inf))
+    for width, part in batches:
+        batch = _Runs(*(field[part] for field in runs))
+        low[order[part]], high[order[part]] = _lifts(patch, tolerance, batch, width)
 
-    blade, y, x, length = _spans(ax, ay, bx, by)
-    fan = fan.take(blade)
-    start = hubs.take(fan) + y.astype(np.intp) * patch.heights.shape[1] + x.astype(np.intp)
-    share_x, slope_x = share_x.take(blade), slope_x.take(blade)
-    share_start = 1 + share_x * x + share_y.take(blade) * y
-    level_start = slope_x * x + slope_y.take(blade) * y
-
-    for part in batches(length):
-        span, step = expand(length[part])
-        index = start[part].take(span) + step
-        step = step.astype(np.float32)
-        owner = fan[part].take(span)
-        share = share_start[part].take(span) + share_x[part].take(span) * step
-        gap = heights.take(index) - ground.take(owner)
-        gap -= level_start[part].take(span) + slope_x[part].take(span) * step
-        allowed = tolerance if weights is None else tolerance / weights.take(index)
-        allowed = allowed - doubt.take(owner)
-        np.maximum(share, np.float32(1e-9), out=share)
-
-        firsts = _firsts(owner)
-        fans = owner.take(firsts)
-        low[fans] = np.maximum(low[fans], np.maximum.reduceat((gap - allowed) / share, firsts))
-        high[fans] = np.minimum(high[fans], np.minimum.reduceat((gap + allowed) / share, firsts))
-        pull[fans] += np.add.reduceat(gap * share, firsts)
-        mass[fans] += np.add.reduceat(share * share, firsts)
-    return Leeway(low, high, pull / mass)
+    starts = starts.take(np.searchsorted(blades.fan, np.arange(len(hubs) + 1)))
+    fans = np.flatnonzero(starts[1:] > starts[:-1])
+    least[fans] = np.maximum(least[fans], np.maximum.reduceat(low, starts[fans]))
+    most[fans] = np.minimum(most[fans], np.minimum.reduceat(high, starts[fans]))
+    return least, most
 
 
-def _spans(
-    ax: np.ndarray, ay: np.ndarray, bx: np.ndarray, by: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """The runs of samples inside blades or on their edge to a: blade, y, first x and length."""
+def _rows(blades: Blades) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The blade and the y of each row that a blade crosses, and (m + 1,) where each starts.
+
+    A blade owns its inside and its edge to a, without the ends. So its lowest and highest rows
+    count only if that edge runs along one.
+    """
+    ay, by = blades.a[1], blades.b[1]
     level = ay == 0
     bottom = np.minimum(np.minimum(ay, by), 0) + 1 - (level & (by > 0))
     top = np.maximum(np.maximum(ay, by), 0) + (level & (by < 0))
-    blade, up = expand((top - bottom).astype(np.intp))
-    y = bottom.take(blade) + up.astype(np.float32)
-    ax, ay, bx, by = ax.take(blade), ay.take(blade), bx.take(blade), by.take(blade)
+    counts = (top - bottom).astype(np.intp)
+    starts = np.zeros(len(counts) + 1, np.intp)
+    np.cumsum(counts, out=starts[1:])
+    blade = np.repeat(np.arange(len(counts)), counts)
+    y = np.arange(len(blade)) - gather(starts[:-1] - bottom.astype(np.intp), blade)
+    return blade, y.astype(np.float32), starts
 
-    # Each edge asks for rate × x > need. Halves keep rounding from moving a sample across it.
+
+def _crossings(blades: Blades, blade: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first x and the number of samples, each (s,) float32, of blades in the rows `y`."""
+    (ax, ay), (bx, by) = gather(blades.a[:2], blade), gather(blades.b[:2], blade)
     first, last = np.float32(-np.inf), np.float32(np.inf)
+    # Each edge asks for rate × x > need. The halves keep rounding from moving a sample across.
     for rate, need in (
         (by, bx * y + 0.5),
         (-ay, -0.5 - ax * y),
         (ay - by, (ax - bx) * y - (ax * by - ay * bx) + 0.5),
     ):
-        rate = rate + np.float32(1e-12)
+        rate = rate + np.float32(1e-12)  # A level edge becomes a left one, far away.
         crossing, side = need / rate, rate * np.float32(1e30)
         first = np.maximum(first, np.minimum(crossing, side))
         last = np.minimum(last, np.maximum(crossing, side))
     first = np.ceil(first)
-    length = np.floor(last) - first + 1
-    kept = np.flatnonzero(length > 0)
-    return blade.take(kept), y.take(kept), first.take(kept), length.take(kept).astype(np.intp)
+    return first, np.floor(last) - first + 1
 
 
-def _firsts(owners: np.ndarray) -> np.ndarray:
-    """Where each run of equal values starts."""
-    changed = np.ones(len(owners), bool)
-    np.not_equal(owners[1:], owners[:-1], out=changed[1:])
-    return np.flatnonzero(changed)
+def _by_length(length: np.ndarray) -> tuple[np.ndarray, Iterator[tuple[int, slice]]]:
+    """An order of the runs that are not empty, and batches of it with their greatest length."""
+    # The exponent of a float32 is its logarithm: 0 for none, then 1, 2, 3 to 4, 5 to 8 ...
+    size = ((np.maximum(2 * length - 1, 0.5).view(np.int32) >> 23) - 126).astype(np.uint8)
+    order = size.argsort(kind="stable")
+    sizes = np.arange(int(size.max(initial=0)) + 1, dtype=np.uint8)
+    ends = np.searchsorted(size, sizes, side="right", sorter=order)
+    batches = (
+        (1 << power, slice(start, min(start + (BATCH >> power), end)))
+        for power, (begin, end) in enumerate(pairwise((ends - ends[0]).tolist()))
+        for start in range(begin, end, BATCH >> power)
+    )
+    return order[ends[0] :], batches
+
+
+def _runs(
+    patch: Patch,
+    hubs: np.ndarray,
+    blades: Blades,
+    blade: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    length: np.ndarray,
+) -> _Runs:
+    """The runs of `length` samples that start at (x, y) in the blades numbered `blade`."""
+    (ax, ay, az), (bx, by, bz) = blades.a, blades.b
+    hub = hubs.take(blades.fan)
+    area = ax * by - ay * bx
+    level_step = gather((az * by - bz * ay) / area, blade)
+    level = level_step * x + gather((bz * ax - az * bx) / area, blade) * y
+    share_step, area = gather(ay - by, blade), gather(area, blade)
+    return _Runs(
+        first=gather(hub, blade) + y.astype(np.intp) * patch.heights.shape[1] + x.astype(np.intp),
+        last_step=length - 1,
+        ground=gather(patch.heights.take(hub), blade),
+        level=level,
+        level_step=level_step,
+        share=area + share_step * x + gather(bx - ax, blade) * y,
+        share_step=share_step,
+        area=area,
+        doubt=gather((np.abs(az) + np.abs(bz)) * ROUNDING, blade),
+    )
+
+
+def _lifts(
+    patch: Patch, tolerance: np.float32, runs: _Runs, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and most lift, each (s,), that runs of up to `width` samples allow.
+
+    The arrays are (width, s); a shorter run repeats its last sample.
+    """
+    step = np.minimum(np.arange(width, dtype=np.float32)[:, None], runs.last_step)
+    index = step.astype(np.intp)
+    index += runs.first
+    gap = gather(patch.heights.ravel(), index)
+    gap -= runs.ground
+    gap -= runs.level
+    gap -= step * runs.level_step
+    share = step
+    share *= runs.share_step
+    share += runs.share
+    allowed = tolerance if patch.weights is None else tolerance / patch.weights.take(index)
+    allowed = allowed - runs.doubt
+    low = gap - allowed
+    low /= share
+    gap += allowed
+    gap /= share
+    return low.max(axis=0) * runs.area, gap.min(axis=0) * runs.area

@@ -1,25 +1,45 @@
-"""Which edges to try to collapse, where to, and which of them can be tried at the same time.
+"""Which edges to try to collapse, and where to.
 
 Costs are quadrics (Garland and Heckbert, "Surface simplification using quadric error metrics",
-1997) of vertical distance, taken afresh from the mesh in each pass. They only rank the edges.
+1997) of vertical distance, taken afresh from the mesh in each pass. They only rank the edges:
+what may be collapsed is decided by the samples.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-P = dict(
-    limit=4.0, noise=2, hand=3, turns=8, reg=0.05, passes=5, luby=2, mid=1.0, relax=0, shift=0.0
-)
+from .collapse_fans import gather
+
+NEXT, PREVIOUS = [1, 2, 0], [2, 0, 1]
+MAX_COST = 2.0
+"""In tolerances squared. Hardly one in twenty edges that cost more would collapse."""
+SETBACKS = 4 ** np.minimum(np.arange(256, dtype=np.float32), 10)
+"""What an edge's cost is multiplied by, for each number of times it has been tried."""
+MATCHING_ROUNDS = 5
 
 
 class Pairs(NamedTuple):
-    """Vertices to merge, and the column and row to merge them at. Each is (k,)."""
+    """Vertices to merge, best first, and the column and row to merge them at. Each is (k,) intp."""
 
     kept: np.ndarray
     dropped: np.ndarray
-    x: np.ndarray
-    y: np.ndarray
+    column: np.ndarray
+    row: np.ndarray
+
+
+class Attempts:
+    """How often edges have been tried, by where their ends stand: one that moves starts afresh.
+
+    It is a hash table that ignores collisions, which only put an edge back in the queue.
+    """
+
+    def __init__(self, vertices: int) -> None:
+        self.counts = np.zeros(8 << vertices.bit_length(), np.uint8)
+
+    def slots(self, x: np.ndarray, y: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        labels = scrambled(x.astype(np.uint32) + (y.astype(np.uint32) << np.uint32(16)))
+        return (gather(labels, u) + gather(labels, v)) & np.uint32(len(self.counts) - 1)
 
 
 def scrambled(numbers: np.ndarray) -> np.ndarray:
@@ -30,89 +50,98 @@ def scrambled(numbers: np.ndarray) -> np.ndarray:
     return bits ^ (bits >> np.uint32(13))
 
 
-def choose_pairs(points, corners, pinned, tolerance, salt):
-    x, y, z = points
-    xx, xy, yy, area = _bends(points, corners)
-    u, v = corners.ravel(), corners[[1, 2, 0]].ravel()
-    once = np.flatnonzero((u < v) & ~(pinned.take(u) & pinned.take(v)))
-    u, v = u.take(once), v.take(once)
-    dx, dy = x.take(v) - x.take(u), y.take(v) - y.take(u)
-    dxx, dxy, dyy = dx * dx, 2 * dx * dy, dy * dy
-    tiny = np.float32(1e-4 * tolerance**2)
-    at_u = xx.take(u) * dxx + xy.take(u) * dxy + yy.take(u) * dyy
-    at_v = xx.take(v) * dxx + xy.take(v) * dxy + yy.take(v) * dyy
-    at_u, at_v = np.abs(at_u) + tiny * (dxx + dyy), np.abs(at_v) + tiny * (dxx + dyy)
-    cost = at_u * at_v / (at_u + at_v) / (area.take(u) + area.take(v)) / np.float32(tolerance**2)
-    cost *= 1 + (scrambled(once + salt * 7919) >> 24).astype(np.float32) * np.float32(
-        P["noise"] / 256
-    )
-    likely = np.flatnonzero(cost < P["limit"])
-    rank = (cost.take(likely).view(np.uint32) >> 16).astype(np.uint16)
+def choose_pairs(
+    points: np.ndarray, corners: np.ndarray, pinned: np.ndarray, attempts: Attempts
+) -> Pairs:
+    """Cheap edges that share no vertex. Of a pinned end and a free one, the pinned one is kept.
+
+    `points` is (3, n) float32: columns, rows, and heights in tolerances. `corners` is (3, m).
+    """
+    x, y, _ = points
+    bends, areas = _bends(points, corners)
+    u, v = corners.ravel(), corners[NEXT].ravel()
+    once = np.flatnonzero(u < v)
+    u, v = gather(u, once), gather(v, once)
+
+    slots = attempts.slots(x, y, u, v)
+    cost = _costs(bends, u, v, gather(x, v) - gather(x, u), gather(y, v) - gather(y, u))
+    cost *= SETBACKS.take(attempts.counts.take(slots)) / (gather(areas, u) + gather(areas, v))
+    likely = np.flatnonzero((cost < MAX_COST) & ~(gather(pinned, u) & gather(pinned, v)))
+    # The upper half of a positive float32 sorts as it does, and 16 bits sort in linear time.
+    rank = (cost.take(likely).view(np.uint32) >> np.uint32(16)).astype(np.uint16)
     likely = likely.take(rank.argsort(kind="stable")[::-1])
     chosen = likely.take(_matching(u.take(likely), v.take(likely), len(x)))
-    u, v, dx, dy = u.take(chosen), v.take(chosen), dx.take(chosen), dy.take(chosen)
-    # Solve for the point
-    reg = (xx.take(u) + yy.take(u) + xx.take(v) + yy.take(v)) * np.float32(P["reg"]) + tiny
-    a, b, c = xx.take(u) + xx.take(v) + reg, xy.take(u) + xy.take(v), yy.take(u) + yy.take(v) + reg
-    rx = (xx.take(v) + reg / 2) * dx + xy.take(v) * dy
-    ry = (yy.take(v) + reg / 2) * dy + xy.take(v) * dx
-    a, b, c, rx, ry = a / reg, b / reg, c / reg, rx / reg, ry / reg
-    det = a * c - b * b
-    px, py = (
-        np.rint(x.take(u) + (c * rx - b * ry) / det),
-        np.rint(y.take(u) + (a * ry - b * rx) / det),
-    )
-    swap = pinned.take(v)
-    u, v = np.where(swap, v, u), np.where(swap, u, v)
-    stay = pinned.take(u)
-    return Pairs(u, v, np.where(stay, x.take(u), px), np.where(stay, y.take(u), py))
+    attempts.counts[slots.take(chosen)] += 1
+
+    u, v = u.take(chosen), v.take(chosen)
+    kept, dropped = np.where(pinned.take(v), (v, u), (u, v))
+    start = gather(points[:2], kept)
+    way = _meeting(gather(bends, kept), gather(bends, dropped), gather(points[:2], dropped) - start)
+    column, row = (start + np.rint(way) * ~pinned.take(kept)).astype(np.intp)
+    return Pairs(kept, dropped, column, row)
 
 
-def _bends(points, corners):
-    x, y, z = points.take(corners, axis=1)
+def _bends(points: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How the slopes round each vertex vary, and the (n,) doubled area that they cover.
+
+    The first is (3, n): xx, xy and yy of their covariance, times that area. Sliding a vertex
+    by (x, y) on its mean plane sweeps a squared height of xx x² + 2 xy x y + yy y².
+    """
+    x, y, z = gather(points, corners)
     (ux, vx), (uy, vy), (uz, vz) = x[1:] - x[0], y[1:] - y[0], z[1:] - z[0]
-    area, gx, gy = ux * vy - uy * vx, uz * vy - vz * uy, vz * ux - uz * vx
-    flat = corners.ravel()
+    area, rise_x, rise_y = ux * vy - uy * vx, uz * vy - vz * uy, vz * ux - uz * vx
+    at_corners = np.empty(corners.shape)
 
-    def total(values):
-        return np.bincount(flat, np.tile(values, 3), points.shape[1])
+    def total(values: np.ndarray) -> np.ndarray:
+        at_corners[:] = values
+        return np.bincount(corners.ravel(), at_corners.ravel(), points.shape[1])
 
-    a, sx, sy = total(area) + 1e-9, total(gx), total(gy)
-    xx = total(gx * gx / area) - sx * sx / a
-    xy = total(gx * gy / area) - sx * sy / a
-    yy = total(gy * gy / area) - sy * sy / a
-    return [v.astype(np.float32) for v in (np.abs(xx), xy, np.abs(yy), a)]
-
-
-def _matching(u, v, count):
-    """Indices of edges that share no vertex, later edges first."""
-    edges = np.arange(len(u))
-    taken, wish, chosen = np.zeros(count, bool), np.empty(count, np.intp), []
-    for _ in range(P["hand"]):
-        wish[np.stack([u, v], axis=1).ravel()] = np.repeat(edges, 2)
-        mutual = np.flatnonzero((wish.take(u) == edges) & (wish.take(v) == edges))
-        chosen.append(edges.take(mutual))
-        taken[u.take(mutual)] = taken[v.take(mutual)] = True
-        left = np.flatnonzero(~(taken.take(u) | taken.take(v)))
-        edges, u, v = edges.take(left), u.take(left), v.take(left)
-    return np.sort(np.concatenate(chosen))[::-1]
+    areas, sum_x, sum_y = total(area), total(rise_x), total(rise_y)
+    xx = total(rise_x * rise_x / area) - sum_x * sum_x / areas
+    xy = total(rise_x * rise_y / area) - sum_x * sum_y / areas
+    yy = total(rise_y * rise_y / area) - sum_y * sum_y / areas
+    # On a plane only this trace is left, which puts short edges first.
+    trace = 0.01
+    bends = np.array([np.abs(xx) + trace, xy, np.abs(yy) + trace], np.float32)
+    return bends, areas.astype(np.float32)
 
 
-def take_turns(first, second, count):
-    """(count,) uint8: a turn for each item, so that no two rivals share one. first < second"""
-    turn = np.full(count, P["turns"], np.uint8)
-    waiting = np.ones(count, bool)
-    for now in range(P["turns"]):
-        free, a, b = waiting.copy(), first, second
-        for _ in range(P["luby"]):
-            go = free.copy()
-            go[b] = False
-            turn[go] = now
-            free &= ~go
-            waiting &= ~go
-            free[b.compress(go.take(a))] = False
-            left = np.flatnonzero(free.take(a) & free.take(b))
-            a, b = a.take(left), b.take(left)
-        left = np.flatnonzero(waiting.take(first) & waiting.take(second))
-        first, second = first.take(left), second.take(left)
-    return turn
+def _costs(
+    bends: np.ndarray, u: np.ndarray, v: np.ndarray, dx: np.ndarray, dy: np.ndarray
+) -> np.ndarray:
+    """(e,) the squared height swept when the ends of edges meet at the best place between them."""
+    squares = np.array([dx * dx, 2 * dx * dy, dy * dy])
+    at_u, at_v = (np.abs((gather(bends, end) * squares).sum(axis=0)) for end in (u, v))
+    both = at_u + at_v + np.float32(1e-30)
+    # Meeting at a sharp end is not quite free.
+    return at_u / both * at_v + np.float32(0.03) * both
+
+
+def _meeting(at_start: np.ndarray, at_end: np.ndarray, edge: np.ndarray) -> np.ndarray:
+    """(2, k) from the starts of (2, k) edges to where the (3, k) bends of their ends cost least."""
+    both = at_start + at_end
+    scale = 1 / (both[0] + both[2])
+    (xx, xy, yy), (end_xx, end_xy, end_yy) = both * scale, at_end * scale
+    # A weak spring to the edge's middle settles what a straight ridge leaves open.
+    spring = 0.02
+    xx, yy = xx + spring, yy + spring
+    pull_x = (end_xx + spring / 2) * edge[0] + end_xy * edge[1]
+    pull_y = (end_yy + spring / 2) * edge[1] + end_xy * edge[0]
+    determinant = np.maximum(xx * yy - xy * xy, spring)
+    return np.array([yy * pull_x - xy * pull_y, xx * pull_y - xy * pull_x]) / determinant
+
+
+def _matching(u: np.ndarray, v: np.ndarray, vertices: int) -> np.ndarray:
+    """The indices, falling, of edges that share no vertex. Later edges have the first choice."""
+    edges = np.arange(len(u), dtype=np.int32)
+    taken, chosen = np.zeros(vertices, bool), np.zeros(len(u), bool)
+    for _ in range(MATCHING_ROUNDS):
+        # Of the values assigned to one place, the last stays.
+        wish, other = np.zeros((2, vertices), np.int32)
+        wish[u], other[v] = edges, edges
+        np.maximum(wish, other, out=wish)
+        mutual = np.flatnonzero((gather(wish, u) == edges) & (gather(wish, v) == edges))
+        chosen[edges.take(mutual)] = taken[u.take(mutual)] = taken[v.take(mutual)] = True
+        left = np.flatnonzero(~(gather(taken, u) | gather(taken, v)))
+        edges, u, v = gather(edges, left), gather(u, left), gather(v, left)
+    return np.flatnonzero(chosen)[::-1]

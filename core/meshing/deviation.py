@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .patch import GridMesh, Patch
+
 BATCH = 1 << 15
 """About this many spans, or samples, are held at a time."""
 
@@ -51,7 +53,7 @@ def triangle_spans(
         row_counts *= (_doubled_areas(x, y) > 0) & (x.max(axis=0) >= 0) & (x.min(axis=0) < shape[1])
         row_counts = row_counts.astype(np.intp)
         sides = _sides(x, y, bottom)
-        for part in batches(row_counts):
+        for part in _batches(row_counts):
             triangle, up = expand(row_counts[part])
             triangle += part.start
             first, last = _crossings(sides.take(triangle, axis=2), up, shape[1])
@@ -59,7 +61,7 @@ def triangle_spans(
             triangle, first = triangle.take(kept), first.take(kept)
             row = bottom.astype(np.intp).take(triangle) + up.take(kept)
             length = last.take(kept) - first + 1
-            for run in batches(length):
+            for run in _batches(length):
                 yield Spans(triangle[run] + start, row[run], first[run], length[run])
 
 
@@ -99,6 +101,23 @@ def triangle_errors(
         measured = spans.triangle.take(firsts)
         errors[measured] = np.fmax(errors[measured], worst / area.take(triangle.take(firsts)))
     return errors
+
+
+def measured_error(patch: Patch, mesh: GridMesh) -> float:
+    """The error of a mesh that is within the patch's tolerance, too high by at most 0.1%.
+
+    A mesh that uses its tolerance to the full shows that early, and the rest is not measured.
+    """
+    largest, start, count = 0.0, 0, 1024
+    while start < len(mesh.triangles):
+        corners = mesh.triangles[start : start + count].T
+        x, y, z = mesh.columns[corners], mesh.rows[corners], mesh.z[corners]
+        largest = max(largest, float(triangle_errors(patch.heights, x, y, z).max()))
+        if largest * 1.001 >= patch.tolerance:
+            return patch.tolerance
+        start, count = start + count, min(2 * count, BATCH)
+    # Errors come rounded to float32.
+    return min(largest * (1 + 2.0**-23), patch.tolerance)
 
 
 def _doubled_areas(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -146,7 +165,7 @@ def _crossings(sides: np.ndarray, up: np.ndarray, width: int) -> tuple[np.ndarra
     return first.astype(np.intp), last.astype(np.intp)
 
 
-def batches(counts: np.ndarray) -> list[slice]:
+def _batches(counts: np.ndarray) -> list[slice]:
     """Consecutive slices of `counts` that each add up to about BATCH, and to more than 0."""
     ends = np.cumsum(counts)
     total = ends[-1] if len(ends) else 0

@@ -112,10 +112,7 @@ def _assemble(patch: Patch, needed: np.ndarray, leaves: list[np.ndarray]) -> Gri
     flattened = marks[0] & marks[1] & marks[2]
     in_hole = (marks[0] | marks[1] | marks[2]) & 4
     triangles = triangles.compress((flattened | in_hole) == 0, axis=0)
-    used = np.zeros(len(z), bool)
-    used[triangles.ravel()] = True
-    renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
-    return GridMesh(columns[used], rows[used], z[used], renumbered.take(triangles))
+    return GridMesh(columns, rows, z, triangles).with_triangles(triangles)
 
 
 def _turned_halves(patch: Patch, width: int) -> np.ndarray:

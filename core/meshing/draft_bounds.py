@@ -67,6 +67,8 @@ class Diamonds:
         self.bounds = np.zeros(self._covering(size), np.float32)
         """Metres. Above `limit` where the diamond, or any below it, has to be split."""
 
+        if patch.pinned is not None:
+            self.bounds[: self.north + 1, : self.east + 1][patch.pinned] = np.inf
         if np.isnan(self.heights.min()):
             void = np.isnan(self.heights)
             self.heights = np.where(void, VOID, self.heights)
@@ -188,7 +190,7 @@ class Diamonds:
         columns = np.clip(columns, 0, self.east).reshape(3, -1)
         rows = np.clip(rows, 0, self.north).reshape(3, -1)
         real = (columns.min(0) < columns.max(0)) & (rows.min(0) < rows.max(0))
-        thin = real & too_thin(self.patch.xs[columns], self.patch.ys[rows] * self._squeeze())
+        thin = real & too_thin(self.patch.xs[columns], self.patch.ys[rows] * self.patch.squeeze)
         errors = np.where(thin, np.inf, 0)
         real &= ~thin
         if real.any():
@@ -196,12 +198,6 @@ class Diamonds:
             z = self.heights[rows, columns]
             errors[real] = triangle_errors(self.heights, columns, rows, z, self.weights)
         return errors.reshape(2, -1).max(axis=0)
-
-    def _squeeze(self) -> float:
-        """Scales y where cells are so long that no split could cure a thin triangle."""
-        xs, ys = self.patch.xs, self.patch.ys
-        aspect = (xs[1] - xs[0]) / (ys[1] - ys[0])
-        return 1.0 if 0.25 <= aspect <= 4 else aspect
 
 
 def _round_down(value: float) -> np.float32:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import QuadTerraError
+from .collapse_blocks import collapse_in_blocks
+from .deviation import measured_error
 from .draft import mesh_draft
 from .draft_bounds import MAX_HEIGHT
 from .mesh import Mesh
@@ -29,7 +31,8 @@ def mesh_heights(
     `heights` is (rows, columns) metres of any real type, row 0 to the north; NaN and masked
     samples are holes. `cell_size` is metres, one number or (x, y). The south-west sample is at
     x = y = 0. The mesh's `error` is measured. It exceeds `max_error` only where that is less
-    than float32 positions can hold of the heights.
+    than float32 positions can hold of the heights. "compact" gives about a third of the triangles
+    of "draft", and its inner vertices may stand off the surface, within the error.
     """
     if not isinstance(max_error, Real) or not max_error >= 0:
         raise QuadTerraError(f"max_error is {max_error!r}", "a number of metres, 0 or more")
@@ -42,6 +45,9 @@ def mesh_heights(
     patch = Patch(samples, xs, ys, max(allowed - doubt, 0.0))
 
     grid, error = mesh_draft(patch)
+    if quality == "compact":
+        grid = collapse_in_blocks(patch, grid)
+        error = measured_error(patch, grid)
 
     positions = np.empty((len(grid.z), 3), np.float32)
     positions[:, 0] = xs.astype(np.float32).take(grid.columns)

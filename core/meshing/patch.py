@@ -26,6 +26,14 @@ class Patch:
     tolerance: float
     weights: np.ndarray | None = None
     """(rows, columns) float32, at least 1: a sample may be off by tolerance / weight."""
+    pinned: np.ndarray | None = None
+    """(rows, columns) bool: samples that must be vertices."""
+
+    @property
+    def squeeze(self) -> float:
+        """Scales `ys` before thinness is judged: 1, unless half a cell is itself too thin."""
+        aspect = float((self.xs[1] - self.xs[0]) / (self.ys[1] - self.ys[0]))
+        return 1.0 if max(aspect, 1 / aspect) <= MAX_THINNESS / 2 else aspect
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +49,27 @@ class GridMesh:
     triangles: np.ndarray
     """(m, 3) int32"""
 
+    def with_triangles(self, triangles: np.ndarray) -> "GridMesh":
+        """The mesh of other `triangles` on these vertices, less the vertices they do not use."""
+        span = slice(triangles.min(), triangles.max() + 1) if len(triangles) else slice(0, 0)
+        triangles = np.subtract(triangles, span.start, dtype=np.intp)
+        used = np.zeros(span.stop - span.start, bool)
+        used[triangles.ravel()] = True
+        numbers = np.cumsum(used, dtype=np.int32) - np.int32(1)
+        vertices = (values[span].compress(used) for values in (self.columns, self.rows, self.z))
+        columns, rows, z = vertices
+        return GridMesh(columns, rows, z, numbers.take(triangles))
+
 
 def too_thin(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(m,) bool for corners x and y, each (3, m): is a triangle flipped, flat or a sliver?"""
-    ux, uy, vx, vy = x[1] - x[0], y[1] - y[0], x[2] - x[0], y[2] - y[0]
+    return spans_sliver(x[1] - x[0], y[1] - y[0], x[2] - x[0], y[2] - y[0], MAX_THINNESS)
+
+
+def spans_sliver(
+    ux: np.ndarray, uy: np.ndarray, vx: np.ndarray, vy: np.ndarray, thinness: float
+) -> np.ndarray:
+    """As `too_thin`, for the two edges u and v, each (m,), that leave one corner."""
     longest = np.maximum(ux * ux + uy * uy, vx * vx + vy * vy)
     np.maximum(longest, (vx - ux) ** 2 + (vy - uy) ** 2, out=longest)
-    return longest > MAX_THINNESS * (ux * vy - uy * vx)
+    return longest > thinness * (ux * vy - uy * vx)
