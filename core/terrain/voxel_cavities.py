@@ -7,8 +7,8 @@ import numpy as np
 from ..steps import Progress, Steps
 from ..tree import REGION_SIZE, Node
 from .regions import square_of
-from .voxel_columns import BLANK, Columns
-from .voxel_runs import BITS, EAST, MASK, NORTH, Runs, unpack
+from .voxel_columns import region_of
+from .voxel_runs import BITS, EAST, NORTH, Runs, unpack
 from .voxels import VoxelTerrain
 
 _OUTSIDE, _ROCK = 0, 1
@@ -51,11 +51,8 @@ def without_cavities(terrain: VoxelTerrain) -> Steps[VoxelTerrain]:
             runs = terrain.runs(square_of(node))
             starts, ends = (keys[sealed] for keys in _gaps(runs.mapped(is_opaque)))
             filling = Runs.from_intervals(starts, ends, runs.at(starts - 1))
-            keys, values = runs.combined(filling, lambda old, new: np.where(new, new, old))
-            x, y, _ = unpack(keys)
-            runs = Runs((y * REGION_SIZE + x << BITS) + (keys & MASK), values)
-            places, fidelity = np.arange(REGION_SIZE**2), terrain.columns(node).fidelity.ravel()
-            filled.put(node, Columns(BLANK).replaced(places, places, runs, fidelity))
+            runs = runs.combined(filling, lambda old, new: np.where(new, new, old))
+            filled.put(node, region_of(runs, terrain.columns(node).fidelity))
         yield Progress("Filling cavities", done + 1, len(nodes))
     return filled
 
@@ -95,7 +92,7 @@ def _components(count: int, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
     """For each of `count` things, the lowest one that these pairs connect it to."""
     roots = np.arange(count)
     while len(ones):
-        roots[np.maximum(ones, others)] = np.minimum(ones, others)
+        np.minimum.at(roots, np.maximum(ones, others), np.minimum(ones, others))
         while ((jumped := roots[roots]) != roots).any():
             roots = jumped
         ones, others = roots[ones], roots[others]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..tree import REGION_LEVEL, QuadTree
 from .regions import Region
-from .voxel_runs import BITS, MASK, Z_BIAS, Runs, firsts, spans
+from .voxel_runs import BITS, EAST, MASK, NORTH, Z_BIAS, Runs, firsts, spans
 
 # A column is a list of changes of material, bottom to top. Column 0 is the empty one.
 _PER_COLUMN = {"counts": np.uint8, "floors": np.int16, "hashes": np.uint64}
@@ -120,6 +120,18 @@ class Columns:
         all_ids = all_ids.astype(np.min_scalar_type(len(table["counts"])))
         trees = {"voxels": all_ids, "fidelity": fidelities}
         return Region({name: QuadTree.from_array(a) for name, a in trees.items()}, table)
+
+
+def region_of(runs: Runs, fidelity: np.ndarray | int) -> Region:
+    """A whole region, from runs that count from its corner and a fidelity for all or [y, x]."""
+    places = np.arange(1 << 2 * REGION_LEVEL)
+    return Columns(BLANK).replaced(places, places, by_place(runs), np.ravel(fidelity))
+
+
+def by_place(runs: Runs) -> Runs:
+    """Runs that count from a region's corner, with their columns numbered by their places."""
+    rows = runs.keys >> 2 * BITS
+    return Runs(runs.keys - rows * (NORTH - (EAST << REGION_LEVEL)), runs.values)
 
 
 def numbered(count: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Inserting, removing and painting voxels. Solids are in cells, and hold those whose centre they do.
+"""Inserting, removing and painting voxels. A cell belongs to a solid when its centre does.
 
 An edit leaves columns of a higher fidelity alone, and gives its own to those that it changes.
 """
@@ -19,6 +19,8 @@ from .voxels import MAX_MATERIAL, VoxelTerrain, check_range, stamped
 
 MAX_REGIONS = 1 << 16
 """How many regions one insertion may touch: a square of 131,072 cells a side."""
+MAX_RADIUS = 4096
+"""Of a sphere, whose every column is a different one."""
 
 
 class Prism(NamedTuple):
@@ -27,6 +29,10 @@ class Prism(NamedTuple):
     ground: Shape
     bottom: float = -MAX_Z
     top: float = MAX_Z
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        return self.bottom, self.top
 
     def heights(self, x: np.ndarray, y: np.ndarray) -> tuple[ArrayLike, ArrayLike]:
         """For these columns, the first cell and the one past the last."""
@@ -42,6 +48,10 @@ class Sphere(NamedTuple):
     @property
     def ground(self) -> Shape:
         return Circle(self.x, self.y, self.radius)
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        return self.z - self.radius, self.z + self.radius
 
     def heights(self, x: np.ndarray, y: np.ndarray) -> tuple[ArrayLike, ArrayLike]:
         left = self.radius**2 - (x + 0.5 - self.x) ** 2 - (y + 0.5 - self.y) ** 2
@@ -91,18 +101,15 @@ def _edit(
         return
     if not (isinstance(material, int | np.integer) and 0 <= material <= MAX_MATERIAL):
         raise QuadTerraError(f"The material is {material!r}", f"an index, 0 to {MAX_MATERIAL:,}")
-    if np.isnan(solid[1:] if isinstance(solid, Prism) else solid).any():
-        raise QuadTerraError(f"The solid is {solid}", "numbers")
+    if not np.isfinite(solid[1:] if isinstance(solid, Prism) else solid).all():
+        raise QuadTerraError(f"The solid is {solid}", "finite numbers")
+    if isinstance(solid, Sphere) and solid.radius > MAX_RADIUS:
+        raise QuadTerraError(f"The sphere's radius is {solid.radius}", f"at most {MAX_RADIUS:,}")
     if not fidelity:
         return
     if not only_filled:
         x0, y0, x1, y1 = solid.ground.bounds
-        z = (
-            solid[1:]
-            if isinstance(solid, Prism)
-            else (solid.z - solid.radius, solid.z + solid.radius)
-        )
-        check_range([x0, x1], [y0, y1], z)
+        check_range([x0, x1], [y0, y1], solid.reach)
 
     # Regions that were alike and lie wholly in a prism stay alike, so its inside costs nothing.
     alike: dict[Entry | None, Region | None] = {}

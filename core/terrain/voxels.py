@@ -13,7 +13,7 @@ from ..tree import REGION_LEVEL, REGION_SIZE, Node, Rect
 from .base import Terrain
 from .fidelity import Fidelity
 from .regions import Region, gather, square_of
-from .voxel_columns import BLANK, Columns, numbered
+from .voxel_columns import BLANK, Columns, by_place, numbered
 from .voxel_marks import MarkKeeper
 from .voxel_runs import BITS, MASK, MAX_Z, Z_BIAS, Runs, firsts, pack, spans, unpack
 
@@ -96,7 +96,10 @@ class VoxelTerrain(Terrain):
 
         With `only_filled`, empty cells stay empty.
         """
-        x, y, z, materials = map(np.ravel, np.broadcast_arrays(x, y, z, materials))
+        try:
+            x, y, z, materials = map(np.ravel, np.broadcast_arrays(x, y, z, materials))
+        except ValueError:
+            raise QuadTerraError("x, y, z and the materials differ in their lengths") from None
         if not len(x) or not fidelity:
             return
         check_range(x, y, z)
@@ -304,9 +307,8 @@ class VoxelTerrain(Terrain):
             return
         columns = self.columns(node)
         places = np.flatnonzero((given > 0) & (columns.fidelity <= given))
-        keys, values = map(np.concatenate, zip(*parts, strict=True))
-        keys = (keys >> 2 * BITS << BITS + REGION_LEVEL) + (keys & (1 << 2 * BITS) - 1)
-        self.put(node, columns.replaced(places, places, Runs(keys, values), given.flat[places]))
+        runs = by_place(Runs(*map(np.concatenate, zip(*parts, strict=True))))
+        self.put(node, columns.replaced(places, places, runs, given.flat[places]))
 
 
 def stamped(runs: Runs, brush: Runs, only_filled: bool) -> Runs:

@@ -38,7 +38,7 @@ def tile_voxels(
     pyramid = _Pyramid(terrain, grid, runner)
     keys = filled_keys(terrain, grid)
     if not keys:
-        raise QuadTerraError("The terrain has no voxels")
+        return {}, max_error
 
     # With an error to spare, which tiles need a mesh is known only once the root is reached.
     meshes: dict[Node, str] = {}

@@ -1,0 +1,217 @@
+"""Checking voxel tiles against their source, without the code that meshed them.
+
+Faces are compared as events: along each line of unit squares, +1 where a covered stretch begins
+and -1 where it ends. The triangles' events and the source's must cancel.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..steps import Progress, Steps
+from ..terrain.fidelity import Fidelity
+from ..terrain.regions import square_of
+from ..terrain.voxel_cavities import without_cavities
+from ..terrain.voxel_columns import region_of
+from ..terrain.voxel_runs import EAST, MAX_Z, NORTH, Runs, firsts, pack, spans, unpack
+from ..terrain.voxels import VoxelTerrain
+from ..tree import Rect
+from .tileset import Tile, TileSet
+
+ROCK, GLASS = 1, 2
+"""What a cell is. At level 0, other transparent substances have higher numbers."""
+SAMPLED_VERTICES = 2048
+
+Events = tuple[np.ndarray, np.ndarray]
+Stretches = tuple[np.ndarray, np.ndarray]
+_DIRECTIONS = [(axis, sign) for axis in range(3) for sign in (-1, 1)]
+_STEPS = EAST, NORTH, 1
+
+
+def check_voxels(tiles: TileSet, terrain: VoxelTerrain) -> Steps[list[str]]:
+    """The faults against promises 1, 2 and 4, as sentences."""
+    if tiles.settings.drop_cavities:
+        terrain = yield from without_cavities(terrain)
+    levels = [_substances(terrain)]
+    for level in range(tiles.root.key.level):
+        yield Progress("Coarsening the source", level, tiles.root.key.level)
+        levels.append(_coarser(levels[-1]))
+    faults = []
+    low, high = terrain.occupied() or ((0, 0, 0), (0, 0, 0))
+    occupied = Rect(*low[:2], *high[:2])
+    if _cells(terrain, tiles.square(tiles.root.key)).overlap(occupied) != occupied:
+        faults.append("The source has voxels outside the root tile.")
+    for done, tile in enumerate(tiles):
+        faults += [f"Tile {tuple(tile.key)} {fault}." for fault in _faults(tiles, tile, levels)]
+        yield Progress("Checking voxels", done + 1, len(tiles))
+    return faults
+
+
+def _faults(tiles: TileSet, tile: Tile, levels: list[VoxelTerrain]) -> Iterator[str]:
+    level, source, mesh = tile.key.level, levels[0], tiles.mesh(tile)
+    if not tile.children and (tile.error > tiles.max_error or (level and not tiles.max_error)):
+        yield f"is among the finest, but does not keep to the error of {tiles.max_error:g} m"
+    for key in tile.key.children() if tile.children else ():
+        rect = _cells(source, tiles.square(key)).at_level(key.level)
+        if key not in tile.children and len(levels[key.level].runs(rect).keys):
+            yield f"lacks its child {tuple(key)}, where the source has voxels"
+
+    square = _cells(source, tiles.square(tile.key))
+    window = square.at_level(level).grown(1)
+    exact = mesh.positions.astype(np.float64) / source.voxel_size / (1 << level)
+    lattice = np.rint(exact).astype(np.int64)
+    points = lattice - (window.x0, window.y0, 0)
+    if (abs(exact - lattice) > 1e-4 + abs(exact) * 3e-7).any():
+        yield "has vertices that are not corners of its cells"
+        return
+    if ((points[:, :2] < 1) | (points[:, :2] >= window.shape[0])).any():
+        yield "has vertices outside its square"
+        return
+
+    cells = levels[level].runs(window)
+    faces = {direction: _shown(cells, window, *direction) for direction in _DIRECTIONS}
+    if not _covers(points, mesh.surface, faces):
+        yield "does not have exactly the faces of " + (
+            "its coarse cells" if level else "the source"
+        )
+    walls = {d: _walls(source, cells, square, level, *d) for d in _DIRECTIONS[: 4 * bool(level)]}
+    if not _covers(points, mesh.triangles[len(mesh.surface) :], walls):
+        yield "does not have exactly the walls that close it against finer neighbours"
+    if level and (count := _too_far(lattice, tile.error, levels[: level + 1])):
+        yield f"has at least {count} vertices farther from the source than its {tile.error:g} m"
+
+
+def _cells(terrain: VoxelTerrain, square: tuple[float, ...]) -> Rect:
+    return Rect(*(round(n / terrain.cell_size[i % 2]) for i, n in enumerate(square)))
+
+
+def _substances(terrain: VoxelTerrain) -> VoxelTerrain:
+    table, names = np.minimum(np.arange(1 << 16), ROCK), {}
+    for index, material in enumerate(terrain.palette, 1):
+        if material.is_transparent:
+            name = material.name.split("@")[0] or index
+            table[index] = names.setdefault(name, GLASS + len(names))
+    substances = terrain.copy()
+    substances.remap(table)
+    return substances
+
+
+def _coarser(fine: VoxelTerrain) -> VoxelTerrain:
+    coarse = VoxelTerrain(cell_size=fine.cell_size, cell_height=fine.cell_height)
+    for node in sorted({node.parent()._replace(level=0) for node in fine.regions}):
+        starts, ends, kinds = fine.runs(square_of(node).at_level(-1)).intervals()
+        filled, rock = (
+            _blocks(starts[which], ends[which], 1) for which in (kinds > 0, kinds == ROCK)
+        )
+        cells = filled.combined(rock, lambda filled, rock: np.where(rock, ROCK, GLASS * filled))
+        coarse.put(node, region_of(cells, Fidelity.SURFACE))
+    return coarse
+
+
+def _blocks(starts: np.ndarray, ends: np.ndarray, level: int) -> Runs:
+    """The cells of a level that these intervals touch."""
+    (x, y, bottoms), tops = unpack(starts), unpack(ends)[2]
+    x, y = x >> level, y >> level
+    return Runs.covering(pack(x, y, bottoms >> level), pack(x, y, -(-tops >> level)))
+
+
+def _shown(cells: Runs, window: Rect, axis: int, sign: int) -> Stretches:
+    """The tile's cells whose face in this direction shows."""
+    shown = cells.combined(
+        cells.moved(-sign * _STEPS[axis]),
+        lambda own, beyond: (own != 0) & (beyond != ROCK) & (beyond != own),
+    )
+    return shown.cropped(1, 1, window.shape[1] - 1, window.shape[0] - 1).intervals()[:2]
+
+
+def _walls(
+    source: VoxelTerrain, cells: Runs, square: Rect, level: int, axis: int, sign: int
+) -> Stretches:
+    """The tile's cells with a hidden face on one border, behind which the source is more open."""
+    size, corners = square.shape[0] >> level, list(square)
+    corners[axis] = square[axis] - 1 if sign < 0 else square[axis + 2]
+    corners[axis + 2] = corners[axis] + 1
+    line = Rect(*corners)
+    outside = source.runs(line)
+    y, x = np.indices(line.shape).reshape(2, -1)
+    everything = Runs.from_intervals(pack(x, y, -MAX_Z), pack(x, y, MAX_Z), True)
+    inside = EAST + NORTH + (size - 1) * _STEPS[axis] * (sign > 0)
+    walls = []
+    for kind, is_open in (ROCK, lambda c: c != ROCK), (GLASS, lambda c: c == 0):
+        gaps = everything.combined(outside, lambda here, c, is_open=is_open: here & is_open(c))
+        gaps = _blocks(*gaps.intervals()[:2], level).moved(inside)
+        hidden = cells.combined(
+            cells.moved(-sign * _STEPS[axis]),
+            lambda own, beyond, kind=kind, is_open=is_open: (own == kind) & ~is_open(beyond),
+        )
+        walls.append(hidden.combined(gaps, np.logical_and).intervals()[:2])
+    starts, ends = map(np.concatenate, zip(*walls, strict=True))
+    return starts, ends
+
+
+def _covers(
+    points: np.ndarray, triangles: np.ndarray, faces: dict[tuple[int, int], Stretches]
+) -> bool:
+    """Do the triangles cover each of these faces once, and nothing else?"""
+    corners = points[triangles]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    if (np.count_nonzero(normals, axis=1) != 1).any():
+        return False
+    if abs(normals).sum() != 2 * sum((ends - starts).sum() for starts, ends in faces.values()):
+        return False
+    for (axis, sign), (starts, ends) in faces.items():
+        if axis == 2:
+            starts = spans(starts, ends - starts)
+            ends = starts + NORTH  # The lines of tops and bottoms run north.
+        keys, changes = _events(corners[normals[:, axis] * sign > 0], axis, sign)
+        keys = np.concatenate([keys, starts, ends])
+        changes = np.concatenate([changes, np.full(len(starts), -1), np.full(len(ends), 1)])
+        order = np.argsort(keys)
+        if np.add.reduceat(changes[order], np.flatnonzero(firsts(keys[order]))).any():
+            return False
+    return True
+
+
+def _events(corners: np.ndarray, axis: int, sign: int) -> Events:
+    """Where the middle line of each row of unit squares enters and leaves each triangle."""
+    across, along = ((1, 2), (0, 2), (0, 1))[axis]
+    tails, heads = corners.reshape(-1, 3), np.roll(corners, -1, axis=1).reshape(-1, 3)
+    forward = heads[:, across] > tails[:, across]
+    low, high = np.where(forward[:, None], tails, heads), np.where(forward[:, None], heads, tails)
+    widths, rises = (high[:, n] - low[:, n] for n in (across, along))
+    edges = np.repeat(np.arange(len(widths)), widths)
+    rows = spans(np.zeros_like(widths), widths)
+    climbs = (rises[edges] * (2 * rows + 1) + widths[edges]) // (2 * widths[edges])
+    keys = (pack(*low.T) - (sign > 0) * _STEPS[axis])[edges]
+    keys += rows * _STEPS[across] + climbs * _STEPS[along]
+    handedness = -sign if axis == 1 else sign
+    return keys, np.where(forward, handedness, -handedness)[edges]
+
+
+def _too_far(lattice: np.ndarray, error: float, levels: list[VoxelTerrain]) -> int:
+    """How many of a sample of vertices have no source voxel within the error.
+
+    The search goes down from coarse cells near each vertex. A cell wholly in reach settles its
+    vertex, and one wholly out of reach is dropped.
+    """
+    top = len(levels) - 1
+    lattice = lattice[:: -(-len(lattice) // SAMPLED_VERTICES) or 1]
+    is_near = np.zeros(len(lattice), bool)
+    around = np.indices((4, 4, 4)).reshape(3, -1).T - 2
+    owners, cells = np.arange(len(lattice)), lattice
+    for level in range(top, -1, -1):
+        owners, cells = np.repeat(owners, len(around)), (cells[:, None] + around).reshape(-1, 3)
+        filled = levels[level].materials_at(*cells.T) > 0
+        owners, cells = owners[filled], cells[filled]
+        # The gaps, along each axis, from the vertex to the cell's first and last voxel.
+        first = (cells << level) - (lattice[owners] << top)
+        last = first + (1 << level) - 1
+        nearest, farthest = (
+            np.linalg.norm(gap.clip(min=0) * levels[0].voxel_size, axis=1)
+            for gap in (np.maximum(first, -last - 1), np.maximum(last, -first - 1))
+        )
+        is_near[owners[farthest <= error * (1 + 1e-6)]] = True
+        open_cases = ~is_near[owners] & (nearest <= error * (1 + 1e-6))
+        owners, cells = owners[open_cases], 2 * cells[open_cases]
+        around = np.indices((2, 2, 2)).reshape(3, -1).T
+    return int(np.count_nonzero(~is_near))
