@@ -86,7 +86,9 @@ def check_grey(name: str, rgb: np.ndarray, valid: np.ndarray | None, white: floa
         return
     shown = np.isfinite(rgb[0]) if valid is None else valid
     spread = np.ptp(rgb, axis=0)[shown]
-    if not spread.size or spread.mean() <= _GREY_TOLERANCE * white:
+    # In Terrarium, a plain some 128 m high is nearly grey.
+    is_plain = (rgb[0] == 128).all() and np.ptp(rgb[1]) > 0
+    if not spread.size or (spread.mean() <= _GREY_TOLERANCE * white and not is_plain):
         return
     advice = "if they encode heights use --encoding terrain-rgb or terrarium, or pick one --band"
     if rgb.dtype == np.uint8 and rgb[1:].any():

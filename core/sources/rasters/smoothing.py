@@ -2,20 +2,27 @@
 
 import numpy as np
 
-_FILL_SWEEPS = 12
-_FADE_SWEEPS = 2
+_FADE_WIDTH = 3
 FADE_REACH = 6
-"""`faded` changes nothing farther than this times 2**depth from a known sample."""
+"""`faded` takes no account of what is farther away than this times 2**depth."""
 
 
 def filled(heights: np.ndarray) -> np.ndarray:
     """With a membrane stretched over each patch of NaN. Some sample must be known."""
-    return _pushed(heights, max(heights.shape).bit_length(), _FILL_SWEEPS)
+    # Twice the sweeps on a quarter of the samples: coarse levels converge at little cost.
+    return _pushed(heights, [min(8 << n, 256) for n in range(max(heights.shape).bit_length() + 1)])
 
 
 def faded(values: np.ndarray, depth: int) -> np.ndarray:
-    """With NaN replaced by the known values, dying away over about 2**(depth + 1) samples."""
-    return _pushed(values, depth, _FADE_SWEEPS)
+    """With NaN replaced by the known values nearby, dying away over 3 * 2**depth samples."""
+    width, sweeps = _FADE_WIDTH << depth, [2] * (depth + 1)
+    distances = np.where(np.isnan(values), np.float32(width), np.float32(0))
+    for _ in range(4):
+        steps = np.arange(distances.shape[1], dtype=np.float32)
+        distances = np.rot90(np.minimum.accumulate(distances - steps, axis=1) + steps)
+    nearness = 1 - distances / width
+    means = _pushed(values, sweeps) / np.maximum(_pushed(values * 0 + 1, sweeps), 1e-20)
+    return means * (nearness * nearness * (3 - 2 * nearness))
 
 
 def deterraced(codes: np.ndarray, step: float) -> np.ndarray:
@@ -31,16 +38,16 @@ def deterraced(codes: np.ndarray, step: float) -> np.ndarray:
     return smooth
 
 
-def _pushed(values: np.ndarray, depth: int, sweeps: int) -> np.ndarray:
-    """Pull-push (Gortler and others, "The Lumigraph", 1996), relaxed at each level."""
+def _pushed(values: np.ndarray, sweeps: list[int]) -> np.ndarray:
+    """Pull-push (Gortler and others, "The Lumigraph", 1996), with sweeps for each level."""
     void = np.isnan(values)
     if not void.any():
         return values
-    guess = _doubled(_pushed(_halved(values), depth - 1, sweeps), values.shape) if depth else 0
+    guess = _doubled(_pushed(_halved(values), sweeps[1:]), values.shape) if sweeps[1:] else 0
     padded = np.pad(np.where(void, guess, values), 1, "edge")
     flat, width = padded.ravel(), padded.shape[1]
     places = np.flatnonzero(np.pad(void, 1)) - width
-    for _ in range(sweeps):
+    for _ in range(sweeps[0]):
         beside = flat[width - 1 :].take(places) + flat[width + 1 :].take(places)
         flat[width:][places] = (beside + (flat.take(places) + flat[2 * width :].take(places))) / 4
         padded[[0, -1]], padded[:, [0, -1]] = padded[[1, -2]], padded[:, [1, -2]]

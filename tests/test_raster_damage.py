@@ -1,0 +1,144 @@
+"""Damaged, oversized and misleading files. RASTER_FUZZ sets the tries for each format."""
+
+import contextlib
+import io
+import os
+import struct
+import zipfile
+import zlib
+
+import numpy as np
+import OpenEXR
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+from quadterra.core.errors import QuadTerraError
+from quadterra.core.export.heightmaps import write_heightmap
+from quadterra.core.sources import load, rasters
+from rasterio.crs import CRS
+from rasters import UTM, geotiff, heights, hills, save
+
+LAND = hills(16, 16)
+TRIES = int(os.environ.get("RASTER_FUZZ", 12))
+
+
+def sample(folder, name):
+    """Write a file, or the heightmap that it is a sidecar of, and return what to load."""
+    path = folder / name
+    match name.partition(".")[2]:
+        case "tif":
+            geotiff(path, LAND, compress="deflate")
+        case "png" | "jpg":
+            Image.fromarray((LAND / 3).astype("u1")).save(path)
+        case "asc":
+            geotiff(path, LAND, crs=None, driver="AAIGrid", decimal_precision=0)
+        case "xyz":
+            geotiff(path, LAND, crs=None, driver="XYZ")
+        case "npy":
+            np.save(path, LAND)
+        case "exr":
+            OpenEXR.File({"type": OpenEXR.scanlineimage}, {"Y": LAND}).write(str(path))
+        case "hgt.zip":
+            with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr("N01E001.hgt", bytes(2 * 1201**2))
+        case "r16" | "r16.json":
+            return write_heightmap(rasters.from_heights(LAND), folder / "a.r16")[0]
+        case "png.aux.xml":
+            return geotiff(folder / "a.png", LAND.astype("u2"), driver="PNG")
+        case _:
+            (folder / "a.tfw").write_text("2\n0\n0\n-2\n500\n900\n")
+            (folder / "a.prj").write_text(CRS.from_string(UTM).to_wkt())
+            return save(folder / "a.tif", LAND)
+    return path
+
+
+WHOLE = ["a.tif", "a.png", "a.jpg", "a.asc", "a.npy", "a.exr", "a.hgt.zip", "a.r16"]
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_a_file_cut_short_is_refused(tmp_path, name):
+    path = sample(tmp_path, name)
+    data = path.read_bytes()
+    # The last bytes of a PNG or a text hold no sample.
+    for length in np.linspace(0, len(data) - 24, TRIES).astype(int):
+        path.write_bytes(data[:length])
+        with pytest.raises(QuadTerraError, match=r"a\."):
+            load(path)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("name", [*WHOLE, "a.xyz", "a.r16.json", "a.png.aux.xml", "a.tfw", "a.prj"])
+def test_corruption_gives_a_terrain_or_our_error(tmp_path, name):
+    path = sample(tmp_path, name)
+    data = (tmp_path / name).read_bytes()
+    random = np.random.default_rng(0)
+    for _ in range(TRIES):
+        damaged = bytearray(data)
+        for _ in range(random.integers(1, 4)):
+            place = random.integers(min(len(data), 10 ** random.integers(2, 5)))
+            damaged[place] = random.choice([random.integers(256), *b"09-e. \n\0\xff"])
+        (tmp_path / name).write_bytes(damaged)
+        with contextlib.suppress(QuadTerraError):
+            terrain = load(path)
+            assert not np.isinf(heights(terrain)).any()
+            assert 0 < min(terrain.cell_size) <= max(terrain.cell_size) < np.inf
+
+
+def test_small_files_that_claim_huge_grids(tmp_path):
+    png = sample(tmp_path, "a.png").read_bytes()
+    chunk = b"IHDR" + struct.pack(">II", 60_000, 60_000) + png[24:29]
+    exr = sample(tmp_path, "a.exr").read_bytes()
+    npy = io.BytesIO()
+    header = {"descr": "<f4", "fortran_order": False, "shape": (10**6, 10**6)}
+    np.lib.format.write_array_header_1_0(npy, header)
+    files = {
+        "a.png": png[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + png[33:],
+        "a.exr": exr.replace(struct.pack("<2i", 15, 15), struct.pack("<2i", 20_000, 20_000)),
+        "a.npy": npy.getvalue(),
+        "a.asc": b"ncols 900000\nnrows 900000\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n",
+        "a.xyz": b"0 0 1\n1 0 1\n2 0 1\n0 1 1\n0 2 1\n9000 9000 1\n",
+    }
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+        with pytest.raises(QuadTerraError, match=r"at most|scattered|not a whole"):
+            load(tmp_path / name)
+
+
+def test_an_archive_that_inflates_past_any_tile(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("N01E001.hgt", bytes(30_000_000))
+    with pytest.raises(QuadTerraError, match="not a whole SRTM tile"):
+        load(tmp_path / "a.zip")
+
+
+def test_no_file_leads_to_another(tmp_path):
+    other = save(tmp_path / "other.tif", np.zeros((16, 16), "u1"))
+    vrt = f"""<VRTDataset rasterXSize="16" rasterYSize="16">
+        <Metadata><MDI key="INTERNAL_MASK_FLAGS_1">2</MDI></Metadata>
+        <VRTRasterBand dataType="Byte" band="1"><SimpleSource>
+        <SourceFilename>{other}</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>"""
+    (tmp_path / "a.tif").write_text(vrt)
+    geotiff(tmp_path / "b.tif", LAND)
+    (tmp_path / "b.tif.msk").write_text(vrt)
+    geotiff(
+        tmp_path / "c.tif", LAND, then=lambda f: f.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=other)
+    )
+    for name in "abc":
+        with pytest.raises(QuadTerraError, match=f"{name}.tif"):
+            load(tmp_path / f"{name}.tif")
+    (tmp_path / "system.txt").write_text(CRS.from_string(UTM).to_wkt())
+    with pytest.raises(QuadTerraError, match="unknown"):
+        load(geotiff(tmp_path / "d.tif", LAND), crs=str(tmp_path / "system.txt"))
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (2, 40_000), (1030, 2)])
+def test_odd_shapes_and_paths(tmp_path, shape):
+    folder = tmp_path / "地形 #1? a!b"
+    folder.mkdir()
+    land = -hills(*shape)
+    assert_array_equal(heights(load(geotiff(folder / "höhe ü.tif", land))), land)
+
+
+def test_a_single_row_is_no_surface():
+    with pytest.raises(QuadTerraError, match="at least 2 × 2"):
+        rasters.from_heights(LAND[:1])
