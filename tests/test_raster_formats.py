@@ -205,7 +205,8 @@ def test_srtm_under_the_names_that_it_comes_with(tmp_path):
         load(shutil.copy(tmp_path / "s01w073 (1).HGT", tmp_path / "alps.hgt"))
 
 
-ESRI = "ncols 3\nnrows 2\nxllcorner 95\nyllcorner 195\ncellsize 10\nNODATA_value -99\n1.5 2 3\n4 -99 -6\n"
+ESRI = "ncols 3\nnrows 2\nxllcorner 95\nyllcorner 195\ncellsize 10\nNODATA_value -99\n"
+ESRI += "1.5 2 3\n4 -99 -6\n"
 XYZ = "100 210 1.5\n110 210 2\n120 210 3\n100 200 4\n120 200 -6\n"
 TEXTS = {
     "plain.asc": ESRI,
@@ -242,7 +243,7 @@ def test_text_as_people_save_it(tmp_path, name):
         (XYZ.replace("100 210", "ca100 210"), "Line 1"),
         (XYZ.replace("-6", "1,006"), "Line 5"),
         (XYZ + "120 200 7\n", "two heights"),
-        (XYZ + "103.3 204.1 7\n117 201.7 7\n", "scattered"),
+        ("".join(f"{x} {y} 1\n" for x, y in np.random.default_rng(0).random((30, 2))), "scattered"),
     ],
 )
 def test_text_that_is_wrong_names_the_cause(tmp_path, text, message):

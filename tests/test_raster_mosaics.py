@@ -84,7 +84,8 @@ def test_adjacent_files_of_different_resolution_leave_no_gap(tmp_path, cell, sid
     )
     assert terrain.cell_size == (10, 10)
     assert terrain.bounds.shape[0] == 60 and 114 <= terrain.bounds.shape[1] <= 120
-    assert np.abs(misfit(terrain)).max() < 0.045 * cell
+    assert terrain.facts()["void_cells"] == 0
+    assert np.abs(misfit(terrain, Rect(-30, 15, 90, 45).overlap(terrain.bounds))).max() < 0.2
 
 
 def test_a_site_in_coarse_surroundings_that_disagree(tmp_path):

@@ -38,6 +38,9 @@ class Spill:
 
     def put(self, array: np.ndarray) -> Callable[[], np.ndarray]:
         """Returns the function that reads it back."""
+        return partial(self.read, self.append(array), array.shape, array.dtype)
+
+    def append(self, array: np.ndarray) -> int:
         try:
             with self._lock:
                 if not self._file:
@@ -51,9 +54,9 @@ class Spill:
                 f"A scratch file in {tempfile.gettempdir()} cannot be written ({error.strerror})",
                 advice="make room there, or set TMPDIR to another folder",
             ) from None
-        return partial(self._read, start, array.shape, array.dtype)
+        return start
 
-    def _read(self, start: int, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    def read(self, start: int, shape: int | tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         array = np.empty(shape, dtype)
         with self._lock:
             self._file.seek(start)

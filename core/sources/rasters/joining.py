@@ -73,7 +73,7 @@ def _bent(
 
     change = np.zeros(rect.shape, np.float32)
     for fixed, movable in (better, is_new), (is_new, worse):
-        edge = fixed & _beside(movable)
+        edge = fixed & beside(movable)
         if edge.any():
             under = after if fixed is better else layers.given_heights(old.regions, rect, level)
             steps = np.where(edge, heights - under, np.float32(np.nan))
@@ -82,6 +82,6 @@ def _bent(
     return (heights + change, marks * moved, is_new) if moved.any() else None
 
 
-def _beside(cells: np.ndarray) -> np.ndarray:
+def beside(cells: np.ndarray) -> np.ndarray:
     padded = np.pad(cells, 1)
     return padded[:-2, 1:-1] | padded[2:, 1:-1] | padded[1:-1, :-2] | padded[1:-1, 2:]

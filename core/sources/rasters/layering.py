@@ -14,7 +14,7 @@ from ...tree import REGION_SIZE, Rect
 from ..spill import Spill
 from .alignment import Alignment, samples_within
 from .grid import MAX_SAMPLES, Grid, check_size, shifted
-from .joining import join
+from .joining import beside, join
 from .storing import relieve, store
 
 MAX_SPAN = 1 << 28
@@ -65,7 +65,8 @@ def write_layer(
         spill = Spill()
         for done, part in enumerate(reversed(parts)):
             yield Progress("Resampling", done, len(parts))
-            heights, beyond = _resampled(grid, alignment.inverse, part, level)
+            adjoining = beside(~np.isnan(old.window(part.grown(1), level)))[1:-1, 1:-1]
+            heights, beyond = _resampled(grid, alignment.inverse, part, level, adjoining)
             heights[beyond > (_FRINGE if level else 0.5)] = np.nan
             new.write(part, heights, level=level, fidelity=fidelity)
             taken = layers.own(old.regions, "fidelity", part, level) >= max(fidelity, 1)
@@ -90,19 +91,35 @@ def _span(hull: tuple[float, float, float, float], cell: float, bounds: Rect) ->
 
 
 def _resampled(
-    grid: Grid, alignment: Alignment, rect: Rect, level: int
+    grid: Grid, alignment: Alignment, rect: Rect, level: int, continued: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Bilinear float32 metres, void where the nearest sample is; and the cells beyond the grid."""
+    """Bilinear float32 metres, void where the nearest sample is; and the cells beyond the grid.
+
+    Beyond it, slopes run on where `continued`. Elsewhere the edge's height does, so that no
+    height is invented that the source lacks.
+    """
     xs, ys = (np.arange(rect[n], rect[n + 2]) * 2.0**level for n in (0, 1))
     u, v = alignment.lattice(xs, ys)
     x, y = np.clip(u, 0, grid.shape[1] - 1), np.clip(v, 0, grid.shape[0] - 1)
     beyond = np.maximum(np.abs(u - x), np.abs(v - y))
-    window = Rect(int(x.min()), int(y.min()), int(x.max()) + 2, int(y.max()) + 2).overlap(grid.rect)
+    window = Rect(int(x.min()), int(y.min()), int(x.max()), int(y.max())).grown(3)
+    window = window.overlap(grid.rect)
     metres = np.pad(grid.metres(window), (0, 1), "edge")
-    known = ~np.isnan(metres)
+    heights = _bilinear(metres, x - window.x0, y - window.y0)
+    if (continued & (beyond > 0) & (beyond <= _FRINGE)).any():
+        x, y = (
+            np.clip(2 * x - u, window.x0, window.x1 - 1),
+            np.clip(2 * y - v, window.y0, window.y1 - 1),
+        )
+        mirrored = _bilinear(metres, x - window.x0, y - window.y0)
+        heights = np.where(continued & ~np.isnan(mirrored), 2 * heights - mirrored, heights)
+    return heights.astype(np.float32), beyond
+
+
+def _bilinear(metres: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    known, width = ~np.isnan(metres), metres.shape[1]
     i, j = x.astype(np.intp), y.astype(np.intp)
-    east, north = x - i, y - j
-    first, width = (j - window.y0) * metres.shape[1] + (i - window.x0), metres.shape[1]
+    first, east, north = j * width + i, x - i, y - j
 
     def blend(values: np.ndarray) -> np.ndarray:
         low, high = (
@@ -112,7 +129,7 @@ def _resampled(
         return low * (1 - north) + high * north
 
     if known.all():
-        return blend(metres).astype(np.float32), beyond
+        return blend(metres)
     weights = blend(known)
     weights[~known.take(first + (north > 0.5) * width + (east > 0.5))] = np.nan
-    return (blend(np.where(known, metres, 0)) / weights).astype(np.float32), beyond
+    return blend(np.where(known, metres, 0)) / weights

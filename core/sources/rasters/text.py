@@ -32,7 +32,7 @@ _COLUMN_NAMES = (
 _LIKE_NUMBER = re.compile(r"[-+−(]?[.,]?\d[\d\s.,．']*(?:[eE][-+]?\d+)?[-)]?")
 _MISSING = re.compile(r"(?i)#?n/?a|null|none|\*|-?1\.#(?:qnan|ind)\d*|")
 # Coordinates are often rounded, so points may miss their place by this part of a cell.
-_SLACK = 0.2
+_SLACK = 0.1
 _MAX_CELLS_PER_POINT = 50
 
 
