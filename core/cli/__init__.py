@@ -1,0 +1,47 @@
+"""The command line. Each command is a module with HELP, `add_arguments` and `run`."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+
+from ..errors import QuadTerraError
+from . import build, info, verify
+from .arguments import WrongCall
+
+COMMANDS = {"build": build, "info": info, "verify": verify}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """0 on success, 1 for a refused input or a failed check, 2 for a wrong call."""
+    parser = argparse.ArgumentParser(
+        "quadterra", description="Turn heightmaps and voxels into nested level-of-detail tile sets."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
+        command.add_arguments(subparser)
+        subparser.add_argument("--json", action="store_true", help="Print one JSON object")
+    try:
+        arguments = parser.parse_args(argv)
+    except SystemExit as end:  # Inside Blender, the caller does the exiting.
+        return int(end.code or 0)
+
+    try:
+        report = COMMANDS[arguments.command].run(arguments)
+    except (QuadTerraError, OSError, MemoryError) as error:
+        message = str(error) or "There is not enough memory."
+        print(f"quadterra: {message}", file=sys.stderr)
+        if arguments.json:
+            print(json.dumps({"error": message}))
+        return 2 if isinstance(error, WrongCall) else 1
+    except KeyboardInterrupt:
+        print("quadterra: Interrupted.", file=sys.stderr)
+        return 130
+    for notice in report.notices:
+        print(f"Notice: {notice}", file=sys.stderr)
+    data = {**report.data, "notices": list(report.notices)}
+    text = json.dumps(data) if arguments.json else report.text
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    return 0 if report.ok else 1

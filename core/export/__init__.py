@@ -1,0 +1,90 @@
+"""Tile sets out. Each format's writer is found through one table."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import QuadTerraError
+from ..folders import Folder, open_folder
+from ..settings import BuildSettings, ExportSettings
+from ..steps import Steps, finish
+from ..terrain.base import Terrain
+from ..terrain.voxel_marks import marks_file
+from ..terrain.voxels import VoxelTerrain
+from ..tiles.build import build_steps
+from ..tiles.store import FolderStore
+from ..tiles.summary import summarise
+from ..tiles.tileset import TileSet
+from . import quadlod, tiles3d
+from .writing import Writing
+
+
+class Format(NamedTuple):
+    entry: str
+    write: Callable[[Writing], Steps[bytes]]
+    """Adds the other files to the folder, and returns the entry file's content."""
+    has_globe: bool = False
+
+
+FORMATS = {
+    "3dtiles": Format(tiles3d.ENTRY, tiles3d.write, has_globe=True),
+    "quadlod": Format(quadlod.ENTRY, quadlod.write),
+}
+
+
+def export(tiles: TileSet, directory: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
+    """Write a tile set, all or nothing. Keywords are those of `ExportSettings`.
+
+    Returns the figures that `quadterra build --json` prints.
+    """
+    return finish(export_steps(tiles, Path(directory), ExportSettings.of(**settings)))
+
+
+def export_steps(
+    tiles: TileSet, directory: Path, settings: ExportSettings
+) -> Steps[dict[str, Any]]:
+    """Tiles whose placement does not suit the format are built again."""
+    if not isinstance(tiles, TileSet):
+        raise QuadTerraError(f"The tiles are a {type(tiles).__name__}", "what `build` returns")
+    with open_folder(directory, "export") as folder:
+        if tiles.terrain:
+            wanted = settings_for(tiles.terrain, tiles.settings, settings)
+            if (wanted.placement == "globe") != (tiles.transform is not None):
+                tiles = yield from build_steps(tiles.terrain, wanted, FolderStore(folder.scratch))
+        return (yield from _write(tiles, folder, settings))
+
+
+def build_and_export_steps(
+    terrain: Terrain, directory: Path, building: BuildSettings, settings: ExportSettings
+) -> Steps[dict[str, Any]]:
+    """Tiles go to disk as they are made: memory stays small, and an interrupted run resumes."""
+    with open_folder(directory, "export") as folder:
+        wanted = settings_for(terrain, building, settings)
+        tiles = yield from build_steps(terrain, wanted, FolderStore(folder.scratch))
+        return (yield from _write(tiles, folder, settings))
+
+
+def settings_for(
+    terrain: Terrain, building: BuildSettings, settings: ExportSettings
+) -> BuildSettings:
+    """The build that a format needs: on the globe if it can be, unless told otherwise."""
+    placed = building.location or (terrain.georeference and terrain.georeference.is_on_earth)
+    placement = building.placement or ("globe" if placed else "local")
+    return replace(building, placement=placement if FORMATS[settings.format].has_globe else "local")
+
+
+def _write(tiles: TileSet, folder: Folder, settings: ExportSettings) -> Steps[dict[str, Any]]:
+    entry, write, _ = FORMATS[settings.format]
+    writing = Writing(tiles, folder, settings)
+    content = yield from write(writing)
+    if isinstance(tiles.terrain, VoxelTerrain) and tiles.root.traits:
+        folder.replace("marks.json", marks_file(tiles.terrain))
+    folder.commit(entry, content)
+    return {
+        "format": settings.format,
+        "entry": str(folder.path / entry),
+        "bytes": sum(folder.sizes.values()),
+        **summarise(tiles, writing.sizes),
+    }

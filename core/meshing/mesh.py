@@ -40,5 +40,7 @@ class Mesh:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Mesh":
-        values: dict[str, Any] = {name: a if a.ndim else a.item() for name, a in arrays.items()}
+        """Arrays of other names are left out."""
+        own = {name: a for name, a in arrays.items() if name in cls.__dataclass_fields__}
+        values: dict[str, Any] = {name: a if a.ndim else a.item() for name, a in own.items()}
         return cls(**values)

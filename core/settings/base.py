@@ -82,6 +82,11 @@ class Settings:
         for option in self.options():
             object.__setattr__(self, option.name, option.checked(getattr(self, option.name)))
 
+    def changed(self) -> dict[str, Any]:
+        """The settings that differ from their defaults. Paths are private, and left out."""
+        values = ((o, getattr(self, o.name)) for o in self.options() if o.type is not Path)
+        return {option.name: value for option, value in values if value != option.default}
+
     @classmethod
     @cache
     def options(cls) -> tuple[Option, ...]:

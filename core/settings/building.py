@@ -49,6 +49,9 @@ class BuildSettings(Settings):
         0.0, "Add this height of sea level above the ellipsoid, on the globe", unit="m"
     )
     textures: bool = setting(True, "Bake a colour texture and a normal map for each tile")
+    drape: Path | None = setting(
+        None, "Colour a heightmap with this image, placed by its georeference or stretched over it"
+    )
     detail_mask: Path | None = setting(
         None, "Tighten the error where this grey image, stretched over the terrain, is bright"
     )
@@ -59,3 +62,4 @@ class BuildSettings(Settings):
     workers: int | None = setting(
         None, "Use this many processes (default: one per core for a large job)", low=1, high=256
     )
+    scheduler: str | None = setting(None, "Run the tile jobs on the Dask scheduler at this address")

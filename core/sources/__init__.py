@@ -33,7 +33,10 @@ def load_steps(sources: Sequence[str | os.PathLike[str]], settings: ReadSettings
     for path, reader in zip(paths[1:], others, strict=True):
         if reader is not first:
             raise QuadTerraError(f"{paths[0].name} and {path.name} are different kinds of source")
-    return (yield from first(paths, settings))
+    terrain = yield from first(paths, settings)
+    # Exports carry these, so that `verify` reads the source the same way.
+    terrain.defaults.setdefault("reading", settings.changed())
+    return terrain
 
 
 def _reader(path: Path) -> Reader:

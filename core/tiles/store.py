@@ -1,9 +1,12 @@
 """Where the results of tile jobs are kept, by a hash of their inputs."""
 
+import json
 from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 
 import numpy as np
+
+ALIGNMENT = 16
 
 Arrays = dict[str, np.ndarray]
 Store = MutableMapping[str, Arrays]
@@ -20,14 +23,24 @@ class FolderStore(MutableMapping[str, Arrays]):
     def __getitem__(self, key: str) -> Arrays:
         if key not in self:
             raise KeyError(key)
-        with self._path(key).open("rb") as file:
-            return {str(name): np.load(file) for name in np.load(file)}
+        # An .npz takes ten times as long: it parses a header, and sums bytes, for each array.
+        content = self._path(key).read_bytes()
+        start = content.index(b"\n") + 1
+        arrays = {}
+        for name, dtype, shape in json.loads(content[:start]):
+            start += -start % ALIGNMENT
+            arrays[name] = np.ndarray(shape, dtype, content, start)
+            start += arrays[name].nbytes
+        return arrays
 
     def __setitem__(self, key: str, arrays: Arrays) -> None:
         unfinished = self._path(key).with_suffix(".part")
+        listed = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
         with unfinished.open("wb") as file:
-            for array in (np.array(list(arrays), str), *arrays.values()):
-                np.save(file, array, allow_pickle=False)
+            file.write(json.dumps(listed).encode() + b"\n")
+            for array in arrays.values():
+                file.write(bytes(-file.tell() % ALIGNMENT))
+                file.write(np.ascontiguousarray(array).data)
         unfinished.replace(self._path(key))
 
     def __delitem__(self, key: str) -> None:

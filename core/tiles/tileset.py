@@ -1,7 +1,8 @@
 """The result of a build. Preview and export see only this, whatever the kind of terrain."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..materials.palette import Palette
 from ..meshing.mesh import Mesh
+from ..meshing.skirts import SIDES, hems, with_skirts
 from ..settings import BuildSettings
 from ..terrain.base import Terrain
 from ..tree import Node
@@ -53,10 +55,17 @@ class Tile:
     """A measured bound in metres, never below a child's."""
     triangle_count: int
     mesh_key: str
-    """Names the mesh in the store: the same key, the same mesh."""
+    """Names the tile's arrays in the store."""
     textures_key: str | None = None
     children: tuple[Node, ...] = ()
     traits: tuple[str, ...] = ()
+    skirts: tuple[float, ...] = ()
+    """How deep a height tile's skirt hangs on each side."""
+
+    @property
+    def label(self) -> str:
+        """Level, x and y, for the names of files and objects."""
+        return "_".join(map(str, self.key))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +89,8 @@ class TileSet:
     """(4, 4) from the tiles' frame to Earth-centred coordinates; None unless on the globe."""
     terrain: Terrain | None = None
     """The terrain as it was built, for an export that needs other settings."""
+    computed: Counter[str] = field(default_factory=Counter)
+    """How many jobs of each kind the build ran, and did not find in the store."""
 
     def __iter__(self) -> Iterator[Tile]:
         """Parents before their children."""
@@ -120,14 +131,19 @@ class TileSet:
         return west, south, west + width, south + height
 
     def mesh(self, tile: Tile) -> Mesh:
-        return replace(Mesh.from_arrays(self.store[tile.mesh_key]), error=tile.error)
+        arrays = self.store[tile.mesh_key]
+        mesh = replace(Mesh.from_arrays(arrays), error=tile.error)
+        return with_skirts(mesh, hems(arrays, tile.skirts))
 
     def textures(self, tile: Tile) -> dict[str, Texture]:
         """The tile's images, of "color" (sRGB) and "normal" (tangent space, as in glTF)."""
-        files = self.store[tile.textures_key] if tile.textures_key else {}
+        if not tile.textures_key:
+            return {}
+        files = self.store[tile.textures_key] | self.store[tile.mesh_key]
         return {
             name.split(".")[0]: Texture(data.tobytes(), name.split(".")[1])
             for name, data in files.items()
+            if "." in name
         }
 
     @cached_property
@@ -149,3 +165,14 @@ def nested(tiles: Mapping[Node, Tile]) -> dict[Node, Tile]:
             traits=tuple(sorted({trait for member in family for trait in member.traits})),
         )
     return linked
+
+
+def facing(keys: Collection[Node]) -> Iterator[tuple[Node, int, Node]]:
+    """(tile, side, coarser tile) for each pair of different levels that can share that side."""
+    for key in keys:
+        for side, step in SIDES.items():
+            ours, theirs = key.parent(), key.moved(*step).parent()
+            while ours != theirs and ours in keys:
+                if theirs in keys:
+                    yield key, side, theirs
+                ours, theirs = ours.parent(), theirs.parent()

@@ -1,0 +1,52 @@
+"""Command-line options, made from the settings' declarations."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..errors import QuadTerraError
+from ..settings import ReadSettings, Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+class WrongCall(QuadTerraError):
+    """An option's value is not allowed."""
+
+
+def add_settings(parser: ArgumentParser, kind: type[Settings], title: str) -> None:
+    """An option that is not given is absent from the parsed arguments."""
+    group = parser.add_argument_group(title)
+    for option in kind.options():
+        shown = "" if option.default in (None, False) else f" (default: {option.default})"
+        details: dict[str, Any] = {"action": BooleanOptionalAction}
+        if option.type is not bool:
+            word = "FILE" if option.type is Path else "TEXT" if option.type is str else "N"
+            details = {
+                "type": option.type,
+                "choices": option.choices or None,
+                "nargs": len(option.parts) or None,
+                "metavar": option.parts
+                or (None if option.choices else option.unit.upper() or word),
+            }
+        flag = "--" + option.name.replace("_", "-")
+        described = (option.help + shown).replace("%", "%%")
+        group.add_argument(flag, default=SUPPRESS, help=described, **details)
+
+
+def add_sources(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        nargs="+",
+        type=Path,
+        metavar="SOURCE",
+        help="Heightmaps, voxel files or a folder",
+    )
+    add_settings(parser, ReadSettings, "reading")
+
+
+def settings_of(kind: type[S], arguments: Namespace, **defaults: Any) -> S:
+    try:
+        return kind.among(defaults | vars(arguments))
+    except QuadTerraError as error:
+        raise WrongCall(*error.args) from None

@@ -1,0 +1,55 @@
+"""quadterra build"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..export import build_and_export_steps
+from ..folders import check_folder
+from ..settings import BuildSettings, ExportSettings, ReadSettings
+from ..sources import load_steps
+from .arguments import add_settings, add_sources, settings_of
+from .output import Report, table, with_progress
+
+HELP = "Turn a source into a tile set"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="DIR", help="A new folder, or an earlier export"
+    )
+    add_settings(parser, ExportSettings, "exporting")
+    add_settings(parser, BuildSettings, "building")
+    add_sources(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    reading = settings_of(ReadSettings, arguments)
+    building = settings_of(BuildSettings, arguments)
+    exporting = settings_of(ExportSettings, arguments)
+    check_folder(arguments.out, "export")
+    terrain = with_progress(load_steps(arguments.sources, reading))
+    result = with_progress(build_and_export_steps(terrain, arguments.out, building, exporting))
+
+    rows = [
+        (
+            str(r["depth"]),
+            f"{r['tiles']:,}",
+            f"{r['triangles']:,}",
+            f"{r['error']:.4g}",
+            f"{r['bytes']:,}",
+        )
+        for r in result["depths"]
+    ]
+    rows.append(
+        ("all", f"{result['tiles']:,}", f"{result['triangles']:,}", "", f"{result['bytes']:,}")
+    )
+    origin = "reached" if building.max_triangles else "derived from the data"
+    given = terrain.kind == "voxels" or (
+        building.max_error is not None and not building.max_triangles
+    )
+    lines = [
+        table([("depth", "tiles", "triangles", "error (m)", "bytes"), *rows]),
+        f"Max error: {result['max_error']:g} m" + ("" if given else f", {origin}"),
+        f"Wrote {result['entry']}" + (", placed on the globe" * (result["placement"] == "globe")),
+    ]
+    return Report(result, "\n".join(lines), terrain.notices)

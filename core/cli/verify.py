@@ -1,0 +1,34 @@
+"""quadterra verify"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..export.reading import read_export
+from ..settings import ReadSettings
+from ..sources import load_steps
+from ..tiles.verifying import verify_steps
+from .arguments import add_sources, settings_of
+from .output import Report, with_progress
+
+HELP = "Check an export's errors, seams and boxes against its source"
+SHOWN_FAULTS = 20
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("directory", type=Path, metavar="DIR", help="A 3D Tiles or QuadLOD export")
+    add_sources(parser)
+
+
+def run(arguments: Namespace) -> Report:
+    tiles, reading = read_export(arguments.directory)
+    settings = settings_of(ReadSettings, arguments, **reading)
+    terrain = with_progress(load_steps(arguments.sources, settings))
+    faults = with_progress(verify_steps(tiles, terrain))
+    lines = [f"{fault}." for fault in faults[:SHOWN_FAULTS]]
+    lines.append(
+        f"Faults found: {len(faults):,}."
+        if faults
+        else f"All {len(tiles):,} tiles hold: errors, seams and boxes."
+    )
+    data = {"ok": not faults, "tiles": len(tiles), "max_error": tiles.max_error, "faults": faults}
+    return Report(data, "\n".join(lines), ok=not faults)

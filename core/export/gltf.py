@@ -1,0 +1,178 @@
+"""Tiles as binary glTF 2.0, and back."""
+
+import json
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..images import encode_image
+from ..materials.colors import to_linear, to_srgb
+from ..meshing.mesh import Mesh
+from ..meshing.parts import Part, Shadings
+from ..tiles.tileset import Texture
+
+COMPONENTS = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
+TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
+VERTICES, INDICES = 34962, 34963
+LINEAR, LINEAR_MIPMAPS, NEAREST, CLAMP = 9729, 9987, 9728, 33071
+GLOW_WIDTH = 256
+
+
+class Glb:
+    """One file: add nodes, then take its bytes."""
+
+    def __init__(self, shadings: Shadings) -> None:
+        self.shadings = shadings
+        self.document: dict[str, Any] = {
+            "asset": {"version": "2.0", "generator": "QuadTerra"},
+            "scene": 0,
+            "scenes": [{}],
+        }
+        self._chunks: list[bytes] = []
+        self._length = 0
+
+    def add(self, name: str, mesh: Mesh, textures: Mapping[str, Texture]) -> None:
+        primitives = [self._primitive(part, textures) for part in self.shadings.parts(mesh)]
+        node: dict[str, Any] = {"name": name}
+        if primitives:
+            node["mesh"] = self._append("meshes", {"name": name, "primitives": primitives})
+        self.document["scenes"][0].setdefault("nodes", []).append(self._append("nodes", node))
+
+    def to_bytes(self) -> bytes:
+        buffers = {"buffers": [{"byteLength": self._length}]} if self._length else {}
+        text = json.dumps(self.document | buffers, separators=(",", ":")).encode()
+        text += b" " * (-len(text) % 4)
+        body = [struct.pack("<I4s", len(text), b"JSON"), text]
+        if self._length:
+            body += [struct.pack("<I4s", self._length, b"BIN"), *self._chunks]
+        return b"".join([struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, body))), *body])
+
+    def _primitive(self, part: Part, textures: Mapping[str, Texture]) -> dict[str, Any]:
+        mesh, shading = part.mesh, part.shading
+        surface = {"metallicFactor": shading.metalness, "roughnessFactor": shading.roughness}
+        material: dict[str, Any] = {"name": shading.name, "pbrMetallicRoughness": surface}
+        attributes = {"POSITION": self._accessor(y_up(mesh.positions), bounded=True)}
+        if mesh.normals is not None:
+            attributes["NORMAL"] = self._accessor(y_up(mesh.normals))
+        if textures and mesh.uvs is not None:
+            attributes["TEXCOORD_0"] = self._accessor(mesh.uvs)
+            material["pbrMetallicRoughness"]["baseColorTexture"] = self._texture(textures["color"])
+        elif mesh.vertex_materials is not None:
+            attributes["COLOR_0"] = self._colors(mesh.vertex_materials, shading.transparent)
+        else:
+            bare = [*to_linear(self.shadings.colors[0, :3]).tolist(), 1]
+            material["pbrMetallicRoughness"]["baseColorFactor"] = bare
+        if "normal" in textures and mesh.tangents is not None:
+            attributes["TANGENT"] = self._accessor(y_up(mesh.tangents))
+            material["normalTexture"] = self._texture(textures["normal"])
+        if shading.transparent:
+            material |= {"alphaMode": "BLEND", "doubleSided": True}
+        if shading.emission and mesh.vertex_materials is not None:
+            attributes["TEXCOORD_0"] = self._glow(material, mesh.vertex_materials, shading.emission)
+        # The largest index of a type restarts a strip.
+        indices = mesh.triangles.astype("<u2" if len(mesh.positions) < 65536 else "<u4")
+        return {
+            "attributes": attributes,
+            "indices": self._accessor(indices.reshape(-1, 1), target=INDICES),
+            "material": self._shared("materials", material),
+            "extras": {"skirtTriangles": mesh.skirt_count},
+        }
+
+    def _colors(self, materials: np.ndarray, transparent: bool) -> int:
+        srgb = self.shadings.colors[: int(materials.max()) + 1]
+        linear = np.c_[to_linear(srgb[:, :3]), srgb[:, 3] if transparent else np.ones(len(srgb))]
+        colors = (linear * 65535).round().astype("<u2").take(materials, axis=0, mode="clip")
+        return self._accessor(colors, normalized=True)
+
+    def _glow(self, material: dict[str, Any], indices: np.ndarray, most: float) -> int:
+        """glTF has no emission per vertex, so vertices point into an image of the lights."""
+        used, texel = np.unique(indices, return_inverse=True)
+        light = to_linear(self.shadings.colors[used, :3]) * self.shadings.emissions[used, None]
+        width = min(GLOW_WIDTH, 1 << (len(used) - 1).bit_length())
+        pixels = np.zeros((1 << ((len(used) - 1) // width).bit_length(), width, 3), np.uint8)
+        pixels.reshape(-1, 3)[: len(used)] = (to_srgb(light / most) * 255).round()
+        image = Texture(encode_image(pixels, "png"), "png")
+        material["emissiveTexture"] = self._texture(image, smooth=False)
+        material["emissiveFactor"] = [min(most, 1)] * 3
+        if most > 1:
+            material["extensions"] = {"KHR_materials_emissive_strength": {"emissiveStrength": most}}
+            self._shared("extensionsUsed", "KHR_materials_emissive_strength")
+        places = (np.c_[texel % width, texel // width] + 0.5) / (width, len(pixels))
+        return self._accessor(places.astype("<f4"))
+
+    def _texture(self, texture: Texture, smooth: bool = True) -> dict[str, int]:
+        kind = "image/png" if texture.suffix == "png" else "image/jpeg"
+        image = self._append("images", {"bufferView": self._view(texture.data), "mimeType": kind})
+        near, far = (LINEAR, LINEAR_MIPMAPS) if smooth else (NEAREST, NEAREST)
+        sampler = {"magFilter": near, "minFilter": far, "wrapS": CLAMP, "wrapT": CLAMP}
+        entry = {"source": image, "sampler": self._shared("samplers", sampler)}
+        return {"index": self._append("textures", entry)}
+
+    def _accessor(
+        self, values: np.ndarray, target: int = VERTICES, bounded: bool = False, **extra: Any
+    ) -> int:
+        accessor = {
+            "bufferView": self._view(values.tobytes(), target=target),
+            "componentType": COMPONENTS[values.dtype.str[1:]],
+            "count": len(values),
+            "type": TYPES[values.shape[1]],
+            **extra,
+        }
+        if bounded:
+            accessor["min"] = [axis.min().item() for axis in values.T]
+            accessor["max"] = [axis.max().item() for axis in values.T]
+        return self._append("accessors", accessor)
+
+    def _view(self, data: bytes, **extra: int) -> int:
+        view = {"buffer": 0, "byteOffset": self._length, "byteLength": len(data), **extra}
+        self._chunks += [data, bytes(-len(data) % 4)]
+        self._length += len(data) + len(self._chunks[-1])
+        return self._append("bufferViews", view)
+
+    def _append(self, table: str, entry: Any) -> int:
+        self.document.setdefault(table, []).append(entry)
+        return len(self.document[table]) - 1
+
+    def _shared(self, table: str, entry: Any) -> int:
+        entries = self.document.get(table, [])
+        return entries.index(entry) if entry in entries else self._append(table, entry)
+
+
+def y_up(vectors: np.ndarray) -> np.ndarray:
+    """(n, 3 or 4) from z up: (x, z, -y)."""
+    turned = vectors.astype("<f4")
+    turned[:, 1] = vectors[:, 2]
+    turned[:, 2] = 0 - vectors[:, 1]
+    return turned
+
+
+def z_up(vectors: np.ndarray) -> np.ndarray:
+    return np.stack([vectors[:, 0], 0 - vectors[:, 2], vectors[:, 1]], axis=1)
+
+
+def read_glb(data: bytes) -> list[Mesh]:
+    """The geometry of each primitive in a file of ours."""
+    (length,) = struct.unpack_from("<I", data, 12)
+    document, binary = json.loads(data[20 : 20 + length]), memoryview(data)[28 + length :]
+    dtypes = {code: "<" + name for name, code in COMPONENTS.items()}
+    widths = {name: width for width, name in TYPES.items()}
+
+    def values(index: int) -> np.ndarray:
+        accessor = document["accessors"][index]
+        start = document["bufferViews"][accessor["bufferView"]]["byteOffset"]
+        shape = accessor["count"], widths[accessor["type"]]
+        return np.ndarray(shape, dtypes[accessor["componentType"]], binary, start)
+
+    return [
+        Mesh(
+            z_up(values(primitive["attributes"]["POSITION"])),
+            values(primitive["indices"]).reshape(-1, 3).astype(np.int32),
+            0.0,
+            z_up(values(primitive["attributes"]["NORMAL"])),
+            skirt_count=primitive["extras"]["skirtTriangles"],
+        )
+        for mesh in document.get("meshes", [])
+        for primitive in mesh["primitives"]
+    ]

@@ -1,0 +1,104 @@
+"""A mesh as renderers draw it: a few parts, each of one shading, with colours on the vertices."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..materials.palette import Palette
+from .mesh import Mesh
+
+BARE = 150, 146, 134
+"""The sRGB colour of ground that has no material."""
+
+
+class Shading(NamedTuple):
+    name: str
+    transparent: bool
+    roughness: float
+    metalness: float
+    emission: float
+    """The most of any of its materials."""
+
+
+GROUND = Shading("ground", False, 1.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    shading: Shading
+    mesh: Mesh
+    """It has normals, and `vertex_materials` in place of `materials`."""
+
+
+class Shadings:
+    """A palette sorted into at most nine shadings, however large it is."""
+
+    def __init__(self, palette: Palette) -> None:
+        self.colors = palette.colors.copy()
+        """(len + 1, 4) sRGB and alpha by palette index."""
+        self.colors[self.colors[:, 3] == 0] = *np.divide(BARE, 255), 1
+        finishes = np.array(
+            [(1.0, 0, 0), *((m.roughness, m.metalness, m.emission) for m in palette)]
+        )
+        self.emissions = finishes[:, 2]
+        flags = np.c_[palette.transparent, finishes[:, 1] >= 0.5, finishes[:, 0] < 0.5]
+        self._groups = np.where(self.emissions > 0, 8, flags @ [1, 2, 4]).astype(np.uint8)
+        self._groups[(self.emissions > 0) & palette.transparent] = 9
+        self._shadings = {}
+        for group in np.unique(self._groups).tolist():
+            members = np.flatnonzero(self._groups == group)
+            members = members[members > 0] if members.any() else members
+            words = ["glowing"] * (group >= 8) + ["glossy"] * (group >> 2 & 1)
+            words += ["metal"] * (group >> 1 & 1) + ["transparent" if group & 1 else "opaque"]
+            roughness, metalness = finishes[members, :2].mean(axis=0).round(3).tolist()
+            emission = float(self.emissions[members].max())
+            self._shadings[group] = Shading(
+                "_".join(words), bool(group & 1), roughness, metalness, emission
+            )
+
+    def parts(self, mesh: Mesh) -> list[Part]:
+        if mesh.materials is None:
+            return [Part(GROUND, mesh)] if len(mesh.triangles) else []
+        groups = self._groups.take(mesh.materials, mode="clip")
+        return [
+            Part(self._shadings[group], _faceted(mesh, np.flatnonzero(groups == group)))
+            for group in np.flatnonzero(np.bincount(groups)).tolist()
+        ]
+
+
+def _faceted(mesh: Mesh, chosen: np.ndarray) -> Mesh:
+    """These triangles of a block mesh, sharing a vertex only if they share normal and material."""
+    assert mesh.materials is not None
+    corners = mesh.triangles.take(chosen, axis=0)
+    x, y, z = (axis.take(corners.T) for axis in mesh.positions.T)
+    (ux, vx), (uy, vy), (uz, vz) = x[1:] - x[0], y[1:] - y[0], z[1:] - z[0]
+    east, north, up = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+    facing = 2 * (north != 0) + 4 * (up != 0) + (east + north + up < 0)
+    kinds = (mesh.materials.take(chosen).astype(np.int32) * 6 + facing.astype(np.int32)).repeat(3)
+
+    # Each round gives every vertex to one of the kinds that still want it. No sort is needed.
+    waiting, wanted = np.arange(corners.size), corners.ravel()
+    numbers = np.empty(corners.size, np.int32)
+    vertices, vertex_kinds = [], []
+    while len(waiting):
+        claims = np.full(len(mesh.positions), -1, np.int32)
+        claims[wanted] = kinds
+        renumbered = np.cumsum(claims >= 0, dtype=np.int32) + (sum(map(len, vertices)) - 1)
+        numbers[waiting] = renumbered.take(wanted)
+        vertices.append(np.flatnonzero(claims >= 0))
+        vertex_kinds.append(claims.take(vertices[-1]))
+        lost = np.flatnonzero(claims.take(wanted) != kinds)
+        waiting, wanted, kinds = waiting.take(lost), wanted.take(lost), kinds.take(lost)
+
+    materials, facing = np.divmod(np.concatenate(vertex_kinds), 6)
+    directions = np.kron(np.eye(3), [[1], [-1]]).astype(np.float32) + np.float32(0)
+    return replace(
+        mesh,
+        positions=mesh.positions.take(np.concatenate(vertices), axis=0),
+        triangles=numbers.reshape(-1, 3),
+        normals=directions.take(facing, axis=0),
+        materials=None,
+        vertex_materials=materials.astype(np.uint16),
+        skirt_count=int(np.count_nonzero(chosen >= len(mesh.surface))),
+    )

@@ -1,0 +1,93 @@
+"""A height tile's images, as (rows, columns, 3) uint8 with row 0 to the south.
+
+The outermost texels are centred on the tile's sides, where the neighbour's show the same, so
+clamped textures meet without a seam.
+"""
+
+import numpy as np
+
+from .deviation import triangle_spans
+from .normals import unit
+from .patch import GridMesh
+
+# The tint of a terrain without materials: sRGB from its lowest ground to its highest, and cliffs.
+_LEVELS = [(88, 122, 72), (122, 140, 84), (156, 146, 104), (150, 134, 116), (206, 202, 196)]
+_CLIFF = 124, 116, 108
+
+
+def texture_coordinates(x: np.ndarray, y: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """(n, 2) float32 for places from 0 to 1 across a tile whose texture has this shape."""
+    rows, columns = shape[:2]
+    uvs = np.empty((len(x), 2), np.float32)
+    uvs[:, 0] = (0.5 + x * (columns - 1)) / columns
+    uvs[:, 1] = (rows - 0.5 - y * (rows - 1)) / rows
+    return uvs
+
+
+def normal_map(
+    grid: GridMesh,
+    vertex_normals: np.ndarray,
+    slopes: tuple[np.ndarray, np.ndarray],
+    rows: np.ndarray,
+    columns: np.ndarray,
+) -> np.ndarray:
+    """The source's normals at these rows and columns, in the mesh's tangent space.
+
+    `vertex_normals` is (3, n); `slopes` is dz/dx and dz/dy at every sample of the patch.
+    """
+    shape = slopes[0].shape
+    texels = np.s_[:, :] if (len(rows), len(columns)) == shape else np.ix_(rows, columns)
+    nx, ny, nz = unit(_interpolated(grid, vertex_normals, shape)[:, *texels])
+    dx, dy = slopes[0][texels], slopes[1][texels]
+    # The tangent is (nz, 0, -nx) / level, and the bitangent the normal's cross product with it.
+    level = np.sqrt(nx * nx + nz * nz)
+    facing = nz - nx * dx
+    scale = np.float32(127.5) / np.sqrt(dx * dx + dy * dy + 1)
+    pixels = np.empty((len(rows), len(columns), 3), np.uint8)
+    pixels[..., 0] = 128 - (nz * dx + nx) / level * scale
+    pixels[..., 1] = 128 - (ny * facing / level + dy * level) * scale
+    pixels[..., 2] = 127.9 + (facing - ny * dy) * scale
+    return pixels
+
+
+def relief_colors(
+    heights: np.ndarray, steepness: np.ndarray, low: float, high: float
+) -> np.ndarray:
+    """A natural tint by height and by `steepness`, the slope's square."""
+    share, cliff = (
+        np.linspace(0, 1, 256),
+        np.clip(np.linspace(-0.15, 1.1, 32), 0, 0.85)[:, None, None],
+    )
+    ramp = np.stack(
+        [np.interp(share, np.linspace(0, 1, 5), band) for band in zip(*_LEVELS, strict=True)], 1
+    )
+    table = (ramp * (1 - cliff) + cliff * _CLIFF).astype(np.uint8).reshape(-1, 3)
+    level = np.fmin(np.fmax((heights - low) * np.float32(255 / (high - low or 1)), 0), 255)
+    steep = np.fmin(steepness * 31, 31).astype(np.intp)
+    return table.take(steep * 256 + level.astype(np.intp), axis=0)
+
+
+def _interpolated(grid: GridMesh, normals: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """(3, rows, columns): vertex normals as a renderer blends them; upright outside the mesh."""
+    corners = grid.triangles.T
+    x, y = grid.columns.take(corners), grid.rows.take(corners)
+    (ux, vx), (uy, vy) = (x[1:] - x[0]).astype(np.float32), (y[1:] - y[0]).astype(np.float32)
+    area = ux * vy - uy * vx
+    owner = np.full(shape[0] * shape[1], len(area))
+    for spans in triangle_spans(x, y, shape):
+        span, step = spans.samples()
+        owner[(spans.row * shape[1] + spans.column).take(span) + step] = spans.triangle.take(span)
+    owner = owner.reshape(shape)
+
+    def at_samples(per_triangle: np.ndarray, outside: float = 0) -> np.ndarray:
+        return np.append(per_triangle.astype(np.float32), np.float32(outside)).take(owner)
+
+    east = np.arange(shape[1], dtype=np.float32) - at_samples(x[0])
+    north = np.arange(shape[0], dtype=np.float32)[:, None] - at_samples(y[0])
+    blended = np.empty((3, *shape), np.float32)
+    for axis, values in enumerate(normals):
+        first, second, third = values.take(corners)
+        u, v = (second - first) / area, (third - first) / area
+        blended[axis] = at_samples(first, outside=axis == 2)
+        blended[axis] += at_samples(u * vy - v * uy) * east + at_samples(v * ux - u * vx) * north
+    return blended

@@ -1,0 +1,190 @@
+"""A terrain's flat frame bent onto the WGS 84 ellipsoid.
+
+PROJ places a lattice of points once, and a polynomial through them places the vertices: it is
+far quicker, and gives neighbouring tiles the same bits. The result is in the east, north, up
+frame at the terrain's middle, so coordinates stay small.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from ..errors import QuadTerraError
+from ..meshing.normals import unit
+from ..settings import BuildSettings
+from ..terrain.base import Terrain
+from ..terrain.georeference import Georeference, parse_crs
+
+RADII = np.array([6378137.0, 6378137.0, 6356752.314245179])
+LEAST_RADIUS = 6.3e6
+"""Of curvature, anywhere on the ellipsoid."""
+
+
+@dataclass(frozen=True, eq=False)
+class Globe:
+    transform: np.ndarray
+    """(4, 4) from the bent frame to Earth-centred coordinates."""
+    coefficients: np.ndarray
+    """(degree + 1, degree + 1, 3): Chebyshev series in x and y for the ellipsoid's surface."""
+    middle: tuple[float, float]
+    reach: tuple[float, float]
+    geoid_offset: float
+    bends: tuple[float, float] = (0.0, 0.0)
+    """Per metre, the most curvature that `drop` leaves out: (sideways, upwards)."""
+
+    @classmethod
+    def of(cls, terrain: Terrain, settings: BuildSettings) -> "Globe":
+        cell = np.array(terrain.cell_size)
+        low, high = np.reshape(terrain.bounds, (2, 2)) * cell
+        high -= cell * (terrain.kind == "heights")
+        middle, reach = (low + high) / 2, (high - low) / 2
+        georeference = _located(settings.location, middle, cell) or terrain.georeference
+        if not (georeference and georeference.is_on_earth):
+            raise QuadTerraError(
+                f"{terrain.name} has no place on the globe", advice="give it a location"
+            )
+        for degree in (3, 5, 8, 12, 18):
+            nodes = chebyshev.chebpts2(2 * degree + 1)
+            u, v = (axis.ravel() for axis in np.meshgrid(nodes, nodes))
+            points = _earth_centred(georeference, (middle + np.c_[u, v] * reach) / cell)
+            transform = _east_north_up(points[len(points) // 2])
+            local = (points - transform[:3, 3]) @ transform[:3, :3]
+            basis = chebyshev.chebvander2d(u, v, [degree, degree])
+            # Rounding hides the last bits, which differ between linear algebra libraries.
+            fitted = np.linalg.lstsq(basis, local, rcond=None)[0].round(6)
+            if abs(basis @ fitted - local).max() < max(0.001, reach.max() * 1e-8):
+                fitted = fitted.reshape(degree + 1, degree + 1, 3)
+                globe = cls(transform, fitted, tuple(middle), tuple(reach), settings.geoid_offset)
+                return replace(globe, bends=globe._bends(middle + nodes[:, None] * reach))
+        raise QuadTerraError(
+            f"{terrain.name} does not lie smoothly on the globe",
+            advice="crop it, or use the placement 'local'",
+        )
+
+    def tangent_transform(self) -> np.ndarray:
+        """(4, 4) that lays the flat frame, unbent, on the ellipsoid at the terrain's middle."""
+        at = (*np.array(self.middle)[:, None], *np.zeros((2, 1), np.intp))
+        x, y, _ = unit(self._series(self._derived(1, 0), *at)[:, 0])
+        flat = np.array([[x, -y, 0, 0], [y, x, 0, 0], [0, 0, 1, self.geoid_offset], [0, 0, 0, 1]])
+        flat[:2, 3] = -flat[:2, :2] @ self.middle
+        return self.transform @ flat
+
+    def drop(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+        """(rows, columns): the ellipsoid's z, 0 or less. Added to heights, it is meshed too."""
+        return self._series(self.coefficients[..., 2:], xs, ys, *np.ogrid[: len(ys), : len(xs)])[0]
+
+    def place(
+        self,
+        xs: np.ndarray,
+        ys: np.ndarray,
+        at: tuple[np.ndarray, np.ndarray],
+        dropped: np.ndarray,
+        slopes: tuple[np.ndarray, np.ndarray],
+    ) -> tuple[np.ndarray, ...]:
+        """Positions, normals, tangents and the way up, each (3, n), of the vertices `at`."""
+        ground, eastwards, northwards = (
+            self._series(self._derived(*orders), xs, ys, *at) for orders in ((0, 0), (1, 0), (0, 1))
+        )
+        up = self._up(ground)
+        # The small push keeps a frame at a pole, where a row of samples is one point.
+        eastwards += slopes[0] * up + 1e-9 * np.cross(northwards, up, axis=0)
+        northwards += slopes[1] * up
+        positions = ground + up * (dropped - ground[2] + self.geoid_offset)
+        return positions, unit(np.cross(eastwards, northwards, axis=0)), unit(eastwards), up
+
+    def warp(self, length: np.ndarray | float, slope: np.ndarray) -> np.ndarray:
+        """The most that bending adds to the error of a triangle of this longest edge and slope."""
+        sideways, upwards = self.bends
+        return length**2 * (upwards / 6 + slope * (sideways / 6 + slope / (4 * LEAST_RADIUS)))
+
+    def unbend(self, positions: np.ndarray) -> np.ndarray:
+        """(n, 3) x, y and dropped height of (n, 3) placed points, by Newton's method."""
+        each = np.arange(len(positions))
+        flat = np.tile(np.array(self.middle)[:, None], len(each))
+        for _ in range(20):
+            ground, *axes = (
+                self._series(self._derived(*n), *flat, each, each) for n in ((0, 0), (1, 0), (0, 1))
+            )
+            frame = np.stack([*axes, self._up(ground)]).T
+            step = np.linalg.solve(frame, (positions - ground.T)[..., None])[..., 0].T
+            flat += step[:2].clip(-1e6, 1e6)
+            if abs(step[:2]).max() < 1e-3:
+                return np.c_[flat.T, step[2] + ground[2] - self.geoid_offset]
+        raise QuadTerraError("The tiles do not lie where the source does on the globe")
+
+    def _derived(self, in_x: int, in_y: int) -> np.ndarray:
+        series = chebyshev.chebder(self.coefficients, in_x, 1 / self.reach[0], axis=0)
+        return chebyshev.chebder(series, in_y, 1 / self.reach[1], axis=1)
+
+    def _series(
+        self, series: np.ndarray, xs: np.ndarray, ys: np.ndarray, *at: np.ndarray
+    ) -> np.ndarray:
+        """(axes, ...) at (rows, columns). Term by term: a matrix product's bits vary with shape."""
+        by_column = chebyshev.chebval((xs - self.middle[0]) / self.reach[0], series)
+        by_row = chebyshev.chebvander((ys - self.middle[1]) / self.reach[1], len(by_column) - 1).T
+        terms = (
+            a.take(at[1], axis=1) * b.take(at[0]) for a, b in zip(by_column, by_row, strict=True)
+        )
+        return sum(terms, np.zeros(()))
+
+    def _up(self, ground: np.ndarray) -> np.ndarray:
+        turn, origin = self.transform[:3, :3], self.transform[:3, 3]
+        outward = (_turned(turn, ground) + origin[:, None]) / RADII[:, None] ** 2
+        return unit(_turned(turn.T, outward))
+
+    def _bends(self, lattice: np.ndarray) -> tuple[float, float]:
+        at = np.indices((len(lattice),) * 2).reshape(2, -1)
+        up = self._up(self._series(self.coefficients, *lattice.T, *at))
+        second = [
+            self._series(self._derived(*n), *lattice.T, *at) for n in ((2, 0), (1, 1), (0, 2))
+        ]
+        left = np.array([curve - up * curve[2] for curve in second])
+        upwards = (left * up).sum(axis=1)
+        sideways = np.linalg.norm(left - upwards[:, None] * up, axis=1)
+        # Heights of up to 12 km stretch every curve by a 500th.
+        most = [(np.maximum(xx, yy) + xy).max() for xx, xy, yy in (sideways, abs(upwards))]
+        return float(most[0]), float(most[1] + 0.002 / LEAST_RADIUS)
+
+
+def _turned(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    x, y, z = (matrix[:, axis, None] * vectors[axis] for axis in range(3))
+    return x + y + z
+
+
+def _located(
+    location: tuple[float, float] | None, middle: np.ndarray, cell: np.ndarray
+) -> Georeference | None:
+    if location is None:
+        return None
+    if abs(location[0]) > 90:
+        raise QuadTerraError(f"The latitude is {location[0]}", "-90 to 90", "give it first")
+    from rasterio.crs import CRS
+
+    crs = CRS.from_dict(proj="aeqd", lat_0=location[0], lon_0=location[1], datum="WGS84")
+    return Georeference(crs.to_wkt(), (cell[0], 0, -middle[0], 0, cell[1], -middle[1]))
+
+
+def _earth_centred(georeference: Georeference, samples: np.ndarray) -> np.ndarray:
+    """(n, 3) on the ellipsoid, for (n, 2) fractional sample coordinates."""
+    from rasterio.warp import transform
+
+    crs, mapped = parse_crs(georeference.crs), georeference.position(*samples.T)
+    try:
+        longitude, latitude = np.radians(transform(crs, "EPSG:4326", *mapped))
+    except Exception as error:  # GDAL's errors have no public base class.
+        raise QuadTerraError(
+            f"The terrain's coordinates have no place on Earth ({error})",
+            advice="give a location, or use the placement 'local'",
+        ) from error
+    up = np.c_[
+        np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)
+    ]
+    return up * RADII**2 / np.linalg.norm(up * RADII, axis=1, keepdims=True)
+
+
+def _east_north_up(origin: np.ndarray) -> np.ndarray:
+    up = unit(origin / RADII**2)
+    longitude = np.arctan2(origin[1], origin[0])
+    east = np.array([-np.sin(longitude), np.cos(longitude), 0])
+    return np.vstack([np.c_[east, np.cross(up, east), up, origin], [0, 0, 0, 1]])

@@ -1,0 +1,139 @@
+"""The tiles of a height terrain, from the root down to where each meets every criterion."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ..meshing import skirts
+from ..steps import Progress, Steps
+from ..tree import Node
+from .coloring import Colorist
+from .levels import LevelMesher, in_z_order
+from .measuring import measure
+from .runner import Runner
+from .sampling import Sampler
+from .tileset import Box, Tile, facing
+from .tolerances import default_error, level_tolerances
+
+HOLE_ERROR = 0.25
+"""In its own cells: the least error of a tile whose holes finer tiles outline better."""
+SKIRT_MARGIN = 0.05
+"""Of the tile's error: covers the pinholes where a vertex meets a neighbour's edge."""
+
+
+def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Tile], float]]:
+    """Unlinked tiles, and the error that the finest keep to."""
+    settings, grid = sampler.settings, sampler.grid
+    max_error = settings.max_error
+    if max_error is None:
+        max_error = 0.0 if settings.max_triangles else default_error(sampler.terrain)
+    mesher, colorist = LevelMesher(sampler, runner, max_error), Colorist(sampler)
+    tiles: dict[Node, Tile] = {}
+    parents: set[Node] = set()
+    unmeasured: dict[Node, str] = {}
+
+    keys = [grid.root]
+    while keys:
+        if settings.max_triangles:
+            meshes = yield from mesher.mesh_within(keys, settings.max_triangles)
+        else:
+            tolerances = level_tolerances(sampler.terrain, max_error, grid.root.level)
+            meshes = yield from mesher.mesh(keys, tolerances[keys[0].level])
+        doubtful = {}
+        for key, name in meshes.items():
+            arrays = runner.store[name]
+            if not len(arrays["triangles"]):
+                continue
+            box, count = Box.around(arrays["positions"]), len(arrays["triangles"])
+            tiles[key] = Tile(key, box, float(arrays["error"]), count, name)
+            if not mesher.is_complete(key):
+                # Most tiles fail at their own samples, and can wait for one pass over the source.
+                (unmeasured if tiles[key].error > max_error else doubtful)[key] = name
+        errors = yield from _remeasure(tiles, doubtful, sampler, runner)
+        for key in filter(tiles.__contains__, keys):
+            lacking = colorist.blur(key) or (key in doubtful and _hole_error(sampler, key))
+            tiles[key] = replace(tiles[key], error=max(tiles[key].error, lacking))
+            if lacking or key in unmeasured or errors.get(key, 0) > max_error:
+                parents.add(key)
+            yield Progress("Choosing tiles", len(tiles), len(tiles))
+        children = (child for key in keys if key in parents for child in key.children())
+        keys = in_z_order([child for child in children if sampler.finest(child) is not None])
+
+    # A coarse tile may reach over the rim of a hole into a square that has no ground at all.
+    for key in sorted(parents):
+        if not any(child in tiles for child in key.children()):
+            del tiles[key]
+    yield from _remeasure(
+        tiles, {k: n for k, n in unmeasured.items() if k in tiles}, sampler, runner
+    )
+    if settings.seams == "skirt":
+        yield from _hang_skirts(tiles, runner)
+    colors = (yield from colorist.bake(list(tiles), runner)) if settings.textures else {}
+    traits = _traits(tiles, parents, sampler)
+    if settings.max_triangles:
+        max_error = max((tiles[key].error for key in tiles.keys() - parents), default=0.0)
+    return {
+        key: replace(tile, textures_key=colors.get(key), traits=traits.get(key, ()))
+        for key, tile in tiles.items()
+    }, max_error
+
+
+def _remeasure(
+    tiles: dict[Node, Tile], meshes: Mapping[Node, str], sampler: Sampler, runner: Runner
+) -> Steps[dict[Node, float]]:
+    """Raise these tiles' errors to what the source shows. Returns them weighted by detail."""
+    weighted = {}
+    for key, errors in (yield from measure(sampler, runner, meshes)).items() if meshes else ():
+        plain, weighted[key] = (errors + runner.store[meshes[key]]["margin"]).tolist()
+        tiles[key] = replace(tiles[key], error=max(tiles[key].error, plain))
+    return weighted
+
+
+def _hole_error(sampler: Sampler, key: Node) -> float:
+    blocks = list(sampler.blocks(key))
+    covered = sum(np.prod(np.subtract(sampler.span(node).shape, 1)) for node, _ in blocks)
+    whole = covered == np.prod(np.subtract(sampler.span(key).shape, 1)) and not any(
+        np.isnan(sampler.samples(*block).heights[1:-1, 1:-1]).any() for block in blocks
+    )
+    return 0.0 if whole else HOLE_ERROR * (1 << key.level) * min(sampler.terrain.cell_size)
+
+
+def _hang_skirts(tiles: dict[Node, Tile], runner: Runner) -> Steps[None]:
+    """Give each side the depth by which it rises above any tile of another level across it."""
+    profiles = {}
+    for key, tile in tiles.items():
+        arrays = runner.store[tile.mesh_key]
+        profiles[key] = [arrays[f"profile {side}"] for side in skirts.SIDES]
+        yield Progress("Closing seams", len(profiles), 2 * len(tiles))
+    depths: defaultdict[Node, dict[int, float]] = defaultdict(dict)
+    for key, side, other in facing(tiles):
+        rises = skirts.overhangs(profiles[key][side], profiles[other][side ^ 1])
+        for owner, at, rise in zip((key, other), (side, side ^ 1), rises, strict=True):
+            depths[owner][at] = max(depths[owner].get(at, 0), rise)
+    for done, (key, sides) in enumerate(depths.items(), len(tiles)):
+        tile = tiles[key]
+        arrays = runner.store[tile.mesh_key]
+        margin = SKIRT_MARGIN * float(arrays["error"]) + 1e-5 * float(np.abs(tile.box).max())
+        hung = tuple(sides[side] + margin if side in sides else 0.0 for side in skirts.SIDES)
+        hems = skirts.hems(arrays, hung)
+        tiles[key] = replace(
+            tile,
+            box=Box.around(np.vstack([tile.box, *(ends.reshape(-1, 3) for _, ends in hems)])),
+            triangle_count=tile.triangle_count + 2 * sum(len(edges) for edges, _ in hems),
+            skirts=hung,
+        )
+        yield Progress("Closing seams", done, 2 * len(tiles))
+
+
+def _traits(
+    tiles: Mapping[Node, Tile], parents: set[Node], sampler: Sampler
+) -> dict[Node, tuple[str, ...]]:
+    """Of the materials on each tile without children."""
+    palette, found = sampler.terrain.palette, {}
+    for key in tiles.keys() - parents if any(material.traits for material in palette) else ():
+        indices = sampler.materials(key, key.level)
+        present = [] if indices is None else np.unique(indices[1:-1, 1:-1]).tolist()
+        found[key] = tuple(sorted({trait for n in present for trait in palette.get(n).traits}))
+    return found

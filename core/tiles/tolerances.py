@@ -1,0 +1,63 @@
+"""Defaults that follow from the heights. Each is worked out once and kept with the terrain."""
+
+import numpy as np
+
+from ..terrain.heights import HeightTerrain
+from ..terrain.regions import square_of
+
+SAMPLED_REGIONS = 4
+KEPT_SHARE = 0.08
+"""By default, about this share of the samples stands out enough to need a vertex."""
+LEAST_SHARE = 0.004
+"""A lighter tile is not worth its file, so a coarse level keeps at least this share."""
+LEAF_SHARE = 0.8
+"""Of `max_error`: a coarse level this tight leaves room for the samples that it skips."""
+
+
+def default_error(terrain: HeightTerrain) -> float:
+    """A round figure that keeps what stands out, and is above the source's own steps."""
+    if "max_error" not in terrain.defaults:
+        low, high = terrain.height_range() or (0, 0)
+        sags = _sags(terrain, min(node.level for node in terrain.regions))
+        typical = np.quantile(sags[sags > 0], 1 - KEPT_SHARE) if sags.any() else 0
+        error = max(np.clip(typical, (high - low) / 10_000, (high - low) / 200), 0.001)
+        terrain.defaults["max_error"] = max(float(f"{error:.1g}"), terrain.height_step)
+    return terrain.defaults["max_error"]
+
+
+def level_tolerances(terrain: HeightTerrain, max_error: float, top: int) -> list[float]:
+    """For each level up to `top`, a tolerance at which its tiles weigh as much as the finest."""
+    tolerances = terrain.defaults.setdefault(f"tolerances {max_error!r}", [max_error])
+    if len(tolerances) <= top:
+        finest = min(node.level for node in terrain.regions)
+        sags = _sags(terrain, finest)
+        share = max(np.count_nonzero(sags > max_error) / max(len(sags), 1), LEAST_SHARE)
+        for level in range(len(tolerances), top + 1):
+            sags = _sags(terrain, level) if level > finest else np.zeros(0)
+            alike = float(np.quantile(sags, 1 - share)) if len(sags) else 0.0
+            floor = tolerances[-1] if level > 1 else max_error * LEAF_SHARE
+            tolerances.append(max(float(f"{alike:.3g}"), floor))
+    return tolerances
+
+
+def _sags(terrain: HeightTerrain, level: int) -> np.ndarray:
+    """How far samples of some regions lie from halfway between their coarser neighbours."""
+    nodes = sorted({node.at_level(level) for node in terrain.regions if node.level <= level})
+    windows = [square_of(node) for node in nodes]
+    # The last row and column of a terrain of 2**n + 1 samples say little.
+    limit = [(end - 1) >> level for end in terrain.bounds[2:]]
+    windows = [w for w in windows if w.x0 < limit[0] and w.y0 < limit[1]] or windows
+    picks = (np.arange(SAMPLED_REGIONS) * 0.618 + 0.3) % 1 * len(windows)
+    found = [np.zeros(0, np.float32)]
+    for pick in sorted(set(picks.astype(int))):
+        z = terrain.window(windows[pick], level)
+        while min(z.shape) > 2:
+            for middle, start, end in (
+                (z[::2, 1:-1:2], z[::2, :-2:2], z[::2, 2::2]),
+                (z[1:-1:2, ::2], z[:-2:2, ::2], z[2::2, ::2]),
+                (z[1:-1:2, 1:-1:2], z[:-2:2, :-2:2], z[2::2, 2::2]),
+            ):
+                found.append(abs(middle - (start + end) / 2).ravel())
+            z = z[::2, ::2]
+    sags = np.concatenate(found)
+    return sags[~np.isnan(sags)]

@@ -1,0 +1,40 @@
+"""Checking the promises on finished tiles, against their source."""
+
+import numpy as np
+
+from ..errors import QuadTerraError
+from ..steps import Progress, Steps
+from ..terrain.base import Terrain
+from ..terrain.heights import HeightTerrain
+from ..terrain.voxels import VoxelTerrain
+from .height_checks import check_heights
+from .tileset import Box, TileSet
+from .voxel_checks import check_voxels
+
+
+def verify_steps(tiles: TileSet, terrain: Terrain) -> Steps[list[str]]:
+    """A sentence for each broken promise."""
+    if tiles.kind != terrain.kind:
+        raise QuadTerraError(f"The tiles are of {tiles.kind}, and the source of {terrain.kind}")
+    faults = yield from _check_nesting(tiles)
+    if isinstance(terrain, HeightTerrain):
+        return faults + (yield from check_heights(tiles, terrain))
+    assert isinstance(terrain, VoxelTerrain)
+    return faults + (yield from check_voxels(tiles, terrain))
+
+
+def _check_nesting(tiles: TileSet) -> Steps[list[str]]:
+    faults, reach = [], {}
+    for tile in reversed(list(tiles)):
+        points = np.vstack([tiles.mesh(tile).positions, *(reach[key] for key in tile.children)])
+        reach[tile.key] = points = np.array(Box.around(points)) if len(points) else points
+        outside = np.maximum(tile.box.low - points, points - tile.box.high).max(initial=0)
+        if not outside <= 1e-7 * np.abs(tile.box).max() + 1e-6:
+            faults.append(f"Geometry lies {outside:.3g} m outside the box of tile {tile.label}")
+        faults += [
+            f"Tile {child.label} has a larger error than its parent"
+            for child in tiles.children(tile)
+            if child.error > tile.error
+        ]
+        yield Progress("Checking boxes", len(reach), len(tiles))
+    return faults
