@@ -35,7 +35,7 @@ class _Runs(NamedTuple):
 
     first: np.ndarray
     """Flat index in the patch."""
-    last_step: np.ndarray
+    length: np.ndarray
     ground: np.ndarray
     """The sample at the hub."""
     level: np.ndarray
@@ -152,7 +152,7 @@ def _runs(
     share_step, area = gather(ay - by, blade), gather(area, blade)
     return _Runs(
         first=gather(hub, blade) + y.astype(np.intp) * patch.heights.shape[1] + x.astype(np.intp),
-        last_step=length - 1,
+        length=length,
         ground=gather(patch.heights.take(hub), blade),
         level=level,
         level_step=level_step,
@@ -168,22 +168,24 @@ def _lifts(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The least and most lift, each (s,), that runs of up to `width` samples allow.
 
-    The arrays are (width, s); a shorter run repeats its last sample.
+    Each run is longer than half of that, so two windows of half the width cover it, one at
+    either end. The arrays are (window, step, s).
     """
-    step = np.minimum(np.arange(width, dtype=np.float32)[:, None], runs.last_step)
-    index = step.astype(np.intp)
-    index += runs.first
+    skip = np.zeros((min(width, 2), 1, len(runs.first)), np.float32)
+    width //= len(skip)
+    skip[1:] = runs.length - width
+    index = np.arange(width)[:, None] + (runs.first + skip.astype(np.intp))
+    step = np.arange(width, dtype=np.float32)[:, None]
+
     gap = gather(patch.heights.ravel(), index)
     gap -= runs.ground
-    gap -= runs.level
+    gap -= runs.level + skip * runs.level_step
     gap -= step * runs.level_step
-    share = step
-    share *= runs.share_step
-    share += runs.share
+    share = step * runs.share_step + (runs.share + skip * runs.share_step)
     allowed = tolerance if patch.weights is None else tolerance / patch.weights.take(index)
     allowed = allowed - runs.doubt
     low = gap - allowed
     low /= share
     gap += allowed
     gap /= share
-    return low.max(axis=0) * runs.area, gap.min(axis=0) * runs.area
+    return low.max(axis=(0, 1)) * runs.area, gap.min(axis=(0, 1)) * runs.area

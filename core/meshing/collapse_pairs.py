@@ -12,8 +12,10 @@ import numpy as np
 from .collapse_fans import gather
 
 NEXT, PREVIOUS = [1, 2, 0], [2, 0, 1]
-MAX_COST = 2.0
-"""In tolerances squared. Hardly one in twenty edges that cost more would collapse."""
+MAX_COST = 0.6
+"""In tolerances squared. Few edges that cost more would collapse."""
+SLACK_AREA = 100
+"""Added to the area that a cost is spread over: few samples are likelier to fit than many."""
 SETBACKS = 4 ** np.minimum(np.arange(256, dtype=np.float32), 10)
 """What an edge's cost is multiplied by, for each number of times it has been tried."""
 MATCHING_ROUNDS = 5
@@ -65,7 +67,8 @@ def choose_pairs(
 
     slots = attempts.slots(x, y, u, v)
     cost = _costs(bends, u, v, gather(x, v) - gather(x, u), gather(y, v) - gather(y, u))
-    cost *= SETBACKS.take(attempts.counts.take(slots)) / (gather(areas, u) + gather(areas, v))
+    cost /= gather(areas, u) + gather(areas, v) + SLACK_AREA
+    cost *= SETBACKS.take(attempts.counts.take(slots))
     likely = np.flatnonzero((cost < MAX_COST) & ~(gather(pinned, u) & gather(pinned, v)))
     # The upper half of a positive float32 sorts as it does, and 16 bits sort in linear time.
     rank = (cost.take(likely).view(np.uint32) >> np.uint32(16)).astype(np.uint16)

@@ -4,6 +4,9 @@
 neighbours add each other's border vertices (`borders`); the bound holds whatever is added.
 """
 
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from .deviation import triangle_errors
@@ -11,6 +14,16 @@ from .draft_bounds import Diamonds, inherit_centres, inherit_sides, spacings
 from .patch import GridMesh, Patch
 
 MAX_SIZE = 16384
+BATCH = 1 << 15
+"""About this many triangles are in hand at a time, so that they stay in the cache."""
+
+
+class _Leaves(NamedTuple):
+    """Unsplit triangles, as (3, m) flat indices with the right angle last."""
+
+    corners: np.ndarray
+    large: int
+    """How many, at the start, are more than half a cell."""
 
 
 def survey(patch: Patch, size: int) -> np.ndarray:
@@ -40,8 +53,16 @@ def mesh_draft(patch: Patch) -> tuple[GridMesh, float]:
     size = min(max(2, 1 << (cells - 1).bit_length()), MAX_SIZE)
     diamonds = Diamonds(patch, size)
     needed = _needed(diamonds, size)
-    leaves = _leaves(needed, size)
-    return _assemble(patch, needed, leaves), _largest_error(diamonds, leaves[:-1])
+    error = 0.0
+
+    def measured() -> Iterator[_Leaves]:
+        nonlocal error
+        for leaves in _leaves(needed, size):
+            error = _largest_error(diamonds, leaves.corners[:, : leaves.large], error)
+            yield leaves
+
+    mesh = _assemble(patch, needed, measured())
+    return mesh, error
 
 
 def _needed(diamonds: Diamonds, size: int) -> np.ndarray:
@@ -50,35 +71,52 @@ def _needed(diamonds: Diamonds, size: int) -> np.ndarray:
     return needed
 
 
-def _leaves(needed: np.ndarray, size: int) -> list[np.ndarray]:
-    """The unsplit triangles of each depth, as (3, m) flat indices with the right angle last.
-
-    The last entry holds the halves of single cells.
-    """
-    width = needed.shape[1]
+def _leaves(needed: np.ndarray, size: int) -> Iterator[_Leaves]:
+    """Split triangles wherever the middle of the hypotenuse is needed, depth first in batches."""
     flat = needed.ravel()
-    rows, columns = np.mgrid[: len(needed) // size, : width // size].reshape(2, -1)
+    waiting = [(_roots(needed.shape, size), 2 * (size.bit_length() - 1))]
+    large, small, count = [], [], 0
+    while waiting:
+        triangles, splits_left = waiting.pop()
+        if triangles.shape[1] > BATCH:
+            waiting += [(half, splits_left) for half in np.array_split(triangles, 2, axis=1)]
+            continue
+        split = flat.take((triangles[0] + triangles[1]) >> 1)
+        large.append(triangles.compress(~split, axis=1))
+        count += large[-1].shape[1]
+        halves = _halves(*triangles.compress(split, axis=1))
+        if splits_left == 1:
+            small.append(halves)
+            count += halves.shape[1]
+        elif halves.size:
+            waiting.append((halves, splits_left - 1))
+        if count > BATCH or not waiting:
+            yield _Leaves(np.concatenate(large + small, axis=1), sum(t.shape[1] for t in large))
+            large, small, count = [], [], 0
+
+
+def _roots(shape: tuple[int, ...], size: int) -> np.ndarray:
+    """(3, m) flat indices: the two halves of each square of `size` cells."""
+    width = shape[1]
+    rows, columns = np.mgrid[: shape[0] // size, : width // size].reshape(2, -1)
     sw = (rows * width + columns) * size
     se, nw, ne = sw + size, sw + size * width, sw + size * width + size
     rising = (rows + columns) % 2 == 0
     lower = np.where(rising, (ne, sw, se), (se, nw, sw))
     upper = np.where(rising, (sw, ne, nw), (nw, se, ne))
-    triangles = np.hstack([lower, upper]).astype(np.int32 if flat.size < 1 << 30 else np.int64)
-
-    leaves = []
-    for _ in range(2 * (size.bit_length() - 1)):
-        split = flat.take((triangles[0] + triangles[1]) >> 1)
-        leaves.append(triangles.compress(~split, axis=1))
-        start, end, apex = triangles.compress(split, axis=1)
-        triangles = np.empty((3, 2, len(start)), start.dtype)
-        triangles[0, 0] = triangles[1, 1] = apex
-        triangles[1, 0], triangles[0, 1] = start, end
-        triangles[2] = (start + end) >> 1
-        triangles = triangles.reshape(3, -1)
-    return [*leaves, triangles]
+    return np.hstack([lower, upper]).astype(np.intp)
 
 
-def _assemble(patch: Patch, needed: np.ndarray, leaves: list[np.ndarray]) -> GridMesh:
+def _halves(start: np.ndarray, end: np.ndarray, apex: np.ndarray) -> np.ndarray:
+    """(3, 2m) from three (m,). Siblings stay together, so that a batch covers a compact area."""
+    halves = np.empty((3, len(start), 2), np.intp)
+    halves[0, :, 0] = halves[1, :, 1] = apex
+    halves[1, :, 0], halves[0, :, 1] = start, end
+    halves[2, :, 0] = halves[2, :, 1] = (start + end) >> 1
+    return halves.reshape(3, -1)
+
+
+def _assemble(patch: Patch, needed: np.ndarray, leaves: Iterable[_Leaves]) -> GridMesh:
     """Number the vertices, move those outside onto the edge, and leave out the holes."""
     north, east = (count - 1 for count in patch.heights.shape)
     width = needed.shape[1]
@@ -95,12 +133,16 @@ def _assemble(patch: Patch, needed: np.ndarray, leaves: list[np.ndarray]) -> Gri
         place = rows[edge] * np.intp(width) + columns[edge]
         _, first, same = np.unique(place, return_index=True, return_inverse=True)
         numbers[vertices[edge]] = edge[first][same]
-    z = patch.heights[rows, columns]
+    z = patch.heights[rows, columns] if partial else patch.heights.take(vertices)
 
-    corners = np.concatenate(leaves, axis=1)
-    triangles = np.empty((corners.shape[1], 3), np.int32)
-    for corner in range(3):
-        triangles[:, corner] = numbers.take(corners[corner])
+    # A vertex adds at most two triangles.
+    triangles = np.empty((2 * len(vertices), 3), np.int32)
+    start = 0
+    for corners, _ in leaves:
+        for corner, numbered in enumerate(numbers.take(corners, mode="wrap")):
+            triangles[start : start + len(numbered), corner] = numbered
+        start += corners.shape[1]
+    triangles = triangles[:start]
     void = np.isnan(z)
     holes = void.any()
     if not (partial or holes):
@@ -128,11 +170,12 @@ def _turned_halves(patch: Patch, width: int) -> np.ndarray:
     return (rows[turned, None] + up[kept]) * width + columns[turned, None] + right[kept]
 
 
-def _largest_error(diamonds: Diamonds, leaves: list[np.ndarray]) -> float:
-    """Measure the leaves, highest bound first, until no bound exceeds the error found."""
-    corners = np.concatenate(leaves, axis=1)
+def _largest_error(diamonds: Diamonds, corners: np.ndarray, largest: float) -> float:
+    """Raise `largest` by measuring leaves, highest bound first, until no bound exceeds it."""
+    if largest >= diamonds.limit:
+        return largest
     bounds = diamonds.bounds.ravel().take((corners[0] + corners[1]) >> 1)
-    largest, batch = 0.0, 4
+    batch = 4
     while len(suspects := np.flatnonzero(bounds > largest)):
         if len(suspects) > batch:
             suspects = suspects[np.argpartition(bounds[suspects], -batch)[-batch:]]
