@@ -3,43 +3,74 @@
 from .errors import QuadTerraError
 from .export import export
 from .export.heightmaps import write_heightmap
+from .export.plot import plot
 from .export.voxel_files import write_voxels
 from .materials.material import Material
 from .materials.palette import Palette
 from .meshing.blocks import mesh_voxels
+from .meshing.flat import mesh_tree
 from .meshing.heights import mesh_heights
 from .meshing.mesh import Mesh
 from .sources import load
 from .sources.palettes import load_palette
 from .sources.rasters import from_heights
+from .sources.worlds import open_world, save_world
+from .terrain import edits
+from .terrain.fidelity import Fidelity
+from .terrain.generating import generate, generate_into
 from .terrain.heights import HeightTerrain
+from .terrain.horizon import extend_horizon
+from .terrain.landscape import Landscape
+from .terrain.nodes import look_up, write_nodes
+from .terrain.queries import nodes_to_generate, nodes_to_render
+from .terrain.rays import cast_ray
+from .terrain.rules import Rule
 from .terrain.voxels import VoxelTerrain
 from .tiles.build import build
 from .tiles.choosing import Chooser
 from .tiles.tileset import Tile, TileSet
-from .tree import Circle, Node, QuadTree, Rect
+from .tree import Circle, Node, Path, Points, Polygon, QuadTree, Rect
 
 __all__ = [
     "Chooser",
     "Circle",
+    "Fidelity",
     "HeightTerrain",
+    "Landscape",
     "Material",
     "Mesh",
     "Node",
     "Palette",
+    "Path",
+    "Points",
+    "Polygon",
     "QuadTerraError",
     "QuadTree",
     "Rect",
+    "Rule",
     "Tile",
     "TileSet",
     "VoxelTerrain",
     "build",
+    "cast_ray",
+    "edits",
     "export",
+    "extend_horizon",
     "from_heights",
+    "generate",
+    "generate_into",
     "load",
     "load_palette",
+    "look_up",
     "mesh_heights",
+    "mesh_tree",
     "mesh_voxels",
+    "nodes_to_generate",
+    "nodes_to_render",
+    "open_world",
+    "plot",
+    "save_world",
     "write_heightmap",
+    "write_nodes",
     "write_voxels",
 ]

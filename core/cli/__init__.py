@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import QuadTerraError
-from . import build, info, verify
+from . import build, generate, info, plot, verify
 from .arguments import WrongCall
 
-COMMANDS = {"build": build, "info": info, "verify": verify}
+COMMANDS = {"build": build, "info": info, "verify": verify, "generate": generate, "plot": plot}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -13,5 +13,7 @@ from .voxels import VoxelSettings
 class ReadSettings(VoxelSettings, RasterSettings):
     """Everything that says how to read a source."""
 
+    dimension: str | None = setting(None, "Take this dimension of a saved world that has several")
+
 
 __all__ = ["BuildSettings", "ExportSettings", "Option", "ReadSettings", "Settings", "setting"]

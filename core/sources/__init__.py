@@ -9,12 +9,13 @@ from ..errors import QuadTerraError
 from ..settings import ReadSettings
 from ..steps import Steps, finish
 from ..terrain.base import Terrain
-from . import rasters, voxels
+from . import rasters, voxels, worlds
 
 Reader = Callable[[Sequence[Path], ReadSettings], Steps[Terrain]]
 
 # (does it take this path?, reader). The first that does, reads.
 READERS: list[tuple[Callable[[Path], bool], Reader]] = [
+    (worlds.takes, worlds.read),
     (voxels.takes, voxels.read),
     (rasters.takes, rasters.read),
 ]

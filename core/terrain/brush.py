@@ -15,6 +15,7 @@ from . import layers
 from .fidelity import HAND_EDIT
 from .heights import HeightTerrain
 from .layers import EMPTY
+from .noise import smoothstep
 from .regions import Regions, square_of
 from .writing import Change, apply, changed, filled, uniform
 
@@ -84,11 +85,6 @@ def positions(rect: Rect, level: int) -> tuple[np.ndarray, np.ndarray]:
     """x (1, columns) and y (rows, 1) of a level's samples, in cells."""
     x, y = np.arange(rect.x0, rect.x1), np.arange(rect.y0, rect.y1)
     return x[None] * float(1 << level), y[:, None] * float(1 << level)
-
-
-def smoothstep(t: np.ndarray) -> np.ndarray:
-    t = np.clip(t, 0, 1)
-    return t * t * (3 - 2 * t)
 
 
 def stroke(

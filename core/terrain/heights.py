@@ -11,7 +11,7 @@ from . import layers
 from .base import Terrain
 from .fidelity import Fidelity
 from .layers import DETAIL_BITS, EMPTY, MATERIAL_BITS
-from .regions import MAX_REGION_LEVEL, SQUARE, Region, in_metres, square_of
+from .regions import SQUARE, Region, check_level, in_metres, square_of
 from .rules import Rule, apply_rules
 from .writing import apply, changed, filled, uniform
 
@@ -136,7 +136,7 @@ class HeightTerrain(Terrain):
 
     def fidelity_window(self, rect: Rect, level: int = 0) -> np.ndarray:
         """uint8 per node: that of the data it lies in, or else the lowest of its children's."""
-        return layers.sample(self.regions, self.bounds, layers.FIDELITY, rect, level)
+        return layers.fidelities(self.regions, rect, level)
 
     def finest_level(self, rect: Rect) -> int | None:
         """The lowest level of data that shapes these samples of level 0; None if there is none.
@@ -277,7 +277,6 @@ def _shaping(rect: Rect, level: int) -> Rect:
 def _check(rect: Rect, values: np.ndarray, level: int, fidelity: Fidelity) -> None:
     if values.shape != rect.shape or rect.is_empty:
         raise QuadTerraError(f"The array has the shape {values.shape}", f"that of {rect}")
-    if not 0 <= level <= MAX_REGION_LEVEL:
-        raise QuadTerraError(f"The level is {level}", f"0 to {MAX_REGION_LEVEL}")
+    check_level(level)
     if fidelity not in list(Fidelity):
         raise QuadTerraError(f"The fidelity is {fidelity!r}", "a member of Fidelity")

@@ -64,6 +64,11 @@ def sample(regions: Regions, bounds: Rect, layer: Layer, rect: Rect, level: int)
     return window
 
 
+def fidelities(regions: Regions, rect: Rect, level: int) -> np.ndarray:
+    """uint8 per node, for both kinds of terrain. It may be known outside a terrain's bounds."""
+    return sample(regions, Rect(0, 0, 0, 0).grown(1 << 40), FIDELITY, rect, level)
+
+
 def own(regions: Regions, tree: str, rect: Rect, level: int) -> np.ndarray:
     """Only what is stored at this level."""
     return gather(rect, level, lambda node: regions.cells(node, tree, EMPTY[tree]))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import QuadTerraError
 from ..tree import CHUNK_LEVEL, REGION_LEVEL, REGION_SIZE, Node, QuadTree, Rect
 from ..tree.quadtree import MAX_LEVEL
 
@@ -241,6 +242,11 @@ def square_of(node: Node) -> Rect:
     """A region's samples, counted at its own level."""
     x, y = node.x * REGION_SIZE, node.y * REGION_SIZE
     return Rect(x, y, x + REGION_SIZE, y + REGION_SIZE)
+
+
+def check_level(level: int) -> None:
+    if level not in range(MAX_REGION_LEVEL + 1):
+        raise QuadTerraError(f"The level is {level}", f"0 to {MAX_REGION_LEVEL}")
 
 
 def in_metres(codes: np.ndarray, scale: float, offset: float) -> np.ndarray:

@@ -66,3 +66,14 @@ def blurred(samples: np.ndarray, reach: int) -> np.ndarray:
         sums = sums.transpose(0, 2, 1)
     with np.errstate(invalid="ignore"):
         return sums[0] / np.where(sums[1], sums[1], np.nan)
+
+
+def dilated(cells: np.ndarray, reach: int) -> np.ndarray:
+    """For each full square of 2 reach + 1 booleans: is any of them true?"""
+    for _ in range(2):
+        width = 1
+        while width <= 2 * reach:
+            step = min(width, 2 * reach + 1 - width)
+            cells, width = cells[:-step] | cells[step:], width + step
+        cells = cells.T
+    return cells

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import partial
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -24,6 +23,7 @@ from .rules import Rule
 from .voxels import VoxelTerrain
 
 VERSION = 1
+ADVICE = "restore it from a backup"
 MAX_REGION_BYTES = 1 << 30
 KINDS: dict[str, type[Terrain]] = {kind.kind: kind for kind in (HeightTerrain, VoxelTerrain)}
 
@@ -53,7 +53,7 @@ class _Stored:
         """The bytes, compressed and not."""
         level, x, y = self.node
         name = f"The region ({x}, {y}) of level {level}, stored as {self.checksum},"
-        advice = "restore it from a backup, or open the terrain again if it was saved since"
+        advice = f"{ADVICE}, or open the terrain again if it was saved since"
         try:
             data = self.read(self.checksum)
             content = zlib.decompressobj().decompress(data, MAX_REGION_BYTES)
@@ -94,18 +94,6 @@ def restore(header: dict[str, Any], read: Callable[[str], bytes]) -> Terrain:
         return KINDS[header["kind"]](regions=Regions(entries), **state)
 
 
-def spill(terrain: Terrain, node: Node, folder: Path) -> None:
-    """Move a region out of memory, into a scratch folder that outlives the terrain."""
-    entry = terrain.regions.entries[node]
-    if isinstance(entry, Region):
-        content = packed(entry)
-        checksum = _digest(content)
-        if not (folder / checksum).exists():
-            (folder / checksum).write_bytes(zlib.compress(content, 0))
-        stored = _Stored(node, checksum, partial(_read_spilled, folder))
-        terrain.regions[node] = LazyRegion(stored, entry.leaves, entry.summary)
-
-
 def seal(header: dict[str, Any]) -> dict[str, Any]:
     """A header as plain JSON data, with a checksum of the rest."""
     header = _plain(header)
@@ -115,25 +103,20 @@ def seal(header: dict[str, Any]) -> dict[str, Any]:
 @contextmanager
 def unsealed(header: Any, name: str) -> Iterator[None]:
     """Check a header's version and checksum, and name whatever else proves wrong with it."""
-    advice = "restore it from a backup"
     try:
         if header["version"] > VERSION:
             found = f"{name} is of version {header['version']}"
             raise QuadTerraError(found, f"at most {VERSION}", "update QuadTerra")
         rest = {key: value for key, value in header.items() if key != "checksum"}
         if _digest(json.dumps(rest, sort_keys=True).encode()) != header["checksum"]:
-            raise QuadTerraError(f"{name} is damaged (its checksum differs)", advice=advice)
+            raise QuadTerraError(f"{name} is damaged (its checksum differs)", advice=ADVICE)
         yield
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-        raise QuadTerraError(f"{name} is damaged ({error!r})", advice=advice) from None
+        raise QuadTerraError(f"{name} is damaged ({error!r})", advice=ADVICE) from None
 
 
 def _plain(value: Any) -> Any:
     return json.loads(json.dumps(value, default=lambda number: number.tolist()))
-
-
-def _read_spilled(folder: Path, checksum: str) -> bytes:
-    return (folder / checksum).read_bytes()
 
 
 def _checksum(entry: Entry) -> str:
@@ -149,8 +132,7 @@ def _bytes(entry: Entry) -> bytes:
         return zlib.compress(packed(entry), 1)
     if not isinstance(entry.read, _Stored):
         return _bytes(entry.read())
-    data, content = entry.read.checked()
-    return data if len(data) < len(content) else zlib.compress(content, 1)
+    return entry.read.checked()[0]
 
 
 def _digest(content: bytes) -> str:

@@ -85,6 +85,13 @@ class QuadTree:
             yield self.level - depth, x[~split], y[~split], values
             x, y = _children(x[split], y[split], self.size >> depth)
 
+    def leaf_levels(self) -> np.ndarray:
+        """uint8 [y, x]: the level of the leaf that holds each cell."""
+        counts = [len(values) for _, values in self._depths()]
+        tree = copy.copy(self)
+        tree._values = np.arange(self.level + 1, dtype=np.uint8)[::-1].repeat(counts)
+        return tree.to_array()
+
     def fill(self, shape: Shape, value: ArrayLike) -> None:
         """Set the cells of a shape. The work follows its outline, not its area.
 

@@ -1,0 +1,148 @@
+"""Saved worlds: a folder of named terrains, with one file per region. See docs/worlds.md."""
+
+import json
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from weakref import WeakSet
+
+from ..errors import QuadTerraError
+from ..folders import open_folder
+from ..settings import ReadSettings
+from ..steps import Progress, Steps, finish
+from ..terrain import stored
+from ..terrain.base import Terrain
+
+ENTRY = "world.json"
+MAX_HEADER_BYTES = 1 << 30
+
+
+class _Files:
+    """The regions of an opened dimension."""
+
+    opened: "WeakSet[_Files]" = WeakSet()
+
+    def __init__(self, folder: Path, checksums: set[str], held: dict[str, bytes]) -> None:
+        self.folder, self.checksums, self.held = folder, checksums, held
+        self.opened.add(self)
+
+    def __call__(self, checksum: str) -> bytes:
+        return self.held.get(checksum) or (self.folder / _file(checksum)).read_bytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Files, (self.folder, self.checksums, self.held)
+
+    def hold_all_but(self, staying: set[str]) -> None:
+        """Take into memory the files that a save is about to delete."""
+        for checksum in self.checksums - staying:
+            with suppress(FileNotFoundError):
+                self.held[checksum] = self(checksum)
+
+
+def takes(path: Path) -> bool:
+    return (path / ENTRY).is_file() or path.name == ENTRY
+
+
+def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
+    if len(paths) > 1:
+        raise QuadTerraError(f"{len(paths)} worlds were given", "one")
+    for option in settings.options():
+        if option.name != "dimension" and getattr(settings, option.name) != option.default:
+            raise QuadTerraError(
+                f"{option.name} does not apply to a saved world", advice="leave it out"
+            )
+    yield Progress("Reading", 0, 1)
+    dimensions = open_world(paths[0])
+    name = settings.dimension
+    if name is None and len(dimensions) == 1:
+        (name,) = dimensions
+    if name not in dimensions:
+        found = "no dimension was chosen" if name is None else f"{name!r} was chosen"
+        raise QuadTerraError(
+            f"{paths[0]} holds {', '.join(map(repr, dimensions)) or 'nothing'}, and {found}",
+            advice="set the dimension to one of these",
+        )
+    return dimensions[name]
+
+
+def open_world(path: str | os.PathLike[str]) -> dict[str, Terrain]:
+    """Each dimension by its name. Regions are read, and checked, when they are needed."""
+    folder = folder_of(path)
+    return {
+        name: stored.restore(header, _Files(folder, _checksums([header]), {}))
+        for name, header in _headers(folder).items()
+    }
+
+
+def save_world(
+    dimensions: Terrain | Mapping[str, Terrain],
+    path: str | os.PathLike[str],
+    *,
+    remove: Collection[str] = (),
+) -> None:
+    """Save terrains by name, all or nothing. A lone terrain goes under its own name.
+
+    The world's other dimensions stay, except those in `remove`.
+    """
+    finish(save_world_steps(dimensions, path, remove=remove))
+
+
+def save_world_steps(
+    dimensions: Terrain | Mapping[str, Terrain],
+    path: str | os.PathLike[str],
+    *,
+    remove: Collection[str] = (),
+) -> Steps[None]:
+    if isinstance(dimensions, Terrain):
+        dimensions = {dimensions.name: dimensions}
+    path, remove = folder_of(path), [remove] if isinstance(remove, str) else remove
+    with open_folder(path, kind="world") as folder:
+        old = _headers(path) if (path / ENTRY).exists() else {}
+        headers = {name: old[name] for name in old if name not in (*dimensions, *remove)}
+        for checksum in _checksums(headers.values()):
+            folder.keep(_file(checksum))
+        for name, terrain in dimensions.items():
+            if not isinstance(name, str) or not name:
+                raise QuadTerraError(f"A dimension is named {name!r}", "some text")
+            terrain = terrain.copy()
+            terrain.name = name
+            headers[name], blobs = stored.dump(terrain)
+            for done, (checksum, data) in enumerate(blobs.items()):
+                yield Progress("Saving", done, len(blobs))
+                folder.add(_file(checksum), data)
+        staying = _checksums(headers.values())
+        for files in list(_Files.opened):
+            if files.folder == path:
+                files.hold_all_but(staying)
+        world = stored.seal({"version": stored.VERSION, "dimensions": headers})
+        folder.commit(ENTRY, json.dumps(world, sort_keys=True).encode() + b"\n")
+
+
+def folder_of(path: str | os.PathLike[str]) -> Path:
+    path = Path(path).resolve()
+    return path.parent if path.name == ENTRY else path
+
+
+def _headers(folder: Path) -> dict[str, Any]:
+    file = folder / ENTRY
+    try:
+        if (size := file.stat().st_size) > MAX_HEADER_BYTES:
+            raise QuadTerraError(f"{file} holds {size:,} bytes", f"at most {MAX_HEADER_BYTES:,}")
+        world = json.loads(file.read_bytes())
+    except OSError as error:
+        raise QuadTerraError(f"{file} cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise QuadTerraError(f"{file} is damaged ({error})", advice=stored.ADVICE) from None
+    with stored.unsealed(world, str(file)):
+        _checksums(world["dimensions"].values())
+        return world["dimensions"]
+
+
+def _checksums(headers: Iterable[Any]) -> set[str]:
+    return {region[3] for header in headers for region in header["regions"]}
+
+
+def _file(checksum: str) -> str:
+    return f"regions/{checksum}.region"
