@@ -7,8 +7,7 @@ import nbtlib
 import numpy as np
 import pytest
 from quadterra.core.errors import QuadTerraError
-from quadterra.core.sources import load
-from quadterra.core.sources.voxels import spilling
+from quadterra.core.sources import load, spill
 from quadterra.core.terrain.fidelity import Fidelity
 from quadterra.core.terrain.regions import LazyRegion
 from quadterra.core.tree import Rect
@@ -111,7 +110,7 @@ def test_a_world_is_read_from_any_of_its_paths(world, inner):
 
 def test_a_large_world_waits_in_a_scratch_file(world, monkeypatch):
     expected = voxels_of(load(world))
-    monkeypatch.setattr(spilling, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr(spill, "RESIDENT_BYTES", 0)
     terrain = load(world)
     assert all(isinstance(entry, LazyRegion) for entry in terrain.regions.entries.values())
     assert voxels_of(terrain) == voxels_of(pickle.loads(pickle.dumps(terrain))) == expected

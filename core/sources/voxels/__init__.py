@@ -11,8 +11,8 @@ from ...steps import Progress, Steps
 from ...terrain.base import Terrain
 from ...terrain.voxels import VoxelTerrain
 from ...tree import REGION_LEVEL, REGION_SIZE, Rect
-from ..rasters.storing import Spill
-from . import grids, minecraft, qubicle, schematic, spilling, vox
+from ..spill import Spill
+from . import grids, minecraft, qubicle, schematic, vox
 from .binary import reading
 from .block_palette import BlockPalette
 from .model import Model, Points
@@ -78,6 +78,7 @@ def _read_worlds(paths: list[Path], settings: ReadSettings, terrain: VoxelTerrai
     blocks, spill = BlockPalette(settings.similarity), Spill()
     terrain.palette = blocks.palette
     for number, file in enumerate(files):
+        earlier = set(terrain.regions)
         with reading(file):
             batch, cells = [], 0
             for slot, chunk in minecraft.read_chunks(file, settings, blocks):
@@ -89,7 +90,7 @@ def _read_worlds(paths: list[Path], settings: ReadSettings, terrain: VoxelTerrai
                 done, total = number * minecraft.CHUNKS + slot, len(files) * minecraft.CHUNKS
                 yield Progress("Reading chunks", done, total)
             terrain.write_chunks(batch)
-        spilling.relieve(terrain.regions, spill)
+        spill.relieve(terrain.regions, sorted(terrain.regions.entries.keys() - earlier))
     terrain.notices += [f"{notice}." for notice in blocks.notices()]
 
 
