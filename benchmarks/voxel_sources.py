@@ -12,9 +12,7 @@ from pathlib import Path
 import nbtlib
 import numpy as np
 from measuring import DATA, best_time, table
-from quadterra.core.materials.material import Material
-from quadterra.core.materials.palette import Palette
-from quadterra.core.sources import load
+from quadterra.core import Material, Palette, build, load
 from quadterra.core.sources.voxels.minecraft import region_files
 
 VOXELS = DATA / "voxels"
@@ -33,7 +31,8 @@ def regions() -> Iterator[tuple[object, ...]]:
         (path,) = region_files(folder)
         bare, _ = best_time(lambda path=path: bare_parse(path))
         ours, _ = best_time(lambda path=path: load(path))
-        yield folder.name, bare, ours, ours / bare, "under 3"
+        whole, _ = best_time(lambda path=path: build(load(path)), repeats=1)
+        yield folder.name, bare, ours / bare, "under 3", whole / bare, "under 10"
 
 
 def world() -> Iterator[tuple[object, ...]]:
@@ -65,5 +64,5 @@ def palettes() -> Iterator[tuple[object, ...]]:
 
 if __name__ == "__main__":
     table(["World", "Reading (s)", "Peak memory (MB)", "Target"], world())
-    table(["Region", "nbtlib (s)", "Reading (s)", "Ratio", "Target"], regions())
+    table(["Region", "nbtlib (s)", "Reading (×)", "Target", "To tiles (×)", "Target"], regions())
     table(["Palette", "Time (s)", "Target"], palettes())
