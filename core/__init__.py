@@ -5,6 +5,7 @@ from .export import export
 from .export.heightmaps import write_heightmap
 from .export.plot import plot
 from .export.voxel_files import write_voxels
+from .materials.marks import SectionMarks
 from .materials.material import Material
 from .materials.palette import Palette
 from .meshing.blocks import mesh_voxels
@@ -15,7 +16,7 @@ from .sources import load
 from .sources.palettes import load_palette
 from .sources.rasters import from_heights
 from .sources.worlds import open_world, save_world
-from .terrain import edits
+from .terrain import edits, voxel_edits
 from .terrain.fidelity import Fidelity
 from .terrain.generating import generate, generate_into
 from .terrain.heights import HeightTerrain
@@ -25,6 +26,9 @@ from .terrain.nodes import look_up, write_nodes
 from .terrain.queries import nodes_to_generate, nodes_to_render
 from .terrain.rays import cast_ray
 from .terrain.rules import Rule
+from .terrain.voxel_blocky import Layer, blocky
+from .terrain.voxel_marks import cells_with, marks_file
+from .terrain.voxel_rays import cast_ray as cast_voxel_ray
 from .terrain.voxels import VoxelTerrain
 from .tiles.build import build
 from .tiles.choosing import Chooser
@@ -37,6 +41,7 @@ __all__ = [
     "Fidelity",
     "HeightTerrain",
     "Landscape",
+    "Layer",
     "Material",
     "Mesh",
     "Node",
@@ -48,11 +53,15 @@ __all__ = [
     "QuadTree",
     "Rect",
     "Rule",
+    "SectionMarks",
     "Tile",
     "TileSet",
     "VoxelTerrain",
+    "blocky",
     "build",
     "cast_ray",
+    "cast_voxel_ray",
+    "cells_with",
     "edits",
     "export",
     "extend_horizon",
@@ -62,6 +71,7 @@ __all__ = [
     "load",
     "load_palette",
     "look_up",
+    "marks_file",
     "mesh_heights",
     "mesh_tree",
     "mesh_voxels",
@@ -70,6 +80,7 @@ __all__ = [
     "open_world",
     "plot",
     "save_world",
+    "voxel_edits",
     "write_heightmap",
     "write_nodes",
     "write_voxels",

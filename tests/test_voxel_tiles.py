@@ -99,7 +99,7 @@ def test_buried_borders_have_no_walls():
     assert {tiles.mesh(tile).skirt_count for tile in tiles} == {0}
 
 
-@pytest.mark.parametrize("size", [(1.0, 1.0, 1.0), (0.3, 2.0, 0.7)])
+@pytest.mark.parametrize("size", [(1.0, 1.0, 1.0), (0.3, 2.0, 0.7), (30.0, 30.0, 1.0)])
 def test_coarse_errors_are_true_and_tight(size):
     cells = hills()
     tiles = build(terrain_of(cells, cell_size=size[:2], cell_height=size[2]), tile_size=8)
@@ -111,7 +111,7 @@ def test_coarse_errors_are_true_and_tight(size):
         inner = (points > 0) & (points < np.multiply(cells.shape[::-1], size) - 1e-3)
         gaps = abs(points[inner.all(axis=1), None] - centres) - np.divide(size, 2)
         farthest = np.linalg.norm(gaps.clip(min=0), axis=2).min(axis=1).max()
-        assert farthest - 1e-4 <= tile.error <= 3 * farthest
+        assert farthest - 1e-3 <= tile.error <= 2.5 * farthest
 
 
 def test_a_flat_error_is_the_rise_of_the_top():
@@ -127,6 +127,23 @@ def test_grass_stays_grass_and_a_mast_stays():
     tops = Counter(face[5] for face in faces if face[3:5] == (2, 1))
     assert tops == {GRASS: 63, STONE: 1}
     assert tiles.mesh(tiles.root).positions[:, 2].max() >= 90
+
+
+def test_tops_and_sides_keep_their_own_materials():
+    cells = np.full((16, 32, 32), DIRT)
+    cells[-1, 1:-1, 1:-1] = GRASS
+    tiles = build(terrain_of(cells), tile_size=8)
+    faces = drawn_faces(tiles.mesh(tiles.root), size=4)
+    assert {face[5] for face in faces if face[3] < 2} == {DIRT}
+    assert {face[5] for face in faces if face[3:5] == (2, 1) and 0 < face[0] == face[1] < 7} == {
+        GRASS
+    }
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_coarse_face_and_wall_has_a_material(seed):
+    tiles = build(terrain_of(blobs(seed, (19, 30, 37)), ORIGIN), tile_size=8, quality="draft")
+    assert all(tiles.mesh(tile).materials.all() for tile in tiles)
 
 
 def test_a_shallow_sea_stays_blue():

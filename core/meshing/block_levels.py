@@ -1,8 +1,9 @@
 """From one level of voxels to the next, whose cells are twice as large.
 
 A coarse cell is opaque if any of its eight children is, else clear if any is, so each level holds
-all finer ones and nothing thin is lost. Its material is elected by its children's visible faces.
-The value of a coarse cell is `medium << 16 | material`; the material is 0 where nothing shows.
+all finer ones and nothing thin is lost. Its children's visible faces elect two materials: their
+tops one for its top, and the others one for its sides and bottom. The value of a coarse cell is
+`medium << MEDIUM | top << TOP | side`; a material is 0 where nothing shows.
 """
 
 from typing import NamedTuple
@@ -12,9 +13,10 @@ import numpy as np
 from ..terrain.voxel_runs import BITS, EAST, NORTH, Z_BIAS, Runs, firsts, spans
 from .block_faces import CLEAR, OPAQUE, Faces
 
+MEDIUM, TOP, SIDE = 32, 16, 0
 _CHILDREN = np.indices((2, 2, 2)).reshape(3, -1).T
-_TOP_VOTES = 32
-"""A top outvotes all sides in its cell, since land is mostly seen from above."""
+_VOTES = 32, 32, 16
+"""Of a face across each axis. Materials that showed only at a finer level have one vote."""
 
 
 class Coarser(NamedTuple):
@@ -24,38 +26,48 @@ class Coarser(NamedTuple):
 
 
 def coarsen(
-    media: Runs, faces: list[Faces], shown: Runs | None, size: tuple[float, ...]
+    media: Runs, faces: list[Faces], earlier: Runs | None, size: tuple[float, ...]
 ) -> Coarser:
     """From a tile's media and faces, counted from its corner, and the size of its cells.
 
-    `shown` holds materials that showed at a finer level. They stand in where no face votes, for
-    the walls that a finer neighbour uncovers.
+    The faces' labels are materials. `earlier` is the cells, if they are coarse themselves: their
+    materials stand in where no face votes, for the walls that a finer neighbour uncovers.
     """
     keys = _coarse_keys(media.keys)
-    opaque, filled = np.zeros((2, len(keys)), np.uint8)
-    corner = _doubled(keys)
-    for bit, offset in enumerate(_CHILDREN @ (EAST, NORTH, 1)):
-        medium = media.at(corner + offset)
-        opaque |= (medium == OPAQUE).view(np.uint8) << bit
-        filled |= (medium != 0).view(np.uint8) << bit
-    reach = _reach(size)
-    distance = max(reach[opaque].max(), reach[filled].max())
-    coarse = Runs.tidy(keys, np.where(opaque, OPAQUE, np.where(filled, CLEAR, 0)).astype(np.int32))
+    is_opaque, to_opaque = _solid(Runs.tidy(media.keys, media.values == OPAQUE), keys, size)
+    is_filled, to_filled = is_opaque, 0.0
+    if media.values.max() >= CLEAR:
+        is_filled, to_filled = _solid(Runs.tidy(media.keys, media.values > 0), keys, size)
+    cells = Runs.tidy(keys, np.where(is_opaque, OPAQUE, CLEAR * is_filled).astype("i8") << MEDIUM)
+    distance = max(to_opaque, to_filled)
 
-    ballots = []
-    for part in faces:
-        votes = np.full(len(part.starts), _TOP_VOTES if part.axis == 2 and part.positive else 1)
+    for field in TOP, SIDE:
         # What lies under water votes too, but the water's surface counts double.
-        votes <<= media.at(part.starts) >= CLEAR
-        ballots.append((part.starts, part.ends, part.labels, 16 * votes))
-    if shown is not None:
-        starts, ends, materials = shown.intervals()
-        ballots.append((starts, ends, materials, np.ones(len(starts), np.int64)))
-    elected, contested = _elect(*map(np.concatenate, zip(*ballots, strict=True)))
-    if contested:
-        # A changed colour is an error too, or a flat picture would never be refined.
-        distance = max(distance, min(size))
-    return Coarser(coarse.combined(elected, lambda medium, m: medium << 16 | m), float(distance))
+        ballots = [
+            (*part[2:], _VOTES[part.axis] * (1 + (media.at(part.starts) >= CLEAR)))
+            for part in faces
+            if field_of(part) == field
+        ]
+        if earlier is not None:
+            shown = Runs.tidy(earlier.keys, earlier.values >> field & 0xFFFF).intervals()
+            ballots.append((*shown, np.ones_like(shown[0])))
+        elected, contested = _elect(*map(np.concatenate, zip(*ballots, strict=True)))
+        cells = cells.combined(Runs(elected.keys, elected.values << field), np.bitwise_or)
+        if contested:
+            # A changed colour is an error too, or a flat picture would never be refined.
+            distance = max(distance, min(size))
+    return Coarser(cells, distance)
+
+
+def field_of(faces: Faces) -> int:
+    """Where in a coarse cell's value the material of these faces is."""
+    return TOP if faces.axis == 2 and faces.positive else SIDE
+
+
+def materials_of(faces: Faces) -> np.ndarray:
+    """From labels that are values of coarse cells. A wall where no side showed is like the top."""
+    materials = faces.labels >> field_of(faces) & 0xFFFF
+    return np.where(materials, materials, faces.labels >> TOP & 0xFFFF)
 
 
 def weakest(lines: Runs) -> Runs:
@@ -82,18 +94,39 @@ def _elect(
     totals = np.add.reduceat(ballots & 0xFFFF, candidates)
     cells, names = ballots[candidates] >> 32, ballots[candidates] >> 16 & 0xFFFF
     polls = np.flatnonzero(firsts(cells))
-    winners = np.zeros(len(keys), np.int32)
+    winners = np.zeros(len(keys), np.int64)
     winners[cells[polls]] = np.maximum.reduceat(totals << 16 | names, polls) & 0xFFFF
     return Runs.tidy(keys, winners), len(polls) < len(candidates)
 
 
+def _solid(fine: Runs, keys: np.ndarray, size: tuple[float, ...]) -> tuple[np.ndarray, float]:
+    """From each coarse key on, is a child solid? And how far can the others be from a solid cell?
+
+    An empty child is measured to its nearest solid sibling, or to the ground below if nearer.
+    """
+    if not len(fine.keys):
+        return np.zeros(len(keys), bool), 0.0
+    corners, offsets = _doubled(keys), _CHILDREN @ (EAST, NORTH, 1)
+    found = [np.searchsorted(fine.keys, corners + offset, "right") - 1 for offset in offsets]
+    solid = np.zeros(len(keys), np.uint8)
+    for bit, at in enumerate(found):
+        solid |= fine.values[at].view(np.uint8) << bit
+    partial = np.flatnonzero((solid > 0) & (solid < 255))
+    last = _doubled(keys[partial + 1] - 1)
+    distance = 0.0
+    for offset, at, reach in zip(offsets, found, _reach(size), strict=True):
+        cell, ground = last + offset, fine.keys[at[partial]]
+        drop = np.where(cell >> BITS == ground >> BITS, (cell + 1 - ground) * size[2], np.inf)
+        drop[at[partial] < 0] = np.inf
+        distance = max(distance, np.minimum(reach[solid[partial]], drop).max(initial=0))
+    return solid > 0, float(distance)
+
+
 def _reach(size: tuple[float, ...]) -> np.ndarray:
-    """For each set of filled children, as bits: the farthest that another child is from them."""
+    """[child, set of solid children as bits]: how far the child is from the nearest of them."""
     apart = np.sqrt((((_CHILDREN[:, None] - _CHILDREN) * size) ** 2).sum(axis=2))
-    is_filled = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(bool)
-    reach = np.where(is_filled[:, None], apart, np.inf).min(axis=2).max(axis=1)
-    reach[0] = 0
-    return reach
+    is_solid = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(bool)
+    return np.where(is_solid, apart[:, None], np.inf).min(axis=2)
 
 
 def _coarse_keys(keys: np.ndarray) -> np.ndarray:

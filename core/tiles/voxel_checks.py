@@ -20,7 +20,8 @@ from .tileset import Tile, TileSet
 
 ROCK, GLASS = 1, 2
 """What a cell is. At level 0, other transparent substances have higher numbers."""
-SAMPLED_VERTICES = 2048
+SEARCHED_CELLS = 1 << 16
+MAX_SEARCH_DEPTH = 1 << 14
 
 Events = tuple[np.ndarray, np.ndarray]
 Stretches = tuple[np.ndarray, np.ndarray]
@@ -195,9 +196,11 @@ def _too_far(lattice: np.ndarray, error: float, levels: list[VoxelTerrain]) -> i
     vertex, and one wholly out of reach is dropped.
     """
     top = len(levels) - 1
-    lattice = lattice[:: -(-len(lattice) // SAMPLED_VERTICES) or 1]
+    # Where cells are flat, the nearest voxel can be many of them below.
+    depth = 2 + int(min(error / levels[0].voxel_size[2] / (1 << top), MAX_SEARCH_DEPTH))
+    around = np.indices((2, 2, depth + 1)).reshape(3, -1).T - (1, 1, depth)
+    lattice = lattice[:: len(lattice) * len(around) // SEARCHED_CELLS + 1]
     is_near = np.zeros(len(lattice), bool)
-    around = np.indices((4, 4, 4)).reshape(3, -1).T - 2
     owners, cells = np.arange(len(lattice)), lattice
     for level in range(top, -1, -1):
         owners, cells = np.repeat(owners, len(around)), (cells[:, None] + around).reshape(-1, 3)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..meshing.block_faces import CLEAR, OPAQUE, STEPS, Faces, cut, faces_of_runs
-from ..meshing.block_levels import coarsen, weakest
+from ..meshing.block_levels import MEDIUM, coarsen, materials_of, weakest
 from ..meshing.blocks import Blocks, polygons, rectangles
 from ..meshing.mesh import Mesh
 from ..terrain.voxel_runs import BITS, EAST, MASK, NORTH, Runs, unpack
@@ -42,7 +42,7 @@ def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> Arrays:
     """The mesh unless `quality` is None; and for a parent, "half", "rim" and "distance"."""
     size, cells = window.size, window.cells
     if window.level:
-        media = Runs.tidy(cells.keys, cells.values >> 16)
+        media = Runs.tidy(cells.keys, cells.values >> MEDIUM)
     else:
         table = np.minimum(np.arange(1 << 16, dtype=np.int32), OPAQUE)
         table[window.transparent[0]] = window.transparent[1]
@@ -66,17 +66,15 @@ def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
     def inside(runs: Runs) -> Runs:
         return runs.cropped(1, 1, window.size + 1, window.size + 1).moved(-_INSET)
 
-    faces = [
-        Faces(axis, positive, starts - _INSET, ends - _INSET, labels & 0xFFFF)
-        for axis, positive, starts, ends, labels in faces
-    ]
-    shown, rim = None, window.rim
+    earlier, rim = None, window.rim
     if rim is None:
         rim = _cover(_lines(media, window.size, outside=True))
     else:
-        shown = inside(Runs.tidy(window.cells.keys, window.cells.values & 0xFFFF))
+        earlier = inside(window.cells)
+        faces = [part._replace(labels=materials_of(part)) for part in faces]
+    faces = [part._replace(starts=part.starts - _INSET, ends=part.ends - _INSET) for part in faces]
     size = tuple(length * (1 << window.level) for length in window.voxel_size)
-    half, distance = coarsen(inside(media), faces, shown, size)
+    half, distance = coarsen(inside(media), faces, earlier, size)
     rim = weakest(rim)
     return {
         "half_keys": half.keys,
@@ -149,7 +147,7 @@ def _labelled(window: Window, faces: Faces, zones: np.ndarray | int = 0) -> Face
     """With the palette index to draw, and above it the zone."""
     labels = faces.labels.astype(np.int32)
     if window.level:
-        twins = np.arange(1 << 16, dtype=np.int32)
+        twins, labels = np.arange(1 << 16, dtype=np.int32), materials_of(faces)
         twins[window.transparent[0]] = window.transparent[1]
-        labels = np.where(labels >> 16 == OPAQUE, twins[labels & 0xFFFF], labels & 0xFFFF)
+        labels = np.where(faces.labels >> MEDIUM == OPAQUE, twins[labels], labels)
     return faces._replace(labels=labels | zones << 16)

@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import QuadTerraError
 from ..materials.palette import MAX_MATERIALS, Palette
 from ..meshing.block_faces import CLEAR, media_of
+from ..meshing.block_levels import SIDE, TOP
 from ..settings import BuildSettings
 from ..steps import Steps
 from ..terrain.regions import square_of
@@ -133,11 +134,11 @@ class _Pyramid:
         else:
             cells, rim, table = self.terrain.runs(square.grown(1)), None, self._media
         # Only the materials at hand, so that a change elsewhere in the palette changes no job.
-        transparent = self._transparent
-        if len(transparent):
-            transparent = transparent[
-                np.bincount(cells.values & 0xFFFF, None, 1 << 16)[transparent] > 0
-            ]
+        is_present = np.zeros(1 << 16, bool)
+        if len(self._transparent):
+            for field in (TOP, SIDE) if key.level else (0,):
+                is_present[cells.values >> field & 0xFFFF] = True
+        transparent = self._transparent[is_present[self._transparent]]
         meanings = table[transparent]
         if not key.level:
             _, first, same = np.unique(meanings, True, True)
