@@ -15,23 +15,23 @@ from .collapse_turns import Turn, turns
 from .patch import MAX_THINNESS, GridMesh, Patch, spans_sliver
 
 MIN_GAIN = 0.06
-"""The last pass is the first that removes less than this share of the free vertices."""
 MAX_SIDE = 1 << 24
 """Columns and rows are held as float32."""
 
 
-def collapse(patch: Patch, draft: GridMesh) -> GridMesh:
+def collapse(patch: Patch, draft: GridMesh, min_gain: float = MIN_GAIN) -> GridMesh:
     """A lighter mesh within the patch's tolerance, with the outline and the holes of `draft`.
 
     Vertices on those, and the patch's pinned ones, stay as they are. The others may move to
-    other samples, and stand above or below them within the tolerance.
+    other samples, and stand above or below them within the tolerance. The last pass is the
+    first that removes less than the share `min_gain` of them.
     """
     if not len(draft.triangles) or max(patch.heights.shape) > MAX_SIDE:
         return draft
     _keep_freed_memory()
     mesh = _Collapsing(patch, draft)
     while free := np.count_nonzero(~mesh.pinned):
-        if mesh.collapse_pass() < MIN_GAIN * free:
+        if mesh.collapse_pass() < min_gain * free:
             break
     columns, rows = mesh.points[:2].astype(np.int32)
     return GridMesh(columns, rows, mesh.points[2].copy(), mesh.corners.T.astype(np.int32, "C"))

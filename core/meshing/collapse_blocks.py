@@ -10,14 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from .collapse import collapse
+from .collapse import MIN_GAIN, collapse
 from .patch import GridMesh, Patch
 
 BLOCK = 200_000
 """About the most triangles in a block."""
-SMALL = 40_000
-"""With fewer triangles than this, two threads would mostly wait for each other."""
-SAMPLES_PER_TRIANGLE = 40
+SMALL = 50_000
+"""With less work than this many triangles, two threads would mostly wait for each other."""
+SAMPLES_PER_TRIANGLE = 20
 """So many samples cost about as much time as a triangle."""
 MAX_THREADS = 4
 """More gain nothing: each holds the interpreter's lock for a quarter of its time or more."""
@@ -25,14 +25,18 @@ MAX_THREADS = 4
 
 def collapse_in_blocks(patch: Patch, draft: GridMesh) -> GridMesh:
     """As `collapse`, for a draft whose vertices are in order of row."""
-    work = len(draft.triangles) + patch.heights.size // SAMPLES_PER_TRIANGLE
-    if work < SMALL or len(draft.triangles) < SMALL // 4:
-        return collapse(patch, draft)
+    count = len(draft.triangles)
+    work = count + patch.heights.size // SAMPLES_PER_TRIANGLE
+    # A pass over large triangles takes longer for each that it saves, so it must save more.
+    min_gain = min(MIN_GAIN * work / max(count, 1), 0.2)
+    if work < SMALL or count < SMALL // 10:
+        return collapse(patch, draft, min_gain)
 
     def collapse_block(triangles: np.ndarray) -> GridMesh:
-        return collapse(patch, draft.with_triangles(draft.triangles.take(triangles, axis=0)))
+        block = draft.with_triangles(draft.triangles.take(triangles, axis=0))
+        return collapse(patch, block, min_gain)
 
-    blocks = _split(draft, patch.heights.shape, math.ceil(work / BLOCK / 2))
+    blocks = _split(draft, patch.heights.shape, math.ceil(min(work, 2 * count) / BLOCK / 2))
     threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
     try:
         return _join(list(threads.map(collapse_block, blocks)), patch.heights.shape)

@@ -98,19 +98,21 @@ class Diamonds:
             z = np.zeros(lattice.shape, np.float32)
             z[: self.north // h + 1, : self.east // h + 1] = self.heights[::h, ::h]
 
+        # Arithmetic is several times quicker on packed arrays than on every other sample.
+        ends = z[::2, ::2].copy()
         if h > 1:
             inherit_sides(bounds, h)
-        sag = _sag(z[::2, 1::2], z[::2, :-1:2], z[::2, 2::2])
+        sag = _sag(z[::2, 1::2], ends[:, :-1], ends[:, 1:])
         for x, y in self._settle(lattice[::2, 1::2], sag, h, 0, h):
             self._measure(x, y, h, 0)
-        sag = _sag(z[1::2, ::2], z[:-1:2, ::2], z[2::2, ::2])
+        sag = _sag(z[1::2, ::2], ends[:-1], ends[1:])
         for x, y in self._settle(lattice[1::2, ::2], sag, 0, h, h):
             self._measure(x, y, 0, h)
 
         inherit_centres(bounds, h)
         rising = _rising(rows // (2 * h), columns // (2 * h))
-        south = np.where(rising, z[:-1:2, :-1:2], z[:-1:2, 2::2])
-        north = np.where(rising, z[2::2, 2::2], z[2::2, :-1:2])
+        south = np.where(rising, ends[:-1, :-1], ends[:-1, 1:])
+        north = np.where(rising, ends[1:, 1:], ends[1:, :-1])
         for x, y in self._settle(lattice[1::2, 1::2], _sag(z[1::2, 1::2], south, north), h, h, h):
             falls = ((x ^ y) & (2 * h)).astype(bool)
             self._measure(x[~falls], y[~falls], h, h)
@@ -120,7 +122,8 @@ class Diamonds:
         self, bounds: np.ndarray, sag: np.ndarray, x0: int, y0: int, h: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Add `sag` to the children's `bounds`; yield the columns and rows still in doubt."""
-        doubt = np.maximum(bounds, sag) <= self.limit
+        inherited = bounds.copy()
+        doubt = np.maximum(inherited, sag) <= self.limit
         if self.partial:
             # A diamond cut by the edge has another shape, so its sag says nothing.
             cut_rows = (self.north - y0 + h) // (2 * h) if self.north % (2 * h) else len(sag)
@@ -130,7 +133,7 @@ class Diamonds:
             cuts = ()
         for cut in cuts:
             sag[cut] = 0
-        sag += bounds
+        sag += inherited
         bounds[...] = sag
         doubt &= sag > self.safe
         for cut in cuts:
@@ -207,8 +210,10 @@ def _round_down(value: float) -> np.float32:
 
 def _sag(middle: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """How far `middle` is from halfway. Differences first: they are exact for near heights."""
+    middle = middle.copy()
     sag = middle - start
-    sag += middle - end
+    middle -= end
+    sag += middle
     np.abs(sag, out=sag)
     sag *= np.float32(0.5)
     return sag
