@@ -96,6 +96,14 @@ def test_the_full_code_range_maps_onto_the_height_range(tmp_path):
         assert_array_equal(heights(load(path, height_range=(-3, 8848))), ends * 8851 - 3)
 
 
+def test_signed_raw_maps_its_full_range_too(tmp_path):
+    np.array([-32768, 32767, 0, -32768], "<i2").tofile(tmp_path / "a.raw")
+    terrain = load(
+        tmp_path / "a.raw", raw_type="int16", byte_order="little", height_range=(0, 65535)
+    )
+    assert_array_equal(heights(terrain), [[0, 65535], [32768, 0]])
+
+
 def test_an_image_without_a_range_gets_one_that_suits_its_width(tmp_path):
     Image.fromarray(CODES).save(tmp_path / "a.png")
     terrain = load(tmp_path / "a.png", cell_size=16)
@@ -119,6 +127,8 @@ def test_a_styled_elevation_model_keeps_its_values(tmp_path):
         file.write_colormap(1, {n: (n, 255 - n, 0, 255) for n in range(256)})
 
     assert_array_equal(heights(load(geotiff(tmp_path / "a.tif", GREY, then=styled))), GREY)
+    negative = geotiff(tmp_path / "b.tif", GREY, photometric="miniswhite")
+    assert_array_equal(heights(load(negative)), GREY)
 
 
 @pytest.mark.parametrize(

@@ -88,10 +88,14 @@ def parse_crs(text: str) -> Any:
 
 def crs_text(crs: Any) -> str:
     """A rasterio CRS as its code, where one says the same, or else as WKT."""
-    if not crs:
-        return ""
-    code = crs.to_authority(confidence_threshold=100)
-    return ":".join(code) if code else crs.to_wkt()
+    return _shortened(crs.to_wkt()) if crs else ""
+
+
+@lru_cache(maxsize=64)
+def _shortened(wkt: str) -> str:
+    """Searching PROJ's database takes longer than reading a tile of a mosaic."""
+    code = parse_crs(wkt).to_authority(confidence_threshold=100)
+    return ":".join(code) if code else wkt
 
 
 def _ellipsoid(crs: Any) -> tuple[float, float]:

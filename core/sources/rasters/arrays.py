@@ -15,7 +15,7 @@ from ...errors import QuadTerraError
 from ...settings import RasterSettings
 from ...terrain.georeference import Georeference
 from ...tree import Rect
-from .grid import Grid, Samples, array_reader
+from .grid import Grid, Samples, array_reader, shades_of
 
 # (rows, columns) by size. Tiles beyond 50° of latitude can be half as wide.
 _SRTM_SHAPES = {2 * r * c: (r, c) for r, c in [(1201,) * 2, (3601,) * 2, (3601, 1801), (7201,) * 2]}
@@ -36,7 +36,7 @@ def array_grid(name: str, heights: np.ndarray) -> Grid:
         shape=(heights.shape[0], heights.shape[1]),
         read=array_reader(np.asarray(heights), valid),
         step=float(heights.dtype.kind != "f"),
-        white={"u": 256.0**heights.itemsize - 1, "f": 1.0}.get(heights.dtype.kind),
+        shades=shades_of(heights.dtype),
     )
 
 

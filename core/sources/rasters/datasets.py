@@ -1,5 +1,6 @@
 """The one place where GDAL opens a user's file: local, of an allowed format, and on its own."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ DRIVERS = ["GTiff", "PNG", "JPEG", "WEBP", "BMP", "USGSDEM", "DTED", "BT"]
 MAX_BANDS = 64
 MAX_SAMPLES_PER_BYTE = 4096
 _CACHE_BYTES = 64 << 20
+# Handing smaller blocks to threads takes longer than decoding them.
+_THREADED_BLOCK = 1 << 16
 _OPTIONS = {
     # GDAL would open an .ovr or .msk beside the file with any driver. We read sidecars ourselves.
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
@@ -28,7 +31,6 @@ _OPTIONS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "YES",
     # That shortcut gives zeros for the missing part of a PNG that was cut short.
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
-    "GDAL_NUM_THREADS": "ALL_CPUS",
     "GTIFF_REPORT_COMPD_CS": "YES",
 }
 
@@ -39,10 +41,11 @@ class Dataset:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._file: Any = None
-        self._cache_bytes = _CACHE_BYTES
+        self._options: dict[str, Any] = {**_OPTIONS, "GDAL_CACHEMAX": _CACHE_BYTES}
         with self._opened() as file:
             self.shape: tuple[int, int] = file.shape
             self._check_size(file)
+            self._tune(file)
             self.driver: str = file.driver
             self.dtype = np.dtype(file.dtypes[0])
             self.roles: list[str] = [role.name for role in file.colorinterp]
@@ -56,6 +59,7 @@ class Dataset:
             if not file.transform.is_identity:
                 self.georeference = corner_georeference(path, self.crs, file.transform[:6])
             self.has_control_points = bool(file.gcps[0])
+            self.is_negative = "MINISWHITE" in file.tags(ns="IMAGE_STRUCTURE")
             self.colors: np.ndarray | None = None
             """(n, 4) uint8, if the samples are indices into a colour table."""
             if self.roles[0] == "palette":
@@ -100,8 +104,13 @@ class Dataset:
         block = file.block_shapes[0]
         most = MAX_SAMPLES_IN_MEMORY // file.count
         check_size(f"A block of {name}", block, most, "save it in tiles")
+
+    def _tune(self, file: Any) -> None:
+        block = math.prod(file.block_shapes[0])
         # A block that the cache cannot hold would be decoded again for every window.
-        self._cache_bytes += block[0] * block[1] * file.count * np.dtype(file.dtypes[0]).itemsize
+        self._options["GDAL_CACHEMAX"] += block * file.count * np.dtype(file.dtypes[0]).itemsize
+        if file.compression and block >= _THREADED_BLOCK:
+            self._options["GDAL_NUM_THREADS"] = "ALL_CPUS"
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
@@ -116,7 +125,7 @@ class Dataset:
         try:
             with (
                 warnings.catch_warnings(),
-                rasterio.Env(GDAL_CACHEMAX=self._cache_bytes, **_OPTIONS),
+                rasterio.Env(**self._options),
             ):
                 warnings.simplefilter("ignore", NotGeoreferencedWarning)
                 if not self._file:

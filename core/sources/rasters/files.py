@@ -82,7 +82,7 @@ def _placed(grid: Grid, path: Path, settings: RasterSettings) -> Grid:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    names = {file.name.lower(): file for file in sorted(folder.iterdir()) if file.is_file()}
+    names = {file.name.lower(): file for file in sorted(folder.glob("*")) if file.is_file()}
     return [
         file
         for name, file in names.items()

@@ -50,8 +50,8 @@ class Grid:
     offset: float = 0.0
     step: float = 0.0
     """The difference between neighbouring codes; 0 if they are continuous."""
-    white: float | None = None
-    """The code that stands for the top of a height range; None if a range makes no sense."""
+    shades: tuple[float, float] | None = None
+    """The codes of black and white, at the ends of a height range; None if that makes no sense."""
     is_elevation: bool = True
     """Do the codes mean heights even without a height range?"""
     unit: str = ""
@@ -81,6 +81,12 @@ class Grid:
                 strip = Rect(x, y, x + _STRIP_COLUMNS, y + REGION_SIZE).overlap(self.rect)
                 if not self.parts or any(not strip.overlap(p).is_empty for p in self.parts):
                     yield strip
+
+    def spanning(self, low: float, high: float) -> "Grid":
+        """With black and white at these heights."""
+        black, white = self.shades or (0, 1)
+        scale = (high - low) / (white - black)
+        return replace(self, scale=scale, offset=low - black * scale)
 
     def metres(self, rect: Rect) -> np.ndarray:
         """float64, NaN where void."""
@@ -126,6 +132,12 @@ class Grid:
             a, b, c, d, e, f = place.transform
             place = Georeference(place.crs, (b, a, c, e, d, f))
         return replace(self, shape=self.shape[::-1], read=read, georeference=place)
+
+
+def shades_of(dtype: np.dtype, bits: int = 0) -> tuple[float, float]:
+    """The full range of integers, or 0 to 1 for floats."""
+    count = 2.0 ** (bits or 8 * dtype.itemsize)
+    return {"u": (0.0, count - 1), "i": (-count / 2, count / 2 - 1)}.get(dtype.kind, (0.0, 1.0))
 
 
 def array_reader(codes: np.ndarray, valid: np.ndarray | None = None) -> Callable[[Rect], Samples]:

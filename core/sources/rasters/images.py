@@ -1,6 +1,7 @@
 """Heights from GeoTIFFs and images: one band, grey stored as colour, or an RGB encoding."""
 
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from ...errors import QuadTerraError
 from ...settings import RasterSettings
 from ...tree import Rect
 from .datasets import Dataset
-from .grid import Grid, Samples
+from .grid import Grid, Samples, shades_of
 from .sidecars import auxiliary
 
 # (scale, offset) of the code R * 65536 + G * 256 + B.
@@ -22,16 +23,17 @@ _GREY_TOLERANCE = 1.5 / 255
 def open_grid(path: Path, settings: RasterSettings) -> Grid:
     file = Dataset(path)
     is_picture = file.driver in _PICTURE_DRIVERS or not file.georeference
-    # A colour table on an elevation model is only a style, unless it is grey.
+    # A colour table on an elevation model is only a style, unless it lists shades of grey.
     table = file.colors
-    if table is not None and not is_picture and np.ptp(table[:, :3], axis=1).any():
-        table = None
+    if table is not None and not is_picture:
+        is_grey = not np.ptp(table[:, :3], axis=1).any()
+        table = table if is_grey and file.bits <= 8 and not file.is_negative else None
     roles = file.roles if table is None else ["red", "green", "blue", "alpha"]
     dtype, bits = (file.dtype, file.bits) if table is None else (np.dtype(np.uint8), 8)
     bands = _height_bands(path.name, roles, dtype, settings)
     alpha = [roles.index("alpha")] if "alpha" in roles and roles.index("alpha") not in bands else []
     nodata, scale, offset, unit = _meaning(file, bands[0] if table is None else 0)
-    white = {"u": 2.0**bits - 1, "f": 1.0}.get(dtype.kind)
+    shades = shades_of(dtype, bits)
 
     def read(rect: Rect) -> Samples:
         stored, hidden = file.read(rect, bands + alpha if table is None else [0])
@@ -42,12 +44,12 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
         if alpha:
             samples = samples.without(codes[-1] == 0)
         if nodata is not None:
-            samples = samples.without(equal(stored[: len(bands)], nodata).all(axis=0))
+            samples = samples.without(is_nodata(stored[: len(bands)], nodata))
         if settings.encoding:
             red, green, blue = codes[:3].astype(np.int32)
             return samples._replace(codes=red << 16 | green << 8 | blue)
         if len(bands) == 3:
-            check_grey(path.name, codes[:3], samples.valid, white or 1)
+            check_grey(path.name, codes[:3], samples.valid, shades[1])
         return samples
 
     grid = Grid(
@@ -57,7 +59,7 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
         scale=scale,
         offset=offset,
         step=float(dtype.kind != "f"),
-        white=white,
+        shades=shades if is_picture or dtype.kind != "i" else None,
         is_elevation=dtype.kind != "u" or not is_picture or (scale, offset) != (1, 0),
         unit=unit,
         georeference=file.georeference,
@@ -68,8 +70,13 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
         grid.note(f"{path.name} is placed only by control points, which were ignored; warp it.")
     if settings.encoding:
         scale, offset = ENCODINGS[settings.encoding]
-        return replace(grid, scale=scale, offset=offset, white=None, is_elevation=True, unit="m")
+        return replace(grid, scale=scale, offset=offset, shades=None, is_elevation=True, unit="m")
     return grid
+
+
+def is_nodata(bands: np.ndarray, nodata: float) -> np.ndarray:
+    """A colour is nodata only if all its channels are."""
+    return reduce(np.logical_and, equal(bands, nodata))
 
 
 def equal(codes: np.ndarray, value: float) -> np.ndarray:

@@ -101,7 +101,7 @@ def _arrangement(tiles: dict[tuple[int, int], Grid], settings: RasterSettings) -
     def edge(key: tuple[int, int], side: int) -> np.ndarray:
         """West, south, east or north."""
         if key not in edges:
-            codes = tiles[key].read(tiles[key].rect).floats() / (tiles[key].white or 1)
+            codes = tiles[key].read(tiles[key].rect).floats() / (tiles[key].shades or (0, 1))[1]
             edges[key] = tuple(map(np.array, (codes[:, 0], codes[0], codes[:, -1], codes[-1])))
         return edges[key][side]
 
@@ -128,7 +128,9 @@ def _arrangement(tiles: dict[tuple[int, int], Grid], settings: RasterSettings) -
 
 def _joined(placed: Placed, settings: RasterSettings) -> Grid:
     """Where files overlap, the later one's valid samples count."""
-    is_uniform = len({(g.scale, g.offset, g.white, g.unit, g.is_elevation) for g, _ in placed}) == 1
+    is_uniform = (
+        len({(g.scale, g.offset, g.shades, g.unit, g.is_elevation) for g, _ in placed}) == 1
+    )
     if not is_uniform:
         placed = [(_decoded(in_metres(grid, settings)), rect) for grid, rect in placed]
     ends = np.array([rect for _, rect in placed])

@@ -10,7 +10,8 @@ from ...terrain.georeference import Georeference
 from ...tree import Rect
 from .alignment import UNPLACED, Alignment, samples_within
 from .datasets import Dataset
-from .images import equal
+from .grid import shades_of
+from .images import is_nodata
 from .sidecars import georeference_beside
 
 
@@ -54,7 +55,7 @@ class Picture:
             if alpha:
                 colors[..., 3] = shades[-1]
         if file.nodata[0] is not None:
-            colors[equal(codes[: len(bands)], file.nodata[0]).all(axis=0)] = 0
+            colors[is_nodata(codes[: len(bands)], file.nodata[0])] = 0
         if codes.dtype.kind == "f":
             colors[np.isnan(codes[0])] = 0
         if hidden is not None:
@@ -62,8 +63,7 @@ class Picture:
         return colors
 
     def _shades(self, codes: np.ndarray) -> np.ndarray:
-        kind = codes.dtype.kind
-        white = 1 if kind == "f" else 2 ** (self.file.bits - (kind == "i")) - 1
+        _, white = shades_of(codes.dtype, self.file.bits)
         if white == 255:
             return codes
         shades = np.nan_to_num(np.clip(codes.astype(np.float32), 0, white)) * (255 / white)

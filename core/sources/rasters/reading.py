@@ -118,9 +118,9 @@ def layer(
         steps = write_layer(draft, grid, alignment, fidelity, yields=bool(written))
         written.append((yield from steps))
     rect, level = written[0]
-    frame = (
-        rect.at_level(-level).overlap(draft.bounds) if level else shifted(source.frame, *rect[:2])
-    )
+    frame = rect.at_level(-level).overlap(draft.bounds)
+    if frame.shape == source.grids[0].shape:
+        frame = shifted(source.frame, *frame[:2])
     yield from _complete(draft, source, written, frame, settings, fidelity)
     vars(terrain).update(vars(draft))
 

@@ -113,7 +113,7 @@ def with_notes(grid: Grid, path: Path) -> Grid:
             raise ValueError
         grid = replace(grid, cell_size=(east, north), is_elevation=True)
         if "height_range" in noted:
-            grid = replace(grid, scale=(high - low) / (grid.white or 1), offset=low)
+            grid = grid.spanning(low, high)
         if "transform" in noted:
             place = checked_georeference(path, str(noted["crs"]), noted["transform"])
             grid = replace(grid, georeference=place, unit="metres")
@@ -125,13 +125,16 @@ def with_notes(grid: Grid, path: Path) -> Grid:
 
 @lru_cache(maxsize=4)
 def _listing(folder: Path, _changed: int) -> dict[str, Path]:
-    return {file.name.lower(): file for file in sorted(folder.iterdir())}
+    return {file.name.lower(): file for file in sorted(folder.glob("*"))}
 
 
 def _text(path: Path) -> str:
     if path.stat().st_size > MAX_SIDECAR_BYTES:
         raise QuadTerraError(f"{path.name} is too large", f"at most {MAX_SIDECAR_BYTES:,} bytes")
-    return path.read_text("utf-8-sig", "replace")
+    try:
+        return path.read_text("utf-8-sig", "replace")
+    except OSError as error:
+        raise QuadTerraError(f"{path} cannot be read ({error.strerror})") from None
 
 
 def _numbers(name: str, text: str) -> list[float]:

@@ -1,11 +1,14 @@
 """Writing a grid into a terrain, sample for sample."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
 from ...steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
 from ...terrain.heights import HeightTerrain
 from ...tree import Rect
 from ..spill import Spill
-from .grid import Grid, shifted
+from .grid import Grid, Samples, shifted
 
 
 def store(
@@ -13,14 +16,24 @@ def store(
 ) -> Steps[None]:
     """The grid's own codes are kept, so nothing is lost to rounding."""
     strips, spill = list(grid.strips()), Spill()
-    for done, strip in enumerate(strips):
-        yield Progress("Reading", done, len(strips))
-        codes, valid = grid.read(strip)
-        rect = shifted(strip, *shift)
-        terrain.write(
-            rect, codes, fidelity=fidelity, valid=valid, scale=grid.scale, offset=grid.offset
-        )
+
+    def write(strip: Rect, samples: Samples) -> None:
+        rect, coding = shifted(strip, *shift), {"scale": grid.scale, "offset": grid.offset}
+        terrain.write(rect, samples.codes, fidelity=fidelity, valid=samples.valid, **coding)
         relieve(spill, terrain, rect, 0)
+
+    if not strips:
+        return
+    samples = grid.read(strips[0])
+    for done, (strip, following) in enumerate(pairwise(strips)):
+        yield Progress("Reading", done, len(strips))
+        # One strip is stored while the next is decoded. Blender lets no thread outlive a step.
+        with ThreadPoolExecutor(1) as thread:
+            writing = thread.submit(write, strip, samples)
+            samples = grid.read(following)
+            writing.result()
+    yield Progress("Reading", len(strips) - 1, len(strips))
+    write(strips[-1], samples)
 
 
 def relieve(spill: Spill, terrain: HeightTerrain, rect: Rect, level: int) -> None:

@@ -44,23 +44,24 @@ def cell_size_of(grid: Grid, settings: RasterSettings) -> tuple[float, float]:
 
 def in_metres(grid: Grid, settings: RasterSettings) -> Grid:
     """With the scale and the offset that make heights in metres of its codes."""
-    if settings.height_range and grid.white and not _holds_elevations(grid):
-        low, high = settings.height_range
-        scale, offset = (high - low) / grid.white, low
+    if settings.height_range and grid.shades and not _holds_elevations(grid):
+        grid = grid.spanning(*settings.height_range)
     elif grid.is_elevation or settings.height_unit:
         if settings.height_range:
             grid.note("The source holds true heights, so the height range was not used.")
-        unit = _height_unit(grid, settings)
-        scale, offset = grid.scale * unit, grid.offset * unit
+        grid = _times(grid, _height_unit(grid, settings))
     else:
-        width = max(n * side for n, side in zip(grid.shape[::-1], cell_size_of(grid, settings)))  # noqa: B905
+        width = np.multiply(grid.shape[::-1], cell_size_of(grid, settings)).max()
         high = float(f"{width / _WIDTH_PER_HEIGHT:.2g}")
         grid.note(f"Black to white was taken as 0 to {high:g} m; set it with --height-range.")
-        scale, offset = high / (grid.white or 1), 0.0
-    if not abs(scale) + abs(offset) < 1e12:
-        raise QuadTerraError(f"{grid.name} has the scale {scale:g} and the offset {offset:g}")
-    factor = settings.exaggeration
-    return replace(grid, scale=scale * factor, offset=offset * factor)
+        grid = grid.spanning(0, high)
+    if not abs(grid.scale) + abs(grid.offset) < 1e12:
+        raise QuadTerraError(f"{grid.name} has the scale {grid.scale:g} and offset {grid.offset:g}")
+    return _times(grid, settings.exaggeration)
+
+
+def _times(grid: Grid, factor: float) -> Grid:
+    return replace(grid, scale=grid.scale * factor, offset=grid.offset * factor)
 
 
 def _holds_elevations(grid: Grid) -> bool:

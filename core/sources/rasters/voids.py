@@ -34,7 +34,8 @@ def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
             value = settings.nodata_value
             value = round((value - grid.offset) / grid.scale, 3) if settings.encoding else value
             samples = samples.without(equal(codes, value))
-        if codes.dtype.kind == "u":
+        is_shades = codes.dtype.kind == "i" and grid.shades and settings.height_range
+        if codes.dtype.kind == "u" or is_shades:
             return samples
         low = codes.min()
         if codes.dtype.kind == "f" and not (low > -_ABSURD and codes.max() < _ABSURD):
