@@ -148,7 +148,7 @@ def measure_block(
         pair[:] = triangle_errors(samples.ground, *corners).max(initial=0)
         if samples.weights is not None:
             pair[1] = triangle_errors(samples.ground, *corners, samples.weights).max(initial=0)
-    return {"errors": errors + samples.slack}
+    return {"errors": errors}
 
 
 def color_relief(samples: Samples, low: float, high: float) -> Arrays:
