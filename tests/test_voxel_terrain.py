@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.materials.material import Material
+from quadterra.core.sources import load
 from quadterra.core.terrain import voxel_edits as edits
 from quadterra.core.terrain.fidelity import Fidelity
 from quadterra.core.terrain.heights import HeightTerrain
@@ -185,6 +186,8 @@ def test_copies_and_stored_terrain_are_whole_and_apart():
         lambda t: t.write_points(0, np.nan, 0, 1),
         lambda t: t.write_points([0, 1], [0, 1, 2], 0, 1),
         lambda t: t.remap([0, 1]),
+        lambda t: t.cells((0, 0, 0), (9999, 9999, 9999)),
+        lambda t: t.cells((0, 0, 0), (1, -1, 1)),
         lambda t: edits.insert(t, edits.Sphere(0, 0, 0, np.nan), 1),
         lambda t: edits.insert(t, edits.Sphere(0, 0, 0, np.inf), 1),
         lambda t: edits.insert(t, edits.Sphere(0, 0, 0, 5), -1),
@@ -247,3 +250,10 @@ def test_blocky_layers_follow_the_surface():
     assert blocky(heights, layers[:1], cell_height=0.1).column(-1, 0)[-1][1] == -42
     with pytest.raises(QuadTerraError):
         blocky(heights, [])
+
+
+def test_a_heightmap_loads_as_blocks(data):
+    path = data / "heightmaps/mackay_some_nodata.tif"
+    heights, terrain = load(path), load(path, blocky=True, block_height=0.5)
+    expected = heights.window(heights.bounds)
+    assert np.allclose(terrain.surface(heights.bounds)[0], expected, 0, 0.25, equal_nan=True)

@@ -120,7 +120,7 @@ def faces_of_cells(cells: np.ndarray, media: np.ndarray | None) -> list[Faces]:
         np.not_equal(cells, 0, out=padded[1:-1, :-1, :-1])
     else:
         padded[1:-1, :-1, :-1] = media[cells]
-    line, (_, rows, columns) = padded.ravel(), padded.shape
+    line, rows, columns = padded.ravel(), cells.shape[1] + 1, cells.shape[2] + 1
     materials = np.ascontiguousarray(cells).ravel()
     found = []
     for axis, stride in enumerate((1, columns, rows * columns)):

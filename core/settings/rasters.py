@@ -70,3 +70,7 @@ class RasterSettings(Settings):
     tile_overlap: int | None = setting(
         None, "Set the rows that neighbouring tiles share (default: 1 if equal, else 0)", low=0
     )
+    blocky: bool = setting(False, "Turn the heightmap into voxels of grass, dirt and stone")
+    block_height: float | None = setting(
+        None, "Make blocky terrain's voxels this high (default: cubes)", low=1e-6, unit="m"
+    )

@@ -9,6 +9,8 @@ from ..errors import QuadTerraError
 from ..settings import ReadSettings
 from ..steps import Steps, finish
 from ..terrain.base import Terrain
+from ..terrain.heights import HeightTerrain
+from ..terrain.voxel_blocky import blocky_steps
 from . import rasters, voxels, worlds
 
 Reader = Callable[[Sequence[Path], ReadSettings], Steps[Terrain]]
@@ -35,6 +37,8 @@ def load_steps(sources: Sequence[str | os.PathLike[str]], settings: ReadSettings
         if reader is not first:
             raise QuadTerraError(f"{paths[0].name} and {path.name} are different kinds of source")
     terrain = yield from first(paths, settings)
+    if settings.blocky and isinstance(terrain, HeightTerrain):
+        terrain = yield from blocky_steps(terrain, cell_height=settings.block_height)
     # Exports carry these, so that `verify` reads the source the same way.
     terrain.defaults.setdefault("reading", settings.changed())
     return terrain

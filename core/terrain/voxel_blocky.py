@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import QuadTerraError
 from ..materials.material import Material
+from ..steps import Progress, Steps, finish
 from ..tree import REGION_SIZE, Node
 from .fidelity import Fidelity
 from .heights import HeightTerrain
@@ -39,6 +40,12 @@ def blocky(
     Voxels are cubes unless `cell_height` is given. The heightmap's own materials, where it has
     any, take the place of the first layer's.
     """
+    return finish(blocky_steps(heights, layers, cell_height))
+
+
+def blocky_steps(
+    heights: HeightTerrain, layers: Sequence[Layer] = SOIL, cell_height: float | None = None
+) -> Steps[VoxelTerrain]:
     if not layers or not all(thickness >= 1 and thickness % 1 == 0 for _, thickness in layers):
         raise QuadTerraError("The layers are missing or too thin", "at least one voxel each")
     if cell_height is not None and not 0 < cell_height < math.inf:
@@ -53,6 +60,7 @@ def blocky(
         cell_height=cell_height,
         palette=heights.palette.copy(),
         georeference=heights.georeference,
+        notices=heights.notices.copy(),
     )
     materials = np.array([terrain.palette.add(material) for material, _ in layers], np.uint16)
     depths = np.cumsum([0, *(int(thickness) for _, thickness in layers)])
@@ -60,7 +68,9 @@ def blocky(
     check_range(0, 0, [lowest - depths[-1] - 1, highest + 1])
     floor = math.floor(lowest) - depths[-1]
 
-    for x, y, square in heights.bounds.blocks(REGION_SIZE):
+    squares = list(heights.bounds.blocks(REGION_SIZE))
+    for done, (x, y, square) in enumerate(squares):
+        yield Progress("Stacking blocks", done, len(squares))
         tops = np.floor(heights.window(square).ravel() / np.float64(terrain.voxel_size[2]) + 0.5)
         if not len(places := np.flatnonzero(np.isfinite(tops))):
             continue

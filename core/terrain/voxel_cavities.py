@@ -22,7 +22,7 @@ class _Caves(NamedTuple):
     """The cave of each gap inside the region; _OUTSIDE if it is open."""
     doors: np.ndarray
     """(n, 4): x, y, bottom and cave of each gap that a neighbouring region knows too."""
-    count: int
+    total: int
 
 
 def without_cavities(terrain: VoxelTerrain) -> Steps[VoxelTerrain]:
@@ -34,7 +34,7 @@ def without_cavities(terrain: VoxelTerrain) -> Steps[VoxelTerrain]:
         regions.append(_caves(terrain, node, is_opaque))
         yield Progress("Finding cavities", len(regions), len(nodes))
 
-    offsets = np.cumsum([0, *(caves.count for caves in regions)])
+    offsets = np.cumsum([0, *(caves.total for caves in regions)])
     doors = [
         caves.doors + np.array([0, 0, 0, n]) for caves, n in zip(regions, offsets, strict=False)
     ]
@@ -43,7 +43,7 @@ def without_cavities(terrain: VoxelTerrain) -> Steps[VoxelTerrain]:
     same = np.flatnonzero((doors[1:, :3] == doors[:-1, :3]).all(axis=1))
     ones = np.append(doors[same, 3], offsets[:-1])
     others = np.append(doors[same + 1, 3], np.zeros(len(regions), np.int64))
-    is_sealed = _components(offsets[-1], ones, others) != _OUTSIDE
+    is_sealed = _components(int(offsets[-1]), ones, others) != _OUTSIDE
 
     filled = terrain.copy()
     for done, (node, caves) in enumerate(zip(nodes, regions, strict=True)):

@@ -8,7 +8,7 @@ import numpy as np
 from ..materials.marks import SectionMarks
 from ..tree import CHUNK_LEVEL, REGION_LEVEL, Node
 from .regions import Entry, square_of
-from .voxel_runs import BITS, MASK, Z_BIAS, spans, unpack
+from .voxel_runs import BITS, MASK, Z_BIAS, check_listed, spans, unpack
 
 if TYPE_CHECKING:
     from .voxels import VoxelTerrain
@@ -60,6 +60,7 @@ def cells_with(terrain: "VoxelTerrain", trait: str) -> tuple[np.ndarray, np.ndar
     for chunks in regions.values():
         x, y = (np.transpose(chunks)[:, :, None] * CHUNK + within).reshape(2, -1)
         starts, ends, _ = terrain.runs_at(x, y).mapped(has_trait).intervals()
+        check_listed(sum(part.shape[1] for part in found) + int((ends - starts).sum()))
         cells = spans(starts, ends - starts)
         found.append(np.stack([x[cells >> BITS], y[cells >> BITS], (cells & MASK) - Z_BIAS]))
     x, y, z = np.concatenate(found, axis=1)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..errors import QuadTerraError
+
 BITS = 21
 MASK = (1 << BITS) - 1
 EAST, NORTH = 1 << BITS, 1 << 2 * BITS
@@ -17,6 +19,8 @@ EAST, NORTH = 1 << BITS, 1 << 2 * BITS
 Z_BIAS = 1 << BITS - 1
 MAX_Z = 1_000_000
 """How far from z = 0 a voxel may lie."""
+MAX_LISTED = 1 << 30
+"""How many cells one answer may hold singly."""
 
 
 def pack(x: ArrayLike, y: ArrayLike, z: ArrayLike) -> np.ndarray:
@@ -35,6 +39,11 @@ def spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     numbers = np.repeat(starts - (ends - counts), counts)
     numbers += np.arange(len(numbers))
     return numbers
+
+
+def check_listed(count: int) -> None:
+    if count > MAX_LISTED:
+        raise QuadTerraError(f"The answer would hold {count:,} cells", f"at most {MAX_LISTED:,}")
 
 
 def firsts(values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from .fidelity import Fidelity
 from .regions import Region, gather, square_of
 from .voxel_columns import BLANK, Columns, by_place, numbered
 from .voxel_marks import MarkKeeper
-from .voxel_runs import BITS, MASK, MAX_Z, Z_BIAS, Runs, firsts, pack, spans, unpack
+from .voxel_runs import BITS, MASK, MAX_Z, Z_BIAS, Runs, check_listed, firsts, pack, spans, unpack
 
 MAX_XY = 1 << 27
 """How far from the origin a column may lie."""
@@ -104,7 +104,7 @@ class VoxelTerrain(Terrain):
             return
         check_range(x, y, z)
         check_materials(materials)
-        x, y, z = (np.floor(n).astype(np.int64) if n.dtype.kind == "f" else n for n in (x, y, z))
+        x, y, z = (np.floor(n.astype(np.float64)).astype(np.int64) for n in (x, y, z))
         for node, chosen, places in _by_region(x, y):
             keys = (places << BITS) + z[chosen] + Z_BIAS
             order = np.argsort(keys, kind="stable")
@@ -164,6 +164,9 @@ class VoxelTerrain(Terrain):
     def cells(self, low: Cell, high: Cell) -> np.ndarray:
         """The materials of the box low <= cell < high, as uint16 [z, y, x]."""
         rect, height = Rect(*low[:2], *high[:2]), high[2] - low[2]
+        if rect.is_empty or height <= 0:
+            raise QuadTerraError(f"The box from {low} to {high} holds no cell")
+        check_listed(rect.shape[0] * rect.shape[1] * height)
         keys, values = self.runs(rect)
         x, y, z = unpack(keys)
         places = (y * rect.shape[1] + x) * height + np.clip(z - low[2], 0, height)
@@ -195,6 +198,7 @@ class VoxelTerrain(Terrain):
 
     def points(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """x, y, z (int32) and the material of every voxel."""
+        check_listed(int(self.material_counts().sum()))
         parts = [(*np.zeros((3, 0), np.int32), np.zeros(0, np.uint16))]
         for node in self.regions:
             square = square_of(node)
@@ -263,7 +267,8 @@ class VoxelTerrain(Terrain):
                 boxes.append([*span[:2], Z_BIAS - bottom, *span[2:], (top >> 16) - Z_BIAS])
         if not boxes:
             return None
-        (x0, y0, z0), (x1, y1, z1) = np.min(boxes, 0)[:3].tolist(), np.max(boxes, 0)[3:].tolist()
+        corners = np.array(boxes)
+        (x0, y0, z0), (x1, y1, z1) = corners[:, :3].min(0).tolist(), corners[:, 3:].max(0).tolist()
         return (x0, y0, z0), (x1, y1, z1)
 
     def facts(self) -> dict[str, Any]:
@@ -340,7 +345,7 @@ def check_materials(materials: np.ndarray) -> None:
 
 def check_range(x: ArrayLike, y: ArrayLike, z: ArrayLike) -> None:
     for name, values, limit in ("x", x, MAX_XY), ("y", y, MAX_XY), ("z", z, MAX_Z):
-        low, high = np.min(values), np.max(values)
+        low, high = np.asarray(values).min(), np.asarray(values).max()
         if not -limit <= low <= high <= limit:
             end = high if high > limit else low
             raise QuadTerraError(f"Voxels reach {name} = {end}", f"-{limit:,} to {limit:,}")

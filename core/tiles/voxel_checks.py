@@ -133,19 +133,19 @@ def _walls(
     corners[axis] = square[axis] - 1 if sign < 0 else square[axis + 2]
     corners[axis + 2] = corners[axis] + 1
     line = Rect(*corners)
-    outside = source.runs(line)
-    y, x = np.indices(line.shape).reshape(2, -1)
-    everything = Runs.from_intervals(pack(x, y, -MAX_Z), pack(x, y, MAX_Z), True)
     inside = EAST + NORTH + (size - 1) * _STEPS[axis] * (sign > 0)
-    walls = []
+    keys, own, beyond = cells.beside(cells.moved(-sign * _STEPS[axis]))
+    on_border = unpack(keys)[axis] == (size if sign > 0 else 1)
+    walls = [(keys[:0], keys[:0])]
     for kind, is_open in (ROCK, lambda c: c != ROCK), (GLASS, lambda c: c == 0):
-        gaps = everything.combined(outside, lambda here, c, is_open=is_open: here & is_open(c))
-        gaps = _blocks(*gaps.intervals()[:2], level).moved(inside)
-        hidden = cells.combined(
-            cells.moved(-sign * _STEPS[axis]),
-            lambda own, beyond, kind=kind, is_open=is_open: (own == kind) & ~is_open(beyond),
-        )
-        walls.append(hidden.combined(gaps, np.logical_and).intervals()[:2])
+        hidden = Runs.tidy(keys, on_border & (own == kind) & ~is_open(beyond))
+        if len(hidden.keys):
+            y, x = np.indices(line.shape).reshape(2, -1)
+            everything = Runs.from_intervals(pack(x, y, -MAX_Z), pack(x, y, MAX_Z), True)
+            places, is_inside, outside = everything.beside(source.runs(line))
+            gaps = Runs.tidy(places, is_inside & is_open(outside))
+            gaps = _blocks(*gaps.intervals()[:2], level).moved(inside)
+            walls.append(hidden.combined(gaps, np.logical_and).intervals()[:2])
     starts, ends = map(np.concatenate, zip(*walls, strict=True))
     return starts, ends
 
