@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakSet
 
 from ..errors import QuadTerraError
@@ -22,7 +22,7 @@ MAX_HEADER_BYTES = 1 << 30
 class _Files:
     """The regions of an opened dimension."""
 
-    opened: "WeakSet[_Files]" = WeakSet()
+    opened: ClassVar[WeakSet["_Files"]] = WeakSet()
 
     def __init__(self, folder: Path, checksums: set[str], held: dict[str, bytes]) -> None:
         self.folder, self.checksums, self.held = folder, checksums, held

@@ -11,7 +11,7 @@ from . import layers
 from .base import Terrain
 from .fidelity import Fidelity
 from .layers import DETAIL_BITS, EMPTY, MATERIAL_BITS
-from .regions import SQUARE, Region, check_level, in_metres, square_of
+from .regions import SQUARE, Region, check_level, in_metres, shaping, span_of, square_of
 from .rules import Rule, apply_rules
 from .writing import apply, changed, filled, uniform
 
@@ -50,9 +50,7 @@ class HeightTerrain(Terrain):
         Data of a higher fidelity stays, whatever its level. Finer data of a lower one goes.
         """
         _check(rect, values, level, fidelity)
-        self.extend(
-            Rect(*(n << level for n in rect[:2]), *((n - 1 << level) + 1 for n in rect[2:]))
-        )
+        self.extend(span_of(rect, level))
         for x, y, square in rect.blocks(REGION_SIZE):
             node, part = Node(level, x, y), square.overlap(rect)
             codes = values[part.within(rect)]
@@ -163,20 +161,20 @@ class HeightTerrain(Terrain):
             "cell_size": list(self.cell_size),
             "min": low,
             "max": high,
-            "void_cells": self._count_voids(self.bounds),
+            "void_cells": self.count_voids(self.bounds),
             "corners": {name: None if np.isnan(z) else z for name, z in heights.items()},
             "crs": self.georeference.crs if self.georeference else None,
             "leaves": self.leaf_count,
         }
 
-    def _count_voids(self, rect: Rect) -> int:
+    def count_voids(self, rect: Rect) -> int:
         """Coarse data is looked at in its own level, and spread only where it has voids."""
         rows, columns = rect.shape
         level = None if rect.is_empty else self._finest("heights", rect)
         if level is None:
             return max(rows, 0) * max(columns, 0)
         if max(rows, columns) >> level <= REGION_SIZE:
-            voids = np.isnan(self.window(_shaping(rect, level), level))
+            voids = np.isnan(self.window(shaping(rect, level), level))
             if level == 0:
                 return int(voids.sum())
             if voids.all() or not voids.any():
@@ -188,11 +186,11 @@ class HeightTerrain(Terrain):
             halves = Rect(x0, y0, x0 + columns // 2, y1), Rect(x0 + columns // 2, y0, x1, y1)
         if rows * columns <= REGION_SIZE**2:
             return int(np.isnan(self.window(rect)).sum())
-        return sum(map(self._count_voids, halves))
+        return sum(map(self.count_voids, halves))
 
     def _finest(self, tree: str, rect: Rect) -> int | None:
         levels = self.regions.levels(tree)
-        return next((n for n in levels if self.regions.occupies(tree, _shaping(rect, n), n)), None)
+        return next((n for n in levels if self.regions.occupies(tree, shaping(rect, n), n)), None)
 
     def _holds_better(self, rect: Rect, level: int, fidelity: Fidelity) -> bool:
         return any(
@@ -266,12 +264,6 @@ class HeightTerrain(Terrain):
                 if worse.any():
                     nothing = {name: EMPTY[name] for name in ("heights", "fidelity")}
                     apply(self.regions, changed(self.regions, node, part, worse, nothing))
-
-
-def _shaping(rect: Rect, level: int) -> Rect:
-    """The samples of a level from which these of level 0 are interpolated."""
-    x0, y0, x1, y1 = Rect(rect.x0, rect.y0, rect.x1 - 1, rect.y1 - 1).at_level(level)
-    return Rect(x0, y0, x1 + 1, y1 + 1)
 
 
 def _check(rect: Rect, values: np.ndarray, level: int, fidelity: Fidelity) -> None:

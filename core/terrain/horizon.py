@@ -16,8 +16,9 @@ from .generating import Function, Source, ground, write_generated
 from .heights import HeightTerrain
 from .landscape import Landscape
 from .layers import EMPTY, MATERIAL_BITS, given_heights, own
-from .regions import MAX_REGION_LEVEL, square_of
+from .regions import MAX_REGION_LEVEL, shaping, span_of, square_of
 from .resampling import dilated
+from .surroundings import Mirrored, surroundings
 from .writing import apply, changed
 
 _SWEEPS = 12
@@ -36,13 +37,13 @@ def extend_horizon_steps(
         raise QuadTerraError(f"{terrain.name} is made of voxels", "heights for a horizon")
     fidelity = Fidelity[(settings.fidelity or "biome_only_simulate_height").upper()]
     site = _better_than(terrain, fidelity)
-    if not (ends := site.height_range()):
+    if not site.height_range():
         raise QuadTerraError(
             f"{terrain.name} has no ground above the fidelity {fidelity.name.lower()}",
             advice="choose a lower fidelity for the horizon",
         )
     levels = site.regions.levels("heights")
-    width = settings.ring_width or min(max((max(site.bounds.shape) >> levels[-1]) // 32, 16), 128)
+    width = settings.ring_width or min(max((max(site.bounds.shape) >> levels[-1]) // 32, 48), 128)
     east, north = (math.ceil(settings.horizon / side) for side in site.cell_size)
     top = max((max(east, north) - 1) // width, 0).bit_length()
     top = max(top, levels[-1])
@@ -50,11 +51,12 @@ def extend_horizon_steps(
         most = (width << MAX_REGION_LEVEL - 2) * min(site.cell_size)
         raise QuadTerraError(f"The horizon is {settings.horizon:g} m away", f"at most {most:g} m")
     x0, y0, x1, y1 = site.bounds
-    x0, y0, x1, y1 = Rect(x0 - east, y0 - north, x1 + east - 1, y1 + north - 1).at_level(top)
-    whole = Rect(x0 << top, y0 << top, (x1 << top) + 1, (y1 << top) + 1)
+    whole = span_of(shaping(Rect(x0 - east, y0 - north, x1 + east, y1 + north), top), top)
 
-    source = function or _landscape(site, ends, settings)
-    lifts = yield from _lifts(site, source, fidelity, whole, top)
+    source = function or surroundings(site, settings)
+    lifts = HeightTerrain()
+    if not isinstance(source, Mirrored):
+        lifts = yield from _lifts(site, source, fidelity, whole, top)
     # Rules, and the tint of a terrain without materials, reach the horizon by themselves.
     has_biomes = not site.rules and _has_own_materials(site)
     wider = site.copy()
@@ -67,6 +69,8 @@ def extend_horizon_steps(
             if level < top:
                 where &= dilated(known, width)
             if where[1:-1, 1:-1].any():
+                used = _holding(where[1:-1, 1:-1], rect)
+                rect, where = used, where[used.grown(1).within(rect.grown(1))]
                 lift = np.nan_to_num(given_heights(lifts.regions, rect.grown(1), level))
                 write_generated(wider, source, rect, level, fidelity, where, lift, has_biomes)
     terrain.regions, terrain.bounds, terrain.palette = wider.regions, wider.bounds, wider.palette
@@ -83,29 +87,20 @@ def _has_own_materials(site: HeightTerrain) -> bool:
     )
 
 
+def _holding(cells: np.ndarray, rect: Rect) -> Rect:
+    """The smallest part of a rectangle that has all its true cells."""
+    x, y = (np.flatnonzero(cells.any(axis)).tolist() for axis in (0, 1))
+    return Rect(rect.x0 + x[0], rect.y0 + y[0], rect.x0 + x[-1] + 1, rect.y0 + y[-1] + 1)
+
+
 def _middle(rect: Rect) -> Rect:
     x, y = (rect.x0 + rect.x1) // 2, (rect.y0 + rect.y1) // 2
     return Rect(x, y, x + 1, y + 1)
 
 
-def _landscape(
-    site: HeightTerrain, ends: tuple[float, float], settings: HorizonSettings
-) -> Landscape:
-    low, high = ends
-    # Ground that lies well above the sea is inland, and so is dry ground below it.
-    preset = settings.preset or ("continents" if -10 <= low <= 1 else "mountains")
-    relief = settings.relief or max(1.5 * (high - low), 8 * max(site.cell_size))
-    scale = settings.scale or max(8 * relief, settings.horizon / 4)
-    x, y, _, _ = _middle(site.bounds)
-    centre = x * site.cell_size[0], y * site.cell_size[1]
-    base = low - relief / 8 if preset == "mountains" else min(low, 0)
-    return Landscape(settings.seed, preset, scale, relief, base, centre)
-
-
 def _near(site: HeightTerrain, whole: Rect, level: int, reach: int | None) -> Iterator[Rect]:
     """Nearest first, the parts of a level within `reach` samples of data that is as fine."""
-    x0, y0, x1, y1 = Rect(whole.x0, whole.y0, whole.x1 - 1, whole.y1 - 1).at_level(level)
-    area = Rect(x0, y0, x1 + 1, y1 + 1)
+    area = shaping(whole, level)
     if reach is not None:
         area = area.overlap(site.bounds.at_level(level).grown(reach + 1))
     parts = [square.overlap(area) for _, _, square in area.blocks(REGION_SIZE)]
@@ -168,10 +163,8 @@ def _better_than(terrain: HeightTerrain, fidelity: Fidelity) -> HeightTerrain:
         for tiers, trees in (marks, ("heights", "fidelity")), (painted, ("materials",)):
             if (worse := (tiers > 0) & (tiers <= fidelity)).any():
                 apply(regions, changed(regions, node, square, worse, {n: EMPTY[n] for n in trees}))
-        y, x = (np.flatnonzero((marks > fidelity).any(axis)) for axis in (1, 0))
-        if len(x):
-            x, y = (x[[0, -1]] + square.x0 << node.level), (y[[0, -1]] + square.y0 << node.level)
-            site.extend(Rect(int(x[0]), int(y[0]), int(x[1]) + 1, int(y[1]) + 1))
+        if (marks > fidelity).any():
+            site.extend(span_of(_holding(marks > fidelity, square), node.level))
     return site
 
 

@@ -74,7 +74,7 @@ class Landscape:
         """Indices into `BIOMES`. The slope is in metres per metre."""
         height = (ground - self.base) / self.relief
         steep = slope * (self.scale / self.relief / 10)
-        patches = self._in_batches(lambda x, y: self._noise.fractal(x * 22, y * 22, 40, 3), x, y)
+        patches = self._in_batches(lambda x, y: self.noise.fractal(x * 22, y * 22, 40, 3), x, y)
         wet = self._in_batches(self._wetness, x, y) + 0.22 * patches + 0.9 * np.minimum(steep, 0.4)
         cold = height + 0.05 * patches
         biomes = _INDEX["desert"] + np.digitize(wet, [-0.62, -0.25, 0.1, 0.36, 0.62])
@@ -91,7 +91,7 @@ class Landscape:
         return np.where(ground <= self.sea_level, depths, biomes)
 
     @cached_property
-    def _noise(self) -> Noise:
+    def noise(self) -> Noise:
         return Noise(self.seed)
 
     def _in_batches(
@@ -107,22 +107,22 @@ class Landscape:
         return values
 
     def _wetness(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return 0.55 * self._noise.fractal(x * 1.7, y * 1.7, 30, 2)
+        return 0.55 * self.noise.fractal(x * 1.7, y * 1.7, 30, 2)
 
     def _land(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Negative at sea, and about 1 far inland."""
         if self.preset == "island":
             reach = (x * x + y * y).astype(np.float32)
-            coast = 0.42 * self._noise.fractal(x * 3.6, y * 3.6, 1, 3)
+            coast = 0.42 * self.noise.fractal(x * 3.6, y * 3.6, 1, 3)
             return 1 - np.sqrt(reach + 0.002) / 0.36 + coast * smoothstep(1.6 - reach / 0.16)
-        land = self._noise.fractal(x * 0.7, y * 0.7, 1, 4)
+        land = self.noise.fractal(x * 0.7, y * 0.7, 1, 4)
         return 0.75 + 0.3 * land if self.preset == "mountains" else 0.15 + land
 
     def _massif(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The smooth shape that the gullies are cut into."""
-        land, waves = self._land(x, y), self._noise.smooth(x * 2.6, y * 2.6, 10)
+        land, waves = self._land(x, y), self.noise.smooth(x * 2.6, y * 2.6, 10)
         ridges = np.maximum(1.1 - np.sqrt(waves * waves + 0.012), 0)
-        peaks = 0.8 + 0.3 * self._noise.smooth(x * 6.5, y * 6.5, 11)
+        peaks = 0.8 + 0.3 * self.noise.smooth(x * 6.5, y * 6.5, 11)
         if self.preset == "island":
             # Whatever the seed, a summit.
             ridges += (1.05 - ridges) * 0.7 * smoothstep(2.2 * land - 1)
@@ -148,7 +148,7 @@ class Landscape:
                 break
             slope = np.sqrt(east * east + north * north) + 1e-6
             across, along = -north / slope, east / slope
-            wave, turn = self._noise.stripes(x * frequency, y * frequency, across, along, octave)
+            wave, turn = self.noise.stripes(x * frequency, y * frequency, across, along, octave)
             crest += (0.7 * wave - crest) * share
             heights += shown * depth * (crest + 0.2)
             push = np.clip(turn * 4, -1, 1) * depth * (-4.0 * frequency)
@@ -156,7 +156,7 @@ class Landscape:
             share = (1 - (1 - share) ** 2) * smoothstep(abs(turn) * 2.2 + 0.15)
             depth, frequency = depth * 0.47, frequency * 2
         if fidelity >= Fidelity.FEATURES and spacing < 0.002:
-            crowns = abs(self._noise.smooth(x * 300, y * 300, 50))
+            crowns = abs(self.noise.smooth(x * 300, y * 300, 50))
             wooded = smoothstep(8 * self._wetness(x, y)) * smoothstep(40 * heights - 1)
             heights += 0.015 * crowns * wooded * smoothstep(4 - 10 * heights)
         return heights

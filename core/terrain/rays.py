@@ -33,12 +33,12 @@ def cast_ray(
         while True:
             stop = min(near + (_STRIDE << level) / speed, far)
             corners = start[:2] + np.outer([near, stop], heading[:2])
-            finest = terrain.finest_level(_around(corners))
+            finest = terrain.finest_level(Rect.around(corners))
             if finest is None or finest >= level:
                 break
             level -= 1
         if finest is not None:
-            rect = _around(corners / (1 << level))
+            rect = Rect.around(corners / (1 << level))
             window, hit = terrain.window(rect, level), None
             times = np.linspace(near, stop, 2 * _STRIDE + 1)
             for _ in range(3):
@@ -54,8 +54,3 @@ def cast_ray(
                 return tuple(((start + hit * heading) * scale).tolist())
         near = stop if stop > near else far
     return None
-
-
-def _around(points: np.ndarray) -> Rect:
-    low, high = np.floor(points.min(axis=0)), np.ceil(points.max(axis=0)) + 1
-    return Rect(*map(int, low), *map(int, high))

@@ -244,6 +244,18 @@ def square_of(node: Node) -> Rect:
     return Rect(x, y, x + REGION_SIZE, y + REGION_SIZE)
 
 
+def shaping(rect: Rect, level: int) -> Rect:
+    """The samples of a level from which these of level 0 are interpolated."""
+    x0, y0, x1, y1 = Rect(rect.x0, rect.y0, rect.x1 - 1, rect.y1 - 1).at_level(level)
+    return Rect(x0, y0, x1 + 1, y1 + 1)
+
+
+def span_of(rect: Rect, level: int) -> Rect:
+    """The samples of level 0 from the first of these samples of a level to the last."""
+    x0, y0, x1, y1 = rect
+    return Rect(x0 << level, y0 << level, (x1 - 1 << level) + 1, (y1 - 1 << level) + 1)
+
+
 def check_level(level: int) -> None:
     if level not in range(MAX_REGION_LEVEL + 1):
         raise QuadTerraError(f"The level is {level}", f"0 to {MAX_REGION_LEVEL}")

@@ -67,16 +67,19 @@ class QuadTree:
     def to_array(self) -> np.ndarray:
         if self.leaf_count == 1:
             return np.full((self.size, self.size), self._values[0])
-        cells, exists = np.empty(1, self.dtype), np.ones(1, bool)
-        for depth, (split, values) in enumerate(self._depths()):
-            if depth == self.level:
-                cells[exists] = values
-                break
-            is_split = np.zeros(len(exists), bool)
-            is_split[exists] = split
-            cells[exists & ~is_split] = values
-            cells, exists = np.repeat(cells, 4), np.repeat(is_split, 4)
-        return cells.take(_z_order(self.level))
+        cells = self._values
+        if len(cells) < self.size**2:
+            # A node is one run of the Z curve, and so one row at its depth.
+            cells, places = np.empty(self.size**2, self.dtype), np.zeros(1, np.intp)
+            for depth, (split, values) in enumerate(self._depths()):
+                cells.reshape(4**depth, -1)[places[~split]] = values[:, None]
+                if depth == self.level - 1:
+                    last = self._values[self.leaf_count - 4 * _count(split) :]
+                    quads = f"V{4 * self.dtype.itemsize}"
+                    cells.view(quads)[places[split]] = last.view(quads)
+                    break
+                places = (4 * places[split, None] + np.arange(4)).ravel()
+        return _reordered(cells, into_z=False).reshape(self.size, self.size)
 
     def leaves(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
         """For each level from the top: (level, x, y, value) of its leaves, x and y in cells."""
@@ -173,17 +176,17 @@ class QuadTree:
 
 def _encoded(cells: np.ndarray) -> Depths:
     """The smallest tree of a square whose side is a power of two."""
-    values = np.empty(cells.size, cells.dtype)
-    values[_z_order(len(cells).bit_length() - 1)] = cells
+    values = _reordered(cells, into_z=True)
     split = np.zeros(len(values), bool)
     depths = []
     while len(values) > 1:
         parent_split = _differ(split, values)
-        if parent_split.all():
-            depths.append((split, values[~split] if depths else values))
-        else:
-            exists = parent_split.repeat(4)
-            depths.append((split[exists], values[exists & ~split]))
+        kept_split, kept = split, values
+        if not parent_split.all():
+            parents = np.flatnonzero(parent_split)
+            kept = values.reshape(-1, 4).take(parents, axis=0).ravel()
+            kept_split = split.view(np.uint32).take(parents).view(bool)
+        depths.append((kept_split, kept[~kept_split] if depths else kept))
         split, values = parent_split, values[::4].copy()
     return [(split, values[~split]), *reversed(depths)]
 
@@ -238,9 +241,10 @@ def _differ(split: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each four siblings: are they anything but four equal leaves?"""
     # Bit patterns are compared, so that NaN merges with NaN.
     bits = values.view(f"u{values.itemsize}")
-    first = bits[::4]
-    unequal = (first != bits[1::4]) | (first != bits[2::4]) | (first != bits[3::4])
-    return unequal | (split.view(np.uint32) != 0)
+    unequal = np.empty(len(bits), bool)
+    np.not_equal(bits[:-1], bits[1:], out=unequal[:-1])
+    unequal[3::4] = False
+    return (unequal.view(np.uint32) | split.view(np.uint32)) != 0
 
 
 def _merged(depths: Depths) -> Depths:
@@ -262,13 +266,24 @@ def _children(x: np.ndarray, y: np.ndarray, size: int) -> tuple[np.ndarray, np.n
     return (x[:, None] + east).ravel(), (y[:, None] + north).ravel()
 
 
-def _z_order(level: int) -> np.ndarray:
-    """(size, size): each cell's place along the Z curve. Only region-sized tables are kept."""
-    return (_z_table if level <= REGION_LEVEL else _z_table.__wrapped__)(level)
+def _reordered(cells: np.ndarray, into_z: bool) -> np.ndarray:
+    """A flat copy of a square, from rows to the Z curve or back. Cells move in pairs."""
+    if cells.size == 1:
+        return cells.flatten()
+    level = (cells.size.bit_length() - 1) // 2
+    # Only region-sized tables are kept.
+    order = (_pair_order if level <= REGION_LEVEL else _pair_order.__wrapped__)(level, into_z)
+    pairs = np.ascontiguousarray(cells).ravel().view(f"V{2 * cells.itemsize}")
+    return pairs.take(order, mode="wrap").view(cells.dtype)
 
 
 @lru_cache
-def _z_table(level: int) -> np.ndarray:
+def _pair_order(level: int, into_z: bool) -> np.ndarray:
     bit = np.arange(level)
     spread = (((np.arange(1 << level)[:, None] >> bit) & 1) << 2 * bit).sum(axis=1)
-    return 2 * spread[:, None] + spread
+    places = (spread[:, None] + spread[::2] // 2).ravel()
+    if not into_z:
+        return places
+    order = np.empty_like(places)
+    order[places] = np.arange(len(places))
+    return order

@@ -48,6 +48,12 @@ class Rect(NamedTuple):
     def is_empty(self) -> bool:
         return self.x1 <= self.x0 or self.y1 <= self.y0
 
+    @classmethod
+    def around(cls, points: np.ndarray) -> "Rect":
+        """The samples between which points (n, 2) lie."""
+        low, high = np.floor(points.min(axis=0)), np.ceil(points.max(axis=0)) + 1
+        return cls(*map(int, low), *map(int, high))
+
     @property
     def bounds(self) -> "Rect":
         return self
