@@ -22,3 +22,8 @@ def data():
     """The folder of real heightmaps and voxel files."""
     require((SHARED / "data").is_dir(), "../shared/data")
     return SHARED / "data"
+
+
+def files(path):
+    """The content of each file under a folder."""
+    return {f.relative_to(path): f.read_bytes() for f in path.rglob("*") if f.is_file()}

@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+from conftest import files
 from quadterra import core
 from quadterra.core.cli import main
 from quadterra.core.export import build_and_export_steps
@@ -31,10 +32,6 @@ def run(capsys):
 def source(tmp_path):
     np.save(tmp_path / "山 и ріка.npy", landscape(0, (65, 60)))
     return tmp_path / "山 и ріка.npy"
-
-
-def files(path):
-    return {f.relative_to(path): f.read_bytes() for f in path.rglob("*") if f.is_file()}
 
 
 @pytest.mark.outside

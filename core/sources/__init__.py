@@ -10,7 +10,7 @@ from ..settings import ReadSettings
 from ..steps import Steps, finish
 from ..terrain.base import Terrain
 from ..terrain.heights import HeightTerrain
-from ..terrain.voxel_blocky import blocky_steps
+from ..terrain.voxel_blocky import blocky, blocky_steps
 from . import rasters, voxels, worlds
 
 Reader = Callable[[Sequence[Path], ReadSettings], Steps[Terrain]]
@@ -39,8 +39,10 @@ def load_steps(sources: Sequence[str | os.PathLike[str]], settings: ReadSettings
     terrain = yield from first(paths, settings)
     if settings.blocky and isinstance(terrain, HeightTerrain):
         terrain = yield from blocky_steps(terrain, cell_height=settings.block_height)
+    if settings.blocky and isinstance(terrain, HeightTerrain):
+        terrain = blocky(terrain)
     # Exports carry these, so that `verify` reads the source the same way.
-    terrain.defaults.setdefault("reading", settings.changed())
+    terrain.defaults["reading"] = settings.changed()
     return terrain
 
 

@@ -23,7 +23,7 @@ from .runner import Runner
 from .sampling import Sampler
 from .store import Store
 from .tileset import TileSet, nested
-from .voxels import tile_voxels
+from .voxels import tile_palette, tile_voxels
 
 MAX_DEFAULT_WORKERS = 8
 LARGE_JOBS = {"draft": 4_000_000, "compact": 400_000}
@@ -82,7 +82,7 @@ def build_steps(
         runner.store,
         terrain.name,
         terrain.kind,
-        terrain.palette,
+        terrain.palette if terrain.kind == "heights" else tile_palette(terrain.palette),
         settings,
         max_error,
         origin=(grid.anchor[0] * dx, grid.anchor[1] * dy),
