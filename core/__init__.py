@@ -14,7 +14,7 @@ from .meshing.heights import mesh_heights
 from .meshing.mesh import Mesh
 from .sources import load
 from .sources.palettes import load_palette
-from .sources.rasters import from_heights
+from .sources.rasters import add_heightmap, from_heights
 from .sources.worlds import open_world, save_world
 from .terrain import edits, voxel_edits
 from .terrain.fidelity import Fidelity
@@ -57,6 +57,7 @@ __all__ = [
     "Tile",
     "TileSet",
     "VoxelTerrain",
+    "add_heightmap",
     "blocky",
     "build",
     "cast_ray",

@@ -29,7 +29,7 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
     types = [settings.raw_type] if settings.raw_type else TYPES[path.suffix.lower()]
     order = settings.byte_order or ("little" if "size" in noted else None)
     layouts = [
-        (np.dtype(name).newbyteorder(sign), shape)
+        (np.dtype(sign + np.dtype(name).char), shape)
         for name in types
         if (shape := _shape(size, np.dtype(name).itemsize, given))
         for sign in ([_ORDERS[order]] if order else _ORDERS.values())

@@ -49,7 +49,7 @@ def from_heights(
     **settings: Any,
 ) -> HeightTerrain:
     """A terrain from a 2D array whose row 0 is north. Keywords are those of `ReadSettings`."""
-    sides = [cell_size] if np.ndim(cell_size) == 0 else list(np.ravel(cell_size))  # pyright: ignore
+    sides = np.ravel(np.array(cell_size, object))
     east, north = (ReadSettings(cell_size=sides[n]).cell_size or 1.0 for n in (0, -1))
     chosen = ReadSettings.of(**settings)
     grid = replace(array_grid(name, np.asanyarray(heights)), cell_size=(east, north))
@@ -102,6 +102,8 @@ def layer(
     """
     if not isinstance(terrain, HeightTerrain):
         raise QuadTerraError(f"{terrain.name} is made of voxels", "heights to add a heightmap to")
+    if fidelity not in list(Fidelity)[1:]:
+        raise QuadTerraError(f"The fidelity is {fidelity!r}", "a member of Fidelity above NONE")
     settings = settings or ReadSettings()
     source = yield from _opened(paths, settings, terrain.cell_size)
     draft = terrain.copy()
@@ -123,6 +125,16 @@ def layer(
         frame = shifted(source.frame, *frame[:2])
     yield from _complete(draft, source, written, frame, settings, fidelity)
     vars(terrain).update(vars(draft))
+
+
+def add_heightmap(
+    terrain: HeightTerrain,
+    *sources: str | os.PathLike[str],
+    fidelity: Fidelity = Fidelity.SURFACE,
+    **settings: Any,
+) -> None:
+    """`layer` in one call. Keywords are those of `ReadSettings`."""
+    finish(layer(terrain, sources, ReadSettings.of(**settings), fidelity))
 
 
 def _opened(

@@ -18,8 +18,10 @@ def store(
     strips, spill = list(grid.strips()), Spill()
 
     def write(strip: Rect, samples: Samples) -> None:
-        rect, coding = shifted(strip, *shift), {"scale": grid.scale, "offset": grid.offset}
-        terrain.write(rect, samples.codes, fidelity=fidelity, valid=samples.valid, **coding)
+        rect, (codes, valid) = shifted(strip, *shift), samples
+        terrain.write(
+            rect, codes, fidelity=fidelity, valid=valid, scale=grid.scale, offset=grid.offset
+        )
         relieve(spill, terrain, rect, 0)
 
     if not strips:

@@ -236,5 +236,5 @@ def _batches(head: list[str], start: int, file: TextIO) -> Iterator[tuple[int, l
 
 
 def _grid(path: Path, heights: np.ndarray) -> Grid:
-    is_whole = not (heights[np.isfinite(heights)] % 1).any()
+    is_whole = not (np.floor(heights) < heights).any()
     return replace(array_grid(path.name, heights), shades=None, step=float(is_whole))
