@@ -138,7 +138,7 @@ def _geotiff(heights: np.ndarray, place: Georeference) -> bytes:
     }
     options = {"tiled": True, "compress": "deflate", "predictor": 3, "zlevel": 1}
     with MemoryFile() as file:
-        with file.open("GTiff", *heights.shape[::-1], 1, **profile, **options) as image:
+        with file.open("GTiff", heights.shape[1], len(heights), 1, **profile, **options) as image:
             image.units = ("metre",)
             image.write(heights, 1)
         return file.read()

@@ -5,4 +5,14 @@ from .drape import Drape
 from .files import SUFFIXES, takes
 from .reading import add_heightmap, describe, from_heights, layer, read
 
-__all__ = ["SUFFIXES", "Drape", "add_heightmap", "describe", "exr", "from_heights", "layer", "read", "takes"]
+__all__ = [
+    "SUFFIXES",
+    "Drape",
+    "add_heightmap",
+    "describe",
+    "exr",
+    "from_heights",
+    "layer",
+    "read",
+    "takes",
+]
