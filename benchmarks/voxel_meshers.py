@@ -1,17 +1,21 @@
-"""Block meshers against the npm package `voxel`, and voxel files from disk to tiles.
+"""Block meshers against the npm package `voxel`, and the costs of editing and tiling voxels.
 
 QUADTERRA_JS names a folder in which `npm install voxel` was run.
 """
 
 import json
 import os
+import resource
 import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from measuring import best_time, heights, table
-from quadterra.core.meshing.blocks import mesh_voxels
+from measuring import DATA, best_time, heights, table
+from quadterra.core import Circle, VoxelTerrain, build, load, mesh_voxels, voxel_edits
 
 GREEDY = """
 const greedy = require("voxel/meshers/greedy").mesher;
@@ -61,5 +65,33 @@ def meshers() -> None:
     table(["8.4M cells with caves", "s", "Triangles", "Speed", "Triangle ratio", "Target"], rows)
 
 
+def tiles_and_edits() -> Iterator[tuple[object, ...]]:
+    seconds, tiles = best_time(lambda: build(load(DATA / "voxels/scene_house6.vox")))
+    yield "scene_house6.vox to one compact tile (s)", seconds, "under 0.55, with Blender's part"
+    yield "Its triangles", tiles.root.triangle_count, "at most 12,582"
+
+    region = load(DATA / "voxels/mc_1.19.4")
+    dab = voxel_edits.Sphere(100, -100, 40, 32)
+    seconds, _ = best_time(lambda: voxel_edits.remove(region.copy(), dab), 5)
+    yield "A sphere of radius 32 out of a Minecraft region (ms)", 1000 * seconds, "under 50"
+    disc = voxel_edits.Prism(Circle(0, 0, 16_000), 0, 100)
+    seconds, _ = best_time(lambda: voxel_edits.insert(VoxelTerrain(), disc, 1), 1)
+    yield "A disc of radius 16,000 (s)", seconds, ""
+
+
+def world() -> Iterator[tuple[object, ...]]:
+    with tempfile.TemporaryDirectory() as folder:
+        (source := Path(folder, "region")).mkdir()
+        for x, z in np.ndindex(8, 8):
+            (source / f"r.{x}.{z}.mca").symlink_to(DATA / "voxels/mc_1.16/r.0.-1.mca")
+        command = [Path(sys.executable).with_name("quadterra"), "build", source, "--workers", "1"]
+        command += ["--out", Path(folder, "tiles")]
+        seconds, _ = best_time(lambda: subprocess.check_output(command), 1)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
+    yield "64 copies of mc_1.16 to 3D Tiles, in one process (s)", seconds, ""
+    yield "Its peak memory (MB)", peak, "under 1,500"
+
+
 if __name__ == "__main__":
     meshers()
+    table(["Job", "Measured", "Target"], chain(world(), tiles_and_edits()))

@@ -1,6 +1,7 @@
 """Brute-force answers about voxels, for tests to compare with."""
 
 from collections import Counter
+from itertools import product
 
 import numpy as np
 from quadterra.core.materials.material import Material
@@ -55,21 +56,18 @@ def expected_faces(cells, origin=(0, 0, 0), substances=SUBSTANCES):
 
 def drawn_faces(mesh, size=1, skirts=False):
     """The same for a mesh, by testing one point of each unit square against each triangle."""
-    faces = Counter()
-    triangles = mesh.triangles if skirts else mesh.surface
-    for corners, material in zip(mesh.positions[triangles] / size, mesh.materials, strict=False):
-        corners = np.rint(corners).astype(int)
-        normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
-        (axis,) = np.flatnonzero(normal)
-        sign = int(np.sign(normal[axis]))
-        low, high = corners.min(axis=0), corners.max(axis=0)
-        high[axis] += 1
-        cells = np.indices(high - low).reshape(3, -1).T + low
-        points = (cells + np.array([0.4142135, 0.7320508, 0.2360679]))[:, None] - corners
-        inside = (np.cross(np.roll(corners, -1, 0) - corners, points) @ normal > 0).all(axis=1)
-        cells[:, axis] -= sign > 0
-        faces.update((*cell, axis, sign, material) for cell in cells[inside].tolist())
-    return faces
+    corners = np.rint(mesh.positions[mesh.triangles if skirts else mesh.surface] / size).astype(int)
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    assert (np.count_nonzero(normals, axis=1) == 1).all()
+    boxes = np.stack([corners.min(axis=1), corners.max(axis=1) + (normals != 0)], axis=2).tolist()
+    squares = [(n, *c) for n, box in enumerate(boxes) for c in product(*(range(*r) for r in box))]
+    which, cells = np.array(squares)[:, 0], np.array(squares)[:, 1:]
+    corners, normals = corners[which], normals[which]
+    points = (cells + np.array([0.4142135, 0.7320508, 0.2360679]))[:, None] - corners
+    turns = np.cross(np.roll(corners, -1, 1) - corners, points) * normals[:, None]
+    axes, signs = abs(normals).argmax(axis=1), np.sign(normals.sum(axis=1))
+    faces = np.column_stack([cells - (normals > 0), axes, signs, mesh.materials[which]])
+    return Counter(map(tuple, faces[(turns.sum(axis=2) > 0).all(axis=1)].tolist()))
 
 
 def t_junctions(positions, triangles):
