@@ -14,8 +14,9 @@ from .collapse_fans import gather
 NEXT, PREVIOUS = [1, 2, 0], [2, 0, 1]
 MAX_COST = 0.6
 """In tolerances squared. Few edges that cost more would collapse."""
-SLACK_AREA = 100
-"""Added to the area that a cost is spread over: few samples are likelier to fit than many."""
+ROUGH = 0.1
+"""Where slopes vary by more, in tolerances per cell, squared, any edge is worth a try: much of
+its cost lies between the samples, as on a wall."""
 SETBACKS = 4 ** np.minimum(np.arange(256, dtype=np.float32), 10)
 """What an edge's cost is multiplied by, for each number of times it has been tried."""
 MATCHING_ROUNDS = 5
@@ -67,19 +68,24 @@ def choose_pairs(
 
     slots = attempts.slots(x, y, u, v)
     cost = _costs(bends, u, v, gather(x, v) - gather(x, u), gather(y, v) - gather(y, u))
-    cost /= gather(areas, u) + gather(areas, v) + SLACK_AREA
+    cost /= gather(areas, u) + gather(areas, v)
     cost *= SETBACKS.take(attempts.counts.take(slots))
-    likely = np.flatnonzero((cost < MAX_COST) & ~(gather(pinned, u) & gather(pinned, v)))
+    rough = bends[0] + bends[2] > ROUGH * areas
+    likely = (cost < MAX_COST) | gather(rough, u) | gather(rough, v)
+    likely = np.flatnonzero(likely & ~(gather(pinned, u) & gather(pinned, v)))
     # The upper half of a positive float32 sorts as it does, and 16 bits sort in linear time.
     rank = (cost.take(likely).view(np.uint32) >> np.uint32(16)).astype(np.uint16)
     likely = likely.take(rank.argsort(kind="stable")[::-1])
     chosen = likely.take(_matching(u.take(likely), v.take(likely), len(x)))
+    tried = attempts.counts.take(slots.take(chosen))
     attempts.counts[slots.take(chosen)] += 1
 
     u, v = u.take(chosen), v.take(chosen)
     kept, dropped = np.where(pinned.take(v), (v, u), (u, v))
     start = gather(points[:2], kept)
-    way = _meeting(gather(bends, kept), gather(bends, dropped), gather(points[:2], dropped) - start)
+    edge = gather(points[:2], dropped) - start
+    way = _meeting(gather(bends, kept), gather(bends, dropped), edge)
+    way = np.where(tried % 2, edge / 2, way)  # The best place has just failed.
     column, row = (start + np.rint(way) * ~pinned.take(kept)).astype(np.intp)
     return Pairs(kept, dropped, column, row)
 
@@ -104,7 +110,7 @@ def _bends(points: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndar
     xy = total(rise_x * rise_y / area) - sum_x * sum_y / areas
     yy = total(rise_y * rise_y / area) - sum_y * sum_y / areas
     # On a plane only this trace is left, which puts short edges first.
-    trace = 0.01
+    trace = 0.1
     bends = np.array([np.abs(xx) + trace, xy, np.abs(yy) + trace], np.float32)
     return bends, areas.astype(np.float32)
 
