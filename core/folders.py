@@ -54,6 +54,13 @@ class Folder:
         else:
             self._stage(name, data)
 
+    def hand_over(self, name: str, data: bytes) -> None:
+        """Write a file that another program goes on to rewrite, unless it is there already."""
+        if name in self._old and (self.path / name).is_file():
+            self.sizes[name] = len(data)
+        else:
+            self._stage(name, data)
+
     def commit(self, entry: str, data: bytes) -> None:
         self.replace(entry, data)
         # Names that the old content does not use go first: until then it stands untouched.

@@ -19,3 +19,13 @@ def encode_image(pixels: np.ndarray, suffix: str) -> bytes:
             with file.open(driver, width, height, count, dtype=pixels.dtype, **options) as image:
                 image.write(pixels.transpose(2, 0, 1))
             return file.read()
+
+
+def decode_image(data: bytes) -> np.ndarray:
+    """(rows, columns, bands) from what `encode_image` made."""
+    from rasterio.errors import NotGeoreferencedWarning
+    from rasterio.io import MemoryFile
+
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        with MemoryFile(data) as file, file.open() as image:
+            return image.read().transpose(1, 2, 0)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..export import build_and_export_steps
+from ..export import build_and_export_steps, check_format
 from ..folders import check_folder
 from ..settings import BuildSettings, ExportSettings, ReadSettings
 from ..sources import load_steps
@@ -26,6 +26,7 @@ def run(arguments: Namespace) -> Report:
     reading = settings_of(ReadSettings, arguments)
     building = settings_of(BuildSettings, arguments)
     exporting = settings_of(ExportSettings, arguments)
+    check_format(exporting)
     check_folder(arguments.out, "export")
     terrain = with_progress(load_steps(arguments.sources, reading))
     result = with_progress(build_and_export_steps(terrain, arguments.out, building, exporting))

@@ -1,5 +1,6 @@
 """Tile sets out. Each format's writer is found through one table."""
 
+import json
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,20 +18,33 @@ from ..tiles.build import build_steps
 from ..tiles.store import FolderStore
 from ..tiles.summary import summarise
 from ..tiles.tileset import TileSet
-from . import quadlod, tiles3d
-from .writing import Writing
+from . import chains, glb, godot, quadlod, tiles3d, x3d
+from .writing import PALETTE, Writing
 
 
 class Format(NamedTuple):
+    label: str
     entry: str
-    write: Callable[[Writing], Steps[bytes]]
+    write: Callable[[Writing], Steps[bytes]] | None
     """Adds the other files to the folder, and returns the entry file's content."""
+    options: tuple[str, ...]
+    """The members of `ExportSettings` that it uses."""
     has_globe: bool = False
+    needs_blender: bool = False
+    """The add-on supplies its writer, which runs in Blender's main thread only."""
 
 
 FORMATS = {
-    "3dtiles": Format(tiles3d.ENTRY, tiles3d.write, has_globe=True),
-    "quadlod": Format(quadlod.ENTRY, quadlod.write),
+    "3dtiles": Format("3D Tiles", tiles3d.ENTRY, tiles3d.write, ("quantize",), has_globe=True),
+    "quadlod": Format("QuadLOD (VRML97)", quadlod.ENTRY, quadlod.write, ("screen_error",)),
+    "x3d": Format("X3D", x3d.ENTRY, x3d.write, ("screen_error",)),
+    "godot": Format("Godot 4", godot.ENTRY, godot.write, ("screen_error",)),
+    "fbx": Format(
+        "FBX", chains.ENTRY, None, ("engine", "lods", "screen_error"), needs_blender=True
+    ),
+    "glb": Format(
+        "One .glb", glb.ENTRY, glb.write, ("depth", "viewpoint", "screen_error", "quantize")
+    ),
 }
 
 
@@ -48,6 +62,7 @@ def export_steps(
     """Tiles whose placement does not suit the format are built again."""
     if not isinstance(tiles, TileSet):
         raise QuadTerraError(f"The tiles are a {type(tiles).__name__}", "what `build` returns")
+    check_format(settings)
     with open_folder(directory, "export") as folder:
         if tiles.terrain:
             wanted = settings_for(tiles.terrain, tiles.settings, settings)
@@ -60,10 +75,20 @@ def build_and_export_steps(
     terrain: Terrain, directory: Path, building: BuildSettings, settings: ExportSettings
 ) -> Steps[dict[str, Any]]:
     """Tiles go to disk as they are made: memory stays small, and an interrupted run resumes."""
+    check_format(settings)
     with open_folder(directory, "export") as folder:
         wanted = settings_for(terrain, building, settings)
         tiles = yield from build_steps(terrain, wanted, FolderStore(folder.scratch))
         return (yield from _write(tiles, folder, settings))
+
+
+def check_format(settings: ExportSettings) -> None:
+    """Refuse a format that cannot be written here, before any work is done."""
+    if not (chosen := FORMATS[settings.format]).write:
+        raise QuadTerraError(
+            f"{chosen.label} is written by Blender",
+            advice="with the extension enabled, run `blender -c quadterra` with the same arguments",
+        )
 
 
 def settings_for(
@@ -76,11 +101,14 @@ def settings_for(
 
 
 def _write(tiles: TileSet, folder: Folder, settings: ExportSettings) -> Steps[dict[str, Any]]:
-    entry, write, _ = FORMATS[settings.format]
+    entry, write = FORMATS[settings.format].entry, FORMATS[settings.format].write
+    assert write
     writing = Writing(tiles, folder, settings)
     content = yield from write(writing)
     if isinstance(tiles.terrain, VoxelTerrain) and tiles.root.traits:
         folder.replace("marks.json", marks_file(tiles.terrain))
+    if len(tiles.palette):
+        folder.replace(PALETTE, json.dumps(tiles.palette.to_json()).encode())
     folder.commit(entry, content)
     return {
         "format": settings.format,

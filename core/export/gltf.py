@@ -1,4 +1,4 @@
-"""Tiles as binary glTF 2.0, and back."""
+"""Tiles as binary glTF 2.0."""
 
 import json
 import struct
@@ -7,57 +7,79 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import QuadTerraError
 from ..images import encode_image
 from ..materials.colors import to_linear, to_srgb
 from ..meshing.mesh import Mesh
 from ..meshing.parts import Part, Shadings
-from ..tiles.tileset import Texture
+from ..terrain.voxels import VoxelTerrain
+from ..tiles.tileset import Texture, Tile, TileSet
 
 COMPONENTS = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
 TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
 VERTICES, INDICES = 34962, 34963
 LINEAR, LINEAR_MIPMAPS, NEAREST, CLAMP = 9729, 9987, 9728, 33071
 GLOW_WIDTH = 256
+MAX_BYTES = (1 << 32) - (1 << 28)
+"""A file's length has 32 bits, and its JSON needs room too."""
 
 
 class Glb:
     """One file: add nodes, then take its bytes."""
 
-    def __init__(self, shadings: Shadings) -> None:
-        self.shadings = shadings
+    def __init__(self, shadings: Shadings, quantize: bool = False) -> None:
+        self.shadings, self.quantize = shadings, quantize
         self.document: dict[str, Any] = {
             "asset": {"version": "2.0", "generator": "QuadTerra"},
             "scene": 0,
             "scenes": [{}],
         }
+        self.length = 0
+        """The bytes of the arrays and images so far."""
         self._chunks: list[bytes] = []
-        self._length = 0
 
-    def add(self, name: str, mesh: Mesh, textures: Mapping[str, Texture]) -> None:
-        primitives = [self._primitive(part, textures) for part in self.shadings.parts(mesh)]
+    def add(self, name: str, tiles: TileSet, tile: Tile) -> None:
+        parts, textures = self.shadings.parts(tiles.mesh(tile)), tiles.textures(tile)
+        cell = _whole_cells(tiles, tile) if self.quantize else None
+        node = self._node(name, [self._primitive(part, textures, cell) for part in parts])
+        if cell is not None:
+            node["scale"] = cell.tolist()
+
+    def add_shape(self, name: str, mesh: Mesh) -> None:
+        """Triangles without a look."""
+        attributes = {"POSITION": self._accessor(y_up(mesh.positions), bounded=True)}
+        self._node(name, [{"attributes": attributes, "indices": self._indices(mesh)}])
+
+    def to_bytes(self) -> bytes:
+        buffers = {"buffers": [{"byteLength": self.length}]} if self.length else {}
+        text = json.dumps(self.document | buffers, separators=(",", ":")).encode()
+        text += b" " * (-len(text) % 4)
+        body = [struct.pack("<I4s", len(text), b"JSON"), text]
+        if self.length:
+            body += [struct.pack("<I4s", self.length, b"BIN"), *self._chunks]
+        return b"".join([struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, body))), *body])
+
+    def _node(self, name: str, primitives: list[dict[str, Any]]) -> dict[str, Any]:
         node: dict[str, Any] = {"name": name}
         if primitives:
             node["mesh"] = self._append("meshes", {"name": name, "primitives": primitives})
         self.document["scenes"][0].setdefault("nodes", []).append(self._append("nodes", node))
+        return node
 
-    def to_bytes(self) -> bytes:
-        buffers = {"buffers": [{"byteLength": self._length}]} if self._length else {}
-        text = json.dumps(self.document | buffers, separators=(",", ":")).encode()
-        text += b" " * (-len(text) % 4)
-        body = [struct.pack("<I4s", len(text), b"JSON"), text]
-        if self._length:
-            body += [struct.pack("<I4s", self._length, b"BIN"), *self._chunks]
-        return b"".join([struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, body))), *body])
-
-    def _primitive(self, part: Part, textures: Mapping[str, Texture]) -> dict[str, Any]:
+    def _primitive(
+        self, part: Part, textures: Mapping[str, Texture], cell: np.ndarray | None
+    ) -> dict[str, Any]:
         mesh, shading = part.mesh, part.shading
         surface = {"metallicFactor": shading.metalness, "roughnessFactor": shading.roughness}
         material: dict[str, Any] = {"name": shading.name, "pbrMetallicRoughness": surface}
-        attributes = {"POSITION": self._accessor(y_up(mesh.positions), bounded=True)}
+        positions = y_up(mesh.positions)
+        if cell is not None:
+            positions = np.rint(positions / cell).astype("<i2")
+        attributes = {"POSITION": self._accessor(positions, bounded=True)}
         if mesh.normals is not None:
-            attributes["NORMAL"] = self._accessor(y_up(mesh.normals))
+            attributes["NORMAL"] = self._fractions(y_up(mesh.normals), "i1")
         if textures and mesh.uvs is not None:
-            attributes["TEXCOORD_0"] = self._accessor(mesh.uvs)
+            attributes["TEXCOORD_0"] = self._fractions(mesh.uvs, "<u2")
             material["pbrMetallicRoughness"]["baseColorTexture"] = self._texture(textures["color"])
         elif mesh.vertex_materials is not None:
             attributes["COLOR_0"] = self._colors(mesh.vertex_materials, shading.transparent)
@@ -65,20 +87,31 @@ class Glb:
             bare = [*to_linear(self.shadings.colors[0, :3]).tolist(), 1]
             material["pbrMetallicRoughness"]["baseColorFactor"] = bare
         if "normal" in textures and mesh.tangents is not None:
-            attributes["TANGENT"] = self._accessor(y_up(mesh.tangents))
+            attributes["TANGENT"] = self._fractions(y_up(mesh.tangents), "i1")
             material["normalTexture"] = self._texture(textures["normal"])
         if shading.transparent:
-            material |= {"alphaMode": "BLEND", "doubleSided": True}
+            material["alphaMode"] = "BLEND"
         if shading.emission and mesh.vertex_materials is not None:
             attributes["TEXCOORD_0"] = self._glow(material, mesh.vertex_materials, shading.emission)
-        # The largest index of a type restarts a strip.
-        indices = mesh.triangles.astype("<u2" if len(mesh.positions) < 65536 else "<u4")
         return {
             "attributes": attributes,
-            "indices": self._accessor(indices.reshape(-1, 1), target=INDICES),
+            "indices": self._indices(mesh),
             "material": self._shared("materials", material),
             "extras": {"skirtTriangles": mesh.skirt_count},
         }
+
+    def _indices(self, mesh: Mesh) -> int:
+        # The largest index of a type restarts a strip.
+        indices = mesh.triangles.astype("<u2" if len(mesh.positions) < 65536 else "<u4")
+        return self._accessor(indices.reshape(-1, 1), target=INDICES)
+
+    def _fractions(self, values: np.ndarray, small: str) -> int:
+        """Values from -1 to 1, in the integer type `small` when quantizing."""
+        if not self.quantize:
+            return self._accessor(values)
+        for table in "extensionsUsed", "extensionsRequired":
+            self._shared(table, "KHR_mesh_quantization")
+        return self._accessor(np.rint(values * np.iinfo(small).max).astype(small), normalized=True)
 
     def _colors(self, materials: np.ndarray, transparent: bool) -> int:
         srgb = self.shadings.colors[: int(materials.max()) + 1]
@@ -113,8 +146,12 @@ class Glb:
     def _accessor(
         self, values: np.ndarray, target: int = VERTICES, bounded: bool = False, **extra: Any
     ) -> int:
+        rows, layout = values, {}
+        if target == VERTICES and values[0].nbytes % 4:
+            rows = np.zeros((len(values), 4), values.dtype)
+            rows[:, :3], layout = values, {"byteStride": rows.strides[0]}
         accessor = {
-            "bufferView": self._view(values.tobytes(), target=target),
+            "bufferView": self._view(rows.tobytes(), target=target, **layout),
             "componentType": COMPONENTS[values.dtype.str[1:]],
             "count": len(values),
             "type": TYPES[values.shape[1]],
@@ -126,9 +163,13 @@ class Glb:
         return self._append("accessors", accessor)
 
     def _view(self, data: bytes, **extra: int) -> int:
-        view = {"buffer": 0, "byteOffset": self._length, "byteLength": len(data), **extra}
+        view = {"buffer": 0, "byteOffset": self.length, "byteLength": len(data), **extra}
         self._chunks += [data, bytes(-len(data) % 4)]
-        self._length += len(data) + len(self._chunks[-1])
+        self.length += len(data) + len(self._chunks[-1])
+        if self.length > MAX_BYTES:
+            raise QuadTerraError(
+                "These tiles fill more than the 4 GB of a .glb", advice="choose a coarser depth"
+            )
         return self._append("bufferViews", view)
 
     def _append(self, table: str, entry: Any) -> int:
@@ -140,39 +181,17 @@ class Glb:
         return entries.index(entry) if entry in entries else self._append(table, entry)
 
 
+def _whole_cells(tiles: TileSet, tile: Tile) -> np.ndarray | None:
+    """A voxel's size with y up, if 16 bits count this tile's vertices in voxels."""
+    if not isinstance(tiles.terrain, VoxelTerrain):
+        return None
+    size = np.array(tiles.terrain.voxel_size, float)
+    return size[[0, 2, 1]] if np.abs(tile.box / size).max() < 32767 else None
+
+
 def y_up(vectors: np.ndarray) -> np.ndarray:
     """(n, 3 or 4) from z up: (x, z, -y)."""
     turned = vectors.astype("<f4")
     turned[:, 1] = vectors[:, 2]
     turned[:, 2] = 0 - vectors[:, 1]
     return turned
-
-
-def z_up(vectors: np.ndarray) -> np.ndarray:
-    return np.stack([vectors[:, 0], 0 - vectors[:, 2], vectors[:, 1]], axis=1)
-
-
-def read_glb(data: bytes) -> list[Mesh]:
-    """The geometry of each primitive in a file of ours."""
-    (length,) = struct.unpack_from("<I", data, 12)
-    document, binary = json.loads(data[20 : 20 + length]), memoryview(data)[28 + length :]
-    dtypes = {code: "<" + name for name, code in COMPONENTS.items()}
-    widths = {name: width for width, name in TYPES.items()}
-
-    def values(index: int) -> np.ndarray:
-        accessor = document["accessors"][index]
-        start = document["bufferViews"][accessor["bufferView"]]["byteOffset"]
-        shape = accessor["count"], widths[accessor["type"]]
-        return np.ndarray(shape, dtypes[accessor["componentType"]], binary, start)
-
-    return [
-        Mesh(
-            z_up(values(primitive["attributes"]["POSITION"])),
-            values(primitive["indices"]).reshape(-1, 3).astype(np.int32),
-            0.0,
-            z_up(values(primitive["attributes"]["NORMAL"])),
-            skirt_count=primitive["extras"]["skirtTriangles"],
-        )
-        for mesh in document.get("meshes", [])
-        for primitive in mesh["primitives"]
-    ]

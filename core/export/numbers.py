@@ -7,6 +7,9 @@ from functools import cache
 
 import numpy as np
 
+_DECIMAL_SCALES = np.array([10.0 ** len(str(1 << 24 - max(n, 1))) for n in range(25)])
+"""By a float32's binary exponent."""
+
 
 def to_text(values: np.ndarray, decimals: int = 0) -> bytes:
     """(n, k) numbers, a row to a line, rounded to `decimals` (0, 3, 7 or 11) and written short."""
@@ -32,6 +35,18 @@ def to_text(values: np.ndarray, decimals: int = 0) -> bytes:
     separators[:, 0] = ord("\n")
     words.append(separators.ravel() + (flat < 0) * np.uint32(ord("-") << 8))
     return np.stack(words[::-1], axis=1).astype("<u4", copy=False).tobytes().translate(None, b"\0")
+
+
+def exact_text(values: np.ndarray) -> bytes:
+    """(n, k) float32, in few digits that read back as the same. Below 1, within 5e-8 of it."""
+    wide = values.astype(np.float64)
+    short = np.rint(wide * 1000) / 1000
+    enough = short.astype(np.float32) == values
+    if enough.all():
+        return to_text(short, 3)
+    # A decimal step no wider than the gap between two float32 names each of them.
+    scale = _DECIMAL_SCALES.take(np.frexp(values)[1], mode="clip")
+    return to_text(np.where(enough, short, np.rint(wide * scale) / scale), 7)
 
 
 def _split(numbers: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

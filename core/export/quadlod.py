@@ -4,13 +4,12 @@ import json
 import math
 from pathlib import Path
 
-import numpy as np
-
 from ..steps import Steps
 from ..tiles.choosing import square_box, switch_box
 from ..tiles.tileset import Box, Tile
 from ..tree import Node
 from . import vrml
+from .scenery import AMBIENT, SKY, SUN, SUNLIGHT, TILT, Overview, sunlit
 from .vrml import HEADER, quoted, vector
 from .writing import Writing
 
@@ -20,7 +19,7 @@ ENTRY = "terrain.wrl"
 def write(writing: Writing) -> Steps[bytes]:
     tiles = writing.tiles
     # Each tree file has its own copy: an EXTERNPROTO would resolve addresses in its own folder.
-    proto = Path(__file__).with_suffix(".wrl").read_bytes()
+    proto = Path(__file__).with_suffix(".wrl").read_text("utf-8").encode()
     names: dict[Node, str] = {}
     for tile, progress in writing.children_first():
         names[tile.key] = writing.add(tile, "wrl", _geometry(writing, tile))
@@ -29,25 +28,23 @@ def write(writing: Writing) -> Steps[bytes]:
             names[tile.key] = writing.add(tile, "tree.wrl", HEADER + proto + node.encode())
         yield progress
     about = f"title {quoted(tiles.name)} info {quoted(json.dumps(writing.about()))}"
-    scene = f"WorldInfo {{ {about} }}\n{_view(tiles.root.box)}"
+    scene = f"WorldInfo {{ {about} }}\n{_scenery(tiles.root.box)}"
     scene += f"DEF Terrain {_quad(writing, tiles.root, names, 'tiles/')}"
-    return HEADER + proto + scene.encode(errors="replace")
+    return HEADER + proto + scene.encode()
 
 
 def _geometry(writing: Writing, tile: Tile) -> bytes:
     tiles = writing.tiles
     color = tiles.textures(tile).get("color")
-    texture = color and writing.add(tile, color.suffix, color.data)
-    # The same for all tiles, so that borders stay shared; as fine as float32 is at the far end.
-    decimals = 3 if np.abs(tiles.root.box).max() > 1e5 and tiles.max_error > 0.5 else 7
+    lit = color and sunlit(writing, tile, color)
+    texture = color and writing.add(tile, color.suffix, (lit or color).data)
     shapes = (
-        vrml.shape(part, writing.shadings, texture, decimals)
+        vrml.shape(part, writing.shadings, texture, bool(lit))
         for part in writing.shadings.parts(tiles.mesh(tile))
     )
-    facts = json.dumps({"key": tile.key, "error": tile.error, "traits": tile.traits})
-    start = f"WorldInfo {{ info {quoted(facts)} }}\n"
-    start += f"Group {{\nbboxCenter {vector(tile.box.centre)}\nbboxSize {vector(tile.box.size)}\n"
-    return b"".join([HEADER, start.encode(), b"children [\n", *shapes, b"]\n}\n"])
+    start = f"Group {{\nbboxCenter {vector(tile.box.centre)}\nbboxSize {vector(tile.box.size)}\n"
+    start += f"children [ WorldInfo {{ info {vrml.info(writing, tile)} }}\n"
+    return b"".join([HEADER, start.encode(), *shapes, b"]\n}\n"])
 
 
 def _quad(writing: Writing, tile: Tile, names: dict[Node, str], folder: str) -> str:
@@ -64,26 +61,24 @@ def _quad(writing: Writing, tile: Tile, names: dict[Node, str], folder: str) -> 
     return "QuadLOD {\n  " + "\n  ".join(fields) + "\n}\n"
 
 
-def _view(box: Box) -> str:
-    """From the south, looking down on all of it. The turn makes z the viewer's way up."""
-    across = float(np.linalg.norm(box.size))
-    tilt = math.radians(35)
-    x, y, z = box.centre + 1.3 * across * np.array([0, -math.cos(tilt), math.sin(tilt)])
+def _scenery(box: Box) -> str:
+    """The turn makes z the viewer's way up."""
+    view = Overview.of(box)
     return f"""NavigationInfo {{
   type [ "EXAMINE" "FLY" "ANY" ]
   headlight FALSE
-  speed {across / 20:.3g}
-  avatarSize [ {across / 2000:.3g} 1.6 0.75 ]
-  visibilityLimit {across * 100:.3g}
+  speed {view.speed:.3g}
+  avatarSize [ {vector(view.avatar_size)} ]
+  visibilityLimit {view.visibility_limit:.3g}
 }}
-Background {{ skyColor 0.55 0.7 0.9 }}
-DirectionalLight {{ direction 0.55 0.35 -0.75 intensity 0.8 ambientIntensity 0.35 }}
+Background {{ skyColor {vector(SKY)} }}
+DirectionalLight {{ direction {vector(SUN)} intensity {SUNLIGHT} ambientIntensity {AMBIENT} }}
 Transform {{
-  rotation 1 0 0 {math.pi / 2:.6f}
-  children Viewpoint {{
+  rotation 1 0 0 {math.pi / 2:.7f}
+  children DEF Overview Viewpoint {{
     description "Overview"
-    position {vector((x, z, -y))}
-    orientation 1 0 0 {-tilt:.6f}
+    position {vector(view.position)}
+    orientation 1 0 0 {-TILT:.6f}
   }}
 }}
 """

@@ -6,61 +6,80 @@ import re
 import struct
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from ..errors import QuadTerraError
 from ..materials.palette import Palette
-from ..meshing.mesh import Mesh
+from ..meshing.parts import Shadings
 from ..settings import BuildSettings
 from ..tiles.store import Arrays
 from ..tiles.tileset import Box, Tile, TileSet
 from ..tree import Node
 from . import quadlod, tiles3d
-from .gltf import read_glb
+from .reading_meshes import joined, read_glb, read_vrml
+from .writing import PALETTE
 
 _STRING = r'"((?:[^"\\]|\\.)*)"'
 
+Tree = tuple[dict[Node, Tile], dict[str, Any], np.ndarray | None]
+"""The tiles, what `Writing.about` said, and the transform."""
+
 
 def read_export(directory: str | os.PathLike[str]) -> tuple[TileSet, dict[str, Any]]:
-    """The tiles, whose meshes are read when asked for, and the settings that read their source."""
+    """The tiles, whose meshes are read when asked for, and the settings that read their source.
+
+    `directory` is an export's folder, or its entry file.
+    """
     folder = Path(directory)
+    folder = folder.parent if folder.name in (tiles3d.ENTRY, quadlod.ENTRY) else folder
     for entry, read, parse in (
         (tiles3d.ENTRY, _read_tileset, read_glb),
-        (quadlod.ENTRY, _read_quadlod, _read_shapes),
+        (quadlod.ENTRY, _read_quadlod, read_vrml),
     ):
         if (folder / entry).is_file():
             with _parsing(folder / entry):
-                listed, about, transform = read(folder)
+                found, about, transform = read(folder)
+                palette = _palette(folder / PALETTE)
+                settings = BuildSettings.among(about["building"])
+                if settings.textures and about["kind"] == "heights":
+                    found = {k: replace(t, textures_key=t.mesh_key) for k, t in found.items()}
                 tiles = TileSet(
-                    {tile.key: tile for tile in listed},
-                    _Files(folder, parse),
+                    found,
+                    _Files(folder, parse, Shadings(palette)),
                     about["name"],
                     about["kind"],
-                    Palette(),
-                    BuildSettings.among(about["building"]),
+                    palette,
+                    settings,
                     about["max_error"],
                     tuple(about["origin"]),
                     tuple(about["span"]),
                     transform,
                 )
                 return tiles, about["reading"]
-    raise QuadTerraError(f"{folder} holds no export", f"{tiles3d.ENTRY} or {quadlod.ENTRY}")
+    raise QuadTerraError(
+        f"{folder} holds no export that can be read back", f"{tiles3d.ENTRY} or {quadlod.ENTRY}"
+    )
 
 
+@dataclass(eq=False)
 class _Files(MutableMapping[str, Arrays]):
     """A store whose keys are the names of mesh files."""
 
-    def __init__(self, folder: Path, parse: Callable[[bytes], list[Mesh]]) -> None:
-        self.folder, self.parse = folder, parse
+    folder: Path
+    parse: Callable[[Path, Shadings], Arrays]
+    shadings: Shadings
+    _latest: tuple[str, Arrays] | None = None
 
     def __getitem__(self, name: str) -> Arrays:
-        with _parsing(self.folder / name):
-            return _joined(
-                self.parse((self.folder / name).read_bytes()) if name else []
-            ).to_arrays()
+        if not self._latest or self._latest[0] != name:
+            with _parsing(path := self.folder / name):
+                arrays = self.parse(path, self.shadings) if name else joined([]).to_arrays()
+            self._latest = name, arrays
+        return self._latest[1]
 
     def __iter__(self) -> Iterator[str]:
         return iter(())
@@ -81,69 +100,82 @@ def _parsing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise QuadTerraError(f"{error.filename} cannot be read: {error.strerror}") from error
-    except (ValueError, LookupError, TypeError, RecursionError, struct.error) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+        struct.error,
+    ) as error:
         raise QuadTerraError(f"{path} is damaged, or was not written by QuadTerra") from error
 
 
-def _joined(parts: list[Mesh]) -> Mesh:
-    starts = np.cumsum([0, *(len(part.positions) for part in parts)])
-    surfaces, skirts = [np.zeros((0, 3), np.int32)], []
-    for part, start in zip(parts, starts.tolist(), strict=False):
-        if part.triangles.max(initial=0) >= len(part.positions):
-            raise ValueError("A triangle names no vertex")
-        surfaces.append(part.surface + start)
-        skirts.append(part.triangles[len(part.surface) :] + start)
-    positions, normals = (
-        np.vstack([np.zeros((0, 3), np.float32), *(getattr(part, name) for part in parts)])
-        for name in ("positions", "normals")
-    )
-    return Mesh(
-        positions, np.vstack(surfaces + skirts), 0.0, normals, skirt_count=sum(map(len, skirts))
-    )
+def _palette(path: Path) -> Palette:
+    with _parsing(path):
+        return Palette.from_json(json.loads(path.read_bytes())) if path.exists() else Palette()
 
 
-def _read_tileset(folder: Path) -> tuple[list[Tile], dict[str, Any], np.ndarray | None]:
-    tileset = json.loads((folder / tiles3d.ENTRY).read_bytes())
+def _in_tiles(address: str) -> str:
+    """All files but the entry lie in tiles/, wherever an address points."""
+    return f"tiles/{PurePosixPath(address).name}"
 
-    def walk(node: dict[str, Any]) -> Iterator[Tile]:
-        centre, *axes = np.reshape(node["boundingVolume"]["box"], (4, 3))
+
+def _note(
+    tiles: dict[Node, Tile], facts: dict[str, Any], box: Box, file: str, children: list[Node]
+) -> Node:
+    key = Node(*map(int, facts["key"]))
+    if key in tiles or any(child.parent() != key for child in children):
+        raise ValueError("The tiles are no quadtree")
+    error, count, traits = float(facts["error"]), int(facts["triangles"]), facts.get("traits", ())
+    tiles[key] = Tile(key, box, error, count, file, None, tuple(children), tuple(traits))
+    return key
+
+
+def _read_tileset(folder: Path) -> Tree:
+    tiles: dict[Node, Tile] = {}
+
+    def walk(node: dict[str, Any]) -> Node:
+        file = _in_tiles(node["content"]["uri"]) if "content" in node else ""
+        centre, *axes = np.array(node["boundingVolume"]["box"], float).reshape(4, 3)
         half = np.abs(axes).sum(axis=0)
-        children = node.get("children", [])
-        yield Tile(
-            Node(*node["extras"]["key"]),
-            Box.around(np.array([centre - half, centre + half])),
-            float(node["geometricError"]),
-            0,
-            node.get("content", {}).get("uri", ""),
-            children=tuple(Node(*child["extras"]["key"]) for child in children),
-            traits=tuple(node["extras"].get("traits", ())),
-        )
-        for child in children:
-            yield from walk(child)
+        box = Box.around(np.array([centre - half, centre + half]))
+        if file.endswith(".json"):
+            # Viewers go by the link's box before they have seen the root's.
+            key = walk(json.loads((folder / file).read_bytes())["root"])
+            if tiles[key].box != box:
+                raise ValueError("A link differs from its tileset")
+            return key
+        children = [walk(child) for child in node.get("children", [])]
+        return _note(tiles, node["extras"] | {"error": node["geometricError"]}, box, file, children)
 
-    matrix = tileset["root"].get("transform")
-    transform = np.reshape(matrix, (4, 4)).T if matrix else None
-    return list(walk(tileset["root"])), tileset["extras"]["quadterra"], transform
+    tileset = json.loads((folder / tiles3d.ENTRY).read_bytes())
+    about, matrix = tileset["extras"]["quadterra"], tileset["root"].get("transform")
+    walk(tileset["root"])
+    return tiles, about, np.array(matrix, float).reshape(4, 4).T if matrix else None
 
 
-def _read_quadlod(folder: Path) -> tuple[list[Tile], dict[str, Any], None]:
-    tiles: list[Tile] = []
+def _read_quadlod(folder: Path) -> Tree:
+    tiles: dict[Node, Tile] = {}
 
-    def walk(name: Path) -> Node:
-        text, children, box = (folder / name).read_text("utf-8"), (), None
+    def walk(file: str) -> Node:
+        text, children, box = _start(folder / file), [], None
         if "PROTO QuadLOD" in text[:100]:
+            text = (folder / file).read_text("utf-8")
             quad = text[text.rindex("QuadLOD {") :]
-            urls = [name.parent / url for url in re.findall(rf"Url {_STRING}", quad)]
-            children, box = tuple(map(walk, urls[1:])), _box(quad, "parent")
-            name, text = urls[0], (folder / urls[0]).read_text("utf-8")
-        facts = _info(text)
-        key, traits = Node(*facts["key"]), tuple(facts["traits"])
-        box = box or _box(text, "bbox")
-        tiles.append(Tile(key, box, facts["error"], 0, str(name), None, children, traits))
-        return key
+            file, *finer = map(_in_tiles, re.findall(rf"Url {_STRING}", quad))
+            text, children, box = _start(folder / file), [*map(walk, finer)], _box(quad, "parent")
+        return _note(tiles, _info(text), box or _box(text, "bbox"), file, children)
 
-    walk(Path(quadlod.ENTRY))
+    walk(quadlod.ENTRY)
     return tiles, _info((folder / quadlod.ENTRY).read_text("utf-8")), None
+
+
+def _start(path: Path) -> str:
+    """The lines of a tile's file that come before its shapes."""
+    with path.open(encoding="utf-8") as file:
+        return "".join(file.readline() for _ in range(5))
 
 
 def _info(text: str) -> dict[str, Any]:
@@ -155,20 +187,3 @@ def _box(text: str, prefix: str) -> Box:
     found = re.search(rf"^ *{prefix}Center (.*)\n *{prefix}Size (.*)", text, re.MULTILINE)
     centre, size = (np.array(line.split(), float) for line in (found.groups() if found else ()))
     return Box.around(np.array([centre - size / 2, centre + size / 2]))
-
-
-def _read_shapes(data: bytes) -> list[Mesh]:
-    def numbers(shape: bytes, start: bytes, dtype: type, width: int) -> np.ndarray:
-        text = shape.split(start)[1].split(b"]")[0]
-        return np.array(text.split(), dtype).reshape(-1, width)
-
-    return [
-        Mesh(
-            numbers(shape, b"Coordinate { point [", np.float32, 3),
-            numbers(shape, b"coordIndex [", np.int32, 4)[:, :3],
-            0.0,
-            numbers(shape, b"Normal { vector [", np.float32, 3),
-            skirt_count=int(re.findall(rb"# skirt triangles: (\d+)", shape)[0]),
-        )
-        for shape in data.split(b"\nShape {")[1:]
-    ]

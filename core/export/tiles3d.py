@@ -6,42 +6,65 @@ from typing import Any
 import numpy as np
 
 from ..steps import Steps
-from ..tiles.tileset import Box
+from ..tiles.tileset import Box, Tile
 from ..tree import Node
 from .gltf import Glb
-from .writing import Writing
+from .writing import Writing, facts
 
 ENTRY = "tileset.json"
+MAX_BRANCH = 64
+"""A branch of more tiles than this gets a tileset of its own, which viewers fetch on approach."""
+MAX_UNSPLIT = 400
+"""The tiles of a tree that is left in one file."""
 
 
 def write(writing: Writing) -> Steps[bytes]:
     tiles = writing.tiles
     nodes: dict[Node, dict[str, Any]] = {}
+    counts: dict[Node, int] = {}
     for tile, progress in writing.children_first():
-        glb = Glb(writing.shadings)
-        glb.add(tile.label, tiles.mesh(tile), tiles.textures(tile))
-        node = nodes[tile.key] = {
+        node = {
             "boundingVolume": {"box": _box(tile.box)},
             "geometricError": tile.error,
-            "extras": {"key": tile.key, **({"traits": tile.traits} if tile.traits else {})},
+            "extras": facts(tile),
         }
         if tile.triangle_count:
-            node["content"] = {"uri": "tiles/" + writing.add(tile, "glb", glb.to_bytes())}
+            glb = Glb(writing.shadings, writing.settings.quantize)
+            glb.add(tile.label, tiles, tile)
+            node["content"] = {"uri": writing.add(tile, "glb", glb.to_bytes())}
         if tile.children:
             node["children"] = [nodes.pop(key) for key in tile.children]
+        counts[tile.key] = 1 + sum(counts[key] for key in tile.children)
+        if len(tiles) > MAX_UNSPLIT and counts[tile.key] > MAX_BRANCH and tile is not tiles.root:
+            link = {"content": {"uri": writing.add(tile, "json", _tileset(tile, node))}}
+            node = {name: node[name] for name in ("boundingVolume", "geometricError")} | link
+            counts[tile.key] = 1
+        nodes[tile.key] = node
         yield progress
 
-    root = {"refine": "REPLACE", **nodes[tiles.root.key]}
+    root = _seen_from_entry(nodes[tiles.root.key])
     if tiles.transform is not None:
         root["transform"] = tiles.transform.T.ravel().tolist()
+    return _tileset(tiles.root, root, extras={"quadterra": writing.about()})
+
+
+def _tileset(tile: Tile, node: dict[str, Any], **more: Any) -> bytes:
     tileset = {
         "asset": {"version": "1.1"},
         # The error of showing nothing. Viewers hide the whole set once this is a few pixels.
-        "geometricError": 10 * (float(np.linalg.norm(tiles.root.box.size)) + tiles.root.error),
-        "root": root,
-        "extras": {"quadterra": writing.about()},
+        "geometricError": 10 * (float(np.linalg.norm(tile.box.size)) + tile.error),
+        "root": {"refine": "REPLACE", **node},
+        **more,
     }
     return json.dumps(tileset, separators=(",", ":")).encode()
+
+
+def _seen_from_entry(node: dict[str, Any]) -> dict[str, Any]:
+    if "content" in node:
+        node["content"]["uri"] = "tiles/" + node["content"]["uri"]
+    for child in node.get("children", ()):
+        _seen_from_entry(child)
+    return node
 
 
 def _box(box: Box) -> list[float]:

@@ -1,61 +1,87 @@
-"""A tile's geometry as VRML97 nodes."""
+"""A tile's geometry as VRML97 nodes, and what X3D has in common with them."""
 
+import json
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from ..materials.colors import to_linear
-from ..meshing.parts import Part, Shadings
-from .numbers import to_text
+from ..meshing.parts import GROUND, Part, Shadings
+from ..tiles.tileset import Tile
+from .numbers import exact_text, to_text
+from .writing import Writing, facts, printable
 
 HEADER = b"#VRML V2.0 utf8\n"
 
 
+class Attribute(NamedTuple):
+    """Numbers for each vertex: the geometry's field, the node that goes there, and its field."""
+
+    container: str
+    node: str
+    field: str
+    text: bytes
+
+
 def quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def vector(values: Iterable[float]) -> str:
     return " ".join(f"{value:.12g}" for value in values)
 
 
-def shape(part: Part, shadings: Shadings, texture: str | None, decimals: int) -> bytes:
-    """`texture` is the colour image's address; `decimals` is for positions."""
-    mesh, shading = part.mesh, part.shading
-    color, fields = shadings.colors[0], []
-    if texture and mesh.uvs is not None:
-        color = np.ones(4)
-        fields.append(_node("texCoord TextureCoordinate", "point", abs(mesh.uvs - (0, 1)), 7))
+def info(writing: Writing, tile: Tile) -> str:
+    """For the WorldInfo that begins a tile's Group."""
+    errors = {"error": tile.error, "screen_error": writing.settings.screen_error}
+    return quoted(json.dumps(facts(tile) | errors))
+
+
+def attributes(part: Part, shadings: Shadings, textured: bool) -> list[Attribute]:
+    """Blocks get no normals: both formats then shade each face flat."""
+    mesh = part.mesh
+    found = [Attribute("coord", "Coordinate", "point", exact_text(mesh.positions))]
+    if part.shading is GROUND and mesh.normals is not None:
+        found.append(Attribute("normal", "Normal", "vector", to_text(mesh.normals, 3)))
+    if textured and mesh.uvs is not None:
+        upright = abs(mesh.uvs - (0, 1)).round(5)
+        found.append(Attribute("texCoord", "TextureCoordinate", "point", to_text(upright, 7)))
     elif mesh.vertex_materials is not None:
-        colors = shadings.colors.take(mesh.vertex_materials, axis=0, mode="clip")
-        color = colors.mean(axis=0, dtype=float)
-        fields.append(_node("color Color", "color", colors[:, :3], 3))
-    if mesh.normals is not None:
-        fields.append(_node("normal Normal", "vector", mesh.normals, 3))
-    fields.append(_node("coord Coordinate", "point", mesh.positions, decimals))
-    faces = np.c_[mesh.triangles, np.full(len(mesh.triangles), -1, np.int32)]
-    image = (
-        f"texture ImageTexture {{ url {quoted(texture)} repeatS FALSE repeatT FALSE }}"
-        if texture
-        else ""
-    )
-    glow = np.minimum(to_linear(color[:3]) * shading.emission, 1).round(3)
-    start = f"""Shape {{
-appearance Appearance {{
-material Material {{
-diffuseColor {vector(color[:3].astype(float).round(3))}
-emissiveColor {vector(glow.astype(float).round(3))}
-transparency {1 - color[3] if shading.transparent else 0:.3g}
-ambientIntensity 1
-}}
-{image}
-}}
-geometry IndexedFaceSet {{
-solid {"FALSE" if shading.transparent else "TRUE"}
-# skirt triangles: {mesh.skirt_count}
-"""
-    return b"".join([start.encode(), *fields, b"coordIndex [", to_text(faces), b"\n]\n}\n}\n"])
+        colors = shadings.colors[:, :3].take(mesh.vertex_materials, axis=0, mode="clip")
+        found.append(Attribute("color", "Color", "color", to_text(colors, 3)))
+    return found
 
 
-def _node(head: str, field: str, values: np.ndarray, decimals: int) -> bytes:
-    return b"".join([f"{head} {{ {field} [".encode(), to_text(values, decimals), b"\n] }\n"])
+def material(part: Part, shadings: Shadings, textured: bool) -> dict[str, str]:
+    """The fields of a Material, which has one glow and one transparency for all its vertices."""
+    color, glow = np.ones(4) if textured else shadings.colors[0].astype(float), 0.0
+    if not textured and (indices := part.mesh.vertex_materials) is not None:
+        color = shadings.colors.take(indices, axis=0, mode="clip").mean(axis=0, dtype=float)
+        glow = min(
+            part.shading.emission and shadings.emissions.take(indices, mode="clip").mean(), 1
+        )
+    return {
+        "diffuseColor": vector(color[:3].round(3)),
+        "emissiveColor": vector((color[:3] * glow).round(3)),
+        "transparency": f"{(1 - color[3]) * part.shading.transparent:.3g}",
+        "ambientIntensity": "1",
+    }
+
+
+def shape(part: Part, shadings: Shadings, texture: str | None, is_lit: bool) -> bytes:
+    """`texture` is the colour image's address; `is_lit` says that it has the sunlight in it."""
+    mesh, looks = part.mesh, []
+    if not is_lit:
+        fields = material(part, shadings, bool(texture))
+        looks.append(f"material Material {{ {' '.join(map(' '.join, fields.items()))} }}")
+    if texture:
+        looks.append(
+            f"texture ImageTexture {{ url {quoted(texture)} repeatS FALSE repeatT FALSE }}"
+        )
+    start = f"Shape {{\n# {part.shading.name}, skirt triangles: {mesh.skirt_count}\n"
+    start += f"appearance Appearance {{ {' '.join(looks)} }}\ngeometry IndexedFaceSet {{\n"
+    pieces = [start.encode()]
+    for container, node, field, text in attributes(part, shadings, bool(texture)):
+        pieces += [f"{container} {node} {{ {field} [".encode(), text, b"\n] }\n"]
+    faces = to_text(mesh.triangles).replace(b"\n", b" -1\n")[3:]
+    return b"".join([*pieces, b"coordIndex [", faces, b" -1\n]\n}\n}\n"])

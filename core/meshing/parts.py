@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..materials import matching
 from ..materials.palette import Palette
 from .mesh import Mesh
 
@@ -32,7 +33,7 @@ class Part:
 
 
 class Shadings:
-    """A palette sorted into at most nine shadings, however large it is."""
+    """A palette sorted into at most ten shadings, however large it is."""
 
     def __init__(self, palette: Palette) -> None:
         self.colors = palette.colors.copy()
@@ -56,6 +57,13 @@ class Shadings:
             self._shadings[group] = Shading(
                 "_".join(words), bool(group & 1), roughness, metalness, emission
             )
+
+    def indices(self, name: str, colors: np.ndarray) -> np.ndarray:
+        """The reverse of `colors`, for (n, 3 or 4) in a part whose shading has this name."""
+        groups = [group for group, shading in self._shadings.items() if shading.name == name]
+        members = np.flatnonzero(np.isin(self._groups, groups, invert=not groups))
+        known = matching.fixed_point(self.colors[members, : colors.shape[1]].T)
+        return members[matching.nearest(known, matching.fixed_point(colors.T))].astype(np.uint16)
 
     def parts(self, mesh: Mesh) -> list[Part]:
         if mesh.materials is None:
