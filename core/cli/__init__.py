@@ -6,10 +6,17 @@ import sys
 from collections.abc import Sequence
 
 from ..errors import QuadTerraError
-from . import build, generate, info, plot, verify
+from . import build, generate, info, plot, verify, view
 from .arguments import WrongCall
 
-COMMANDS = {"build": build, "info": info, "verify": verify, "generate": generate, "plot": plot}
+COMMANDS = {
+    "build": build,
+    "info": info,
+    "verify": verify,
+    "generate": generate,
+    "plot": plot,
+    "view": view,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

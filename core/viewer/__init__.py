@@ -1,0 +1,158 @@
+"""A page that flies over an export, served to this computer alone."""
+
+import html
+import os
+import shutil
+import socket
+import webbrowser
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from socketserver import TCPServer
+from string import Template
+from threading import Thread
+from urllib.parse import unquote, urlsplit
+
+from ..errors import QuadTerraError
+from ..export import FORMATS
+from ..export.writing import printable
+from ..workers import Worker
+
+LIBRARIES = {"three": "0.188.0", "3d-tiles-renderer": "0.5.3", "x_ite": "15.0.1"}
+CDN = "https://cdn.jsdelivr.net/npm/"
+SCRIPTS = {"3dtiles": "tiles.js", "quadlod": "scene.js", "x3d": "scene.js"}
+LOOPBACK = "127.0.0.1"
+
+_HERE = Path(__file__).parent
+# The system's own table is not to be trusted: on Windows it may call JavaScript plain text.
+_TYPES = {
+    ".js": "text/javascript",
+    ".mjs": "text/javascript",
+    ".css": "text/css",
+    ".json": "application/json",
+    ".wasm": "application/wasm",
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".svg": "image/svg+xml",
+}
+
+
+class Viewer(ThreadingHTTPServer):
+    """Listens once made. `libraries` is a node_modules folder that stands in for the CDN."""
+
+    request_queue_size = socket.SOMAXCONN
+    # On Windows, reuse would let two servers share a port.
+    allow_reuse_address = os.name == "posix"
+
+    def __init__(
+        self, directory: str | os.PathLike[str], port: int = 0, libraries: Path | None = None
+    ) -> None:
+        self.folder, self.libraries = Path(directory).resolve(), libraries
+        self.roots = {"export": self.folder, "viewer": _HERE}
+        self.page()
+        if libraries:
+            self.roots |= {name: libraries / name for name in LIBRARIES}
+            if not any((libraries / name).is_dir() for name in LIBRARIES):
+                raise QuadTerraError(f"{libraries} holds no library", ", ".join(LIBRARIES))
+        try:
+            super().__init__((LOOPBACK, port), _Handler)
+        except (OSError, OverflowError) as error:
+            raise QuadTerraError(
+                f"Port {port} cannot be used ({error})", advice="choose another"
+            ) from None
+        self.url = f"http://{LOOPBACK}:{self.server_address[1]}/"
+
+    def server_bind(self) -> None:
+        """Without looking up this computer's name, which can take seconds."""
+        TCPServer.server_bind(self)
+
+    def page(self) -> bytes:
+        """For the export that is in the folder now."""
+        entries = {FORMATS[name].entry: script for name, script in SCRIPTS.items()}
+        entry = next((name for name in entries if (self.folder / name).is_file()), None)
+        if not entry:
+            raise QuadTerraError(f"{self.folder} holds nothing to view", " or ".join(entries))
+        three, renderer, x_ite = (
+            f"/{name}" if self.libraries else f"{CDN}{name}@{version}"
+            for name, version in LIBRARIES.items()
+        )
+        template = Template((_HERE / "page.html").read_text("utf-8"))
+        title = html.escape(printable(self.folder.name))
+        return template.substitute(
+            title=title,
+            entry=entry,
+            script=entries[entry],
+            three=three,
+            renderer=renderer,
+            x_ite=x_ite,
+        ).encode()
+
+    def file(self, address: str) -> Path | None:
+        """None for what is hidden, or outside the served folders, also by way of a link."""
+        name, _, rest = unquote(address).removeprefix("/").partition("/")
+        with suppress(KeyError, OSError, ValueError, RuntimeError):
+            root = self.roots[name].resolve()
+            path = (root / rest).resolve()
+            if not any(part[0] == "." for part in path.relative_to(root).parts) and path.is_file():
+                return path
+        return None
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # Viewers drop the tiles that they no longer need.
+            super().handle()
+
+    def do_GET(self) -> None:
+        assert isinstance(self.server, Viewer)
+        address = urlsplit(self.path).path
+        # A site can point a name of its own at this address.
+        if self.headers.get("Host", "").partition(":")[0] not in (LOOPBACK, "localhost"):
+            self.send_error(HTTPStatus.FORBIDDEN)
+        elif address == "/":
+            try:
+                page = self.server.page()
+            except QuadTerraError as error:
+                self.send_error(HTTPStatus.NOT_FOUND, explain=str(error))
+            else:
+                self._begin("text/html; charset=utf-8", len(page))
+                self.wfile.write(page)
+        elif path := self.server.file(address):
+            with path.open("rb") as file:
+                kind = _TYPES.get(path.suffix, "application/octet-stream")
+                self._begin(kind, os.fstat(file.fileno()).st_size)
+                shutil.copyfileobj(file, self.wfile)
+        else:
+            self.send_error(HTTPStatus.NOT_FOUND)
+
+    def log_message(self, format: str, *args: object) -> None:
+        """A line for each tile would drown the terminal."""
+
+    def _begin(self, kind: str, length: int) -> None:
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(length))
+        self.send_header("Cache-Control", "no-cache")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.end_headers()
+
+
+def open_in_browser(directory: str | os.PathLike[str]) -> Worker:
+    """Show an export, served by a process that ends with this one or when it is stopped."""
+    worker = Worker()
+    try:
+        webbrowser.open(worker.call(_serve_on_thread, Path(directory).resolve()))
+    except BaseException:
+        worker.stop()
+        raise
+    return worker
+
+
+def _serve_on_thread(folder: Path) -> str:
+    viewer = Viewer(folder)
+    Thread(target=viewer.serve_forever, daemon=True).start()
+    return viewer.url

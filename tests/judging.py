@@ -1,0 +1,103 @@
+"""The outside programs that read exports: validators, Chromium and Godot."""
+
+import base64
+import io
+import json
+import os
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from conftest import ROOT, require
+from PIL import Image
+
+from quadterra.core.viewer import Viewer
+
+JUDGES = ROOT / "tests" / "judges"
+MODULES = Path(os.environ.get("QUADTERRA_JS", JUDGES)).resolve() / "node_modules"
+
+
+def node(script, *arguments):
+    require(shutil.which("node") and MODULES.is_dir(), f"Node.js with {MODULES}")
+    command = ["node", JUDGES / script, *arguments]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env={**os.environ, "NODE_PATH": str(MODULES)}, **pipes)
+
+
+def validate(files):
+    """The validators' errors and warnings, by file."""
+    output, _ = node("validate.cjs", *files).communicate(timeout=240)
+    found = json.loads(output.splitlines()[-1])
+    assert len(found) == len(files)
+    return {file: complaints for file, complaints in found.items() if complaints}
+
+
+@contextmanager
+def served(folder, libraries=MODULES):
+    with Viewer(folder, libraries=libraries) as viewer:
+        threading.Thread(target=viewer.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield viewer
+        finally:
+            viewer.shutdown()
+
+
+class Chromium:
+    """One page. Its methods are the commands of judges/chromium.cjs."""
+
+    def __init__(self):
+        program = shutil.which("chromium") or shutil.which("chromium-browser")
+        require(program, "Chromium")
+        self.process = node("chromium.cjs", program)
+
+    def __getattr__(self, name):
+        def command(*arguments):
+            print(json.dumps([name, *arguments]), file=self.process.stdin, flush=True)
+            answer = json.loads(self.process.stdout.readline())
+            assert "error" not in answer, answer["error"]
+            return answer["result"]
+
+        return command
+
+    def close(self):
+        self.process.communicate(timeout=60)
+
+    @contextmanager
+    def viewing(self, folder, size=(320, 240)):
+        """The viewer's page, which must log no error and ask no other host."""
+        with served(folder) as viewer:
+            self.open(viewer.url, *size)
+            self.wait("window.viewer?.shown().length || problem.textContent")
+            self.settle()
+            yield viewer
+            assert self.problems() == []
+            assert self.evaluate("problem.textContent") == ""
+            assert all(url.startswith((viewer.url, "blob:", "data:")) for url in self.requests())
+
+    def settle(self):
+        """The tiles on show, once they have stopped changing."""
+        keys = self.evaluate("""(async () => {
+            for (let calm = 0, last; calm < 6; ) {
+                viewer.browser?.addBrowserEvent();
+                await new Promise(requestAnimationFrame);
+                const now = String(viewer.shown());
+                calm = now === last && !viewer.isBusy() ? calm + 1 : 0;
+                last = now;
+            }
+            return viewer.shown();
+        })()""")
+        return {tuple(key) for key in keys}
+
+    def look(self, eye, target):
+        self.evaluate(f"viewer.look({[*map(float, eye)]}, {[*map(float, target)]})")
+        return self.settle()
+
+    def picture(self, panel=False):
+        """(rows, columns, 3) uint8"""
+        self.evaluate(f"document.forms[0]?.toggleAttribute('hidden', {json.dumps(not panel)})")
+        data = base64.b64decode(self.screenshot())
+        self.evaluate("document.forms[0]?.removeAttribute('hidden')")
+        return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
