@@ -78,7 +78,7 @@ def ground(
     where: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Heights [y, x], NaN outside `where`, and materials if a function gives some."""
-    x, y = _metres(terrain, rect, level, where)
+    x, y = points_in_metres(terrain, rect, level, where)
     heights, materials = np.full(rect.shape, np.nan, np.float32), None
     if isinstance(source, Landscape):
         heights[where] = source.ground(x, y, max(terrain.cell_size) * 2**level, fidelity)
@@ -118,7 +118,9 @@ def write_generated(
         if has_biomes:
             east, north = gradient(around, tuple(side * 2**level for side in terrain.cell_size))
             slope = np.sqrt(east * east + north * north)[where]
-            biomes = source.biomes(*_metres(terrain, rect, level, where), heights[where], slope)
+            biomes = source.biomes(
+                *points_in_metres(terrain, rect, level, where), heights[where], slope
+            )
             materials = np.zeros(rect.shape, np.uint16)
             materials[where] = np.take([_slot(terrain, biome) for biome in BIOMES], biomes)
         heights = np.maximum(heights, np.float32(source.sea_level))
@@ -133,6 +135,8 @@ def _slot(terrain: HeightTerrain, biome: Material) -> int:
     return next(named, 0) or terrain.palette.push(biome)
 
 
-def _metres(terrain: HeightTerrain, rect: Rect, level: int, where: np.ndarray) -> list[np.ndarray]:
+def points_in_metres(
+    terrain: HeightTerrain, rect: Rect, level: int, where: np.ndarray
+) -> list[np.ndarray]:
     axes = zip(np.broadcast_arrays(*positions(rect, level)), terrain.cell_size, strict=True)
     return [axis[where] * side for axis, side in axes]

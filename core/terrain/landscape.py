@@ -146,7 +146,8 @@ class Landscape:
         for octave in range(_GULLY_OCTAVES[min(fidelity, Fidelity.SURFACE)]):
             if (shown := min(0.5 / (frequency * spacing) - 1, 1)) <= 0:
                 break
-            slope = np.sqrt(east * east + north * north) + 1e-6
+            # The constant keeps gullies from pinching together where the ground is level.
+            slope = np.sqrt(east * east + north * north + 0.4)
             across, along = -north / slope, east / slope
             wave, turn = self.noise.stripes(x * frequency, y * frequency, across, along, octave)
             crest += (0.7 * wave - crest) * share

@@ -151,5 +151,6 @@ MATERIALS = Layer(
     "materials", partial(_highest, "materials", 0.5, MATERIAL_BITS), _halved_materials
 )
 DETAIL = Layer("detail", partial(_highest, "detail", 0.5, DETAIL_BITS), _halved_detail)
+node_materials = partial(_highest, "materials", 0.0, MATERIAL_BITS)
 FIDELITY = Layer("fidelity", partial(_highest, "fidelity", 0.0, 0), _halved_fidelity)
 """Per node: a node has the fidelity of one that it lies in, or the lowest of its children's."""

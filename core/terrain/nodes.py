@@ -60,6 +60,11 @@ def look_up(terrain: Terrain, node: Node) -> NodeData | None:
                 break
     materials = terrain.material_window(rect, level)
     material = 0 if materials is None else materials.item()
+    if not terrain.regions.has_finer(
+        Node(level, x >> REGION_LEVEL, y >> REGION_LEVEL), "materials"
+    ):
+        # The window takes the nearest coarse sample, which may be a neighbouring node's.
+        material = layers.node_materials(terrain.regions, rect, level).item() & 0xFFFF or material
     top, bottom = float(np.fmax.reduce(ends)), float(np.fmin.reduce(ends))
     return NodeData(top, bottom, height, material, fidelity)
 

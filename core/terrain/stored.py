@@ -14,7 +14,7 @@ import numpy as np
 
 from ..errors import QuadTerraError
 from ..materials.palette import Palette
-from ..tree import Node, QuadTree, Rect
+from ..tree import REGION_LEVEL, Node, QuadTree, Rect
 from .base import Terrain
 from .georeference import Georeference
 from .heights import HeightTerrain
@@ -35,6 +35,7 @@ _REVIVERS: dict[str, Callable[[Any], Any]] = {
     "palette": Palette.from_json,
     "rules": lambda rules: [Rule(*rule) for rule in rules],
 }
+_MISFITS = KeyError, IndexError, TypeError, ValueError, AttributeError
 _checksums: WeakKeyDictionary[Region, str] = WeakKeyDictionary()
 
 
@@ -44,25 +45,36 @@ class _Stored:
 
     node: Node
     checksum: str
+    leaves: dict[str, int]
     read: Callable[[str], bytes]
 
     def __call__(self) -> Region:
-        return unpacked(self.checked()[1])
+        try:
+            region = unpacked(self.checked()[1])
+            if region.leaves != self.leaves or not all(map(_is_sound, region.trees.values())):
+                raise ValueError("its trees do not add up")
+        except _MISFITS as error:
+            raise self._fault(f"is damaged ({error})") from None
+        return region
+
+    def _fault(self, what: str) -> QuadTerraError:
+        level, x, y = self.node
+        return QuadTerraError(
+            f"The region ({x}, {y}) of level {level}, stored as {self.checksum}, {what}",
+            advice=f"{ADVICE}, or open the terrain again if another program has saved it since",
+        )
 
     def checked(self) -> tuple[bytes, bytes]:
         """The bytes, compressed and not."""
-        level, x, y = self.node
-        name = f"The region ({x}, {y}) of level {level}, stored as {self.checksum},"
-        advice = f"{ADVICE}, or open the terrain again if it was saved since"
         try:
             data = self.read(self.checksum)
             content = zlib.decompressobj().decompress(data, MAX_REGION_BYTES)
         except (KeyError, FileNotFoundError):
-            raise QuadTerraError(f"{name} is missing", advice=advice) from None
+            raise self._fault("is missing") from None
         except (OSError, zlib.error) as error:
-            raise QuadTerraError(f"{name} is damaged ({error})", advice=advice) from None
+            raise self._fault(f"is damaged ({error})") from None
         if _digest(content) != self.checksum:
-            raise QuadTerraError(f"{name} is damaged (its checksum differs)", advice=advice)
+            raise self._fault("is damaged (its checksum differs)")
         return data, content
 
 
@@ -89,7 +101,7 @@ def restore(header: dict[str, Any], read: Callable[[str], bytes]) -> Terrain:
         for *address, checksum, leaves, occupied, fidelities, heights in header["regions"]:
             node = Node(*map(int, address))
             summary = Summary(int(occupied, 16), tuple(fidelities), heights and tuple(heights))
-            stored = _Stored(node, bytes.fromhex(checksum).hex(), read)
+            stored = _Stored(node, bytes.fromhex(checksum).hex(), leaves, read)
             entries[node] = LazyRegion(stored, dict(leaves), summary)
         return KINDS[header["kind"]](regions=Regions(entries), **state)
 
@@ -111,7 +123,7 @@ def unsealed(header: Any, name: str) -> Iterator[None]:
         if _digest(json.dumps(rest, sort_keys=True).encode()) != header["checksum"]:
             raise QuadTerraError(f"{name} is damaged (its checksum differs)", advice=ADVICE)
         yield
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+    except _MISFITS as error:
         raise QuadTerraError(f"{name} is damaged ({error!r})", advice=ADVICE) from None
 
 
@@ -133,6 +145,10 @@ def _bytes(entry: Entry) -> bytes:
     if not isinstance(entry.read, _Stored):
         return _bytes(entry.read())
     return entry.read.checked()[0]
+
+
+def _is_sound(tree: QuadTree) -> bool:
+    return tree.level == REGION_LEVEL and tree.dtype.kind in "buif" and tree.is_consistent
 
 
 def _digest(content: bytes) -> str:

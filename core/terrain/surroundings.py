@@ -1,5 +1,6 @@
 """A landscape that suits a site."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from ..settings.generating import HorizonSettings
 from ..tree import Rect
 from .fidelity import Fidelity
+from .generating import points_in_metres
 from .heights import HeightTerrain
 from .landscape import Landscape
 from .noise import smoothstep
-from .resampling import interpolated
+from .resampling import dilated, interpolated
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,12 +55,19 @@ def surroundings(site: HeightTerrain, settings: HorizonSettings) -> Landscape:
     scale = settings.scale or max(10 * relief, settings.horizon / 3)
     x0, y0, x1, y1 = site.bounds
     centre = (x0 + x1 - 1) / 2 * site.cell_size[0], (y0 + y1 - 1) / 2 * site.cell_size[1]
-    base = low - relief / 8 if preset == "mountains" else min(low, 0)
-    fields = settings.seed, preset, scale, relief, base, centre
-    if min(site.bounds.shape) < 16 or site.count_voids(site.bounds):
-        return Landscape(*fields)
-    level = site.regions.levels("heights")[-1]
-    x0, y0, x1, y1 = site.bounds.at_level(level)
-    sides = (x0, y0, x1, y0 + 1), (x0, y1 - 1, x1, y1), (x0, y0, x0 + 1, y1), (x1 - 1, y0, x1, y1)
-    is_island = all(site.window(Rect(*side), level).max() <= base for side in sides)
-    return Landscape(*fields) if is_island else Mirrored(*fields, site=site)
+    fields = settings.seed, preset, scale, relief
+
+    level = max(site.regions.levels("heights")[-1], (max(site.bounds.shape) >> 8).bit_length())
+    rect = site.bounds.at_level(level)
+    heights = site.window(rect, level)
+    rim = ~np.isnan(heights) & dilated(np.pad(np.isnan(heights), 1, constant_values=True), 1)
+    base = min(float(heights[rim].min(initial=0)), 0)
+    if preset == "mountains" and rim.any():
+        # On average as high as the site's rim, so that the site lies in no pit and on no mesa.
+        x, y = points_in_metres(site, rect, level, rim)
+        made = Landscape(*fields, 0, centre).ground(x, y, max(site.cell_size) * 2**level)
+        base = math.fsum((heights[rim] - made).tolist()) / len(made)
+    is_island = preset != "mountains" and (heights[rim] <= base).all()
+    if is_island or min(site.bounds.shape) < 16 or site.count_voids(site.bounds):
+        return Landscape(*fields, base, centre)
+    return Mirrored(*fields, base, centre, site=site)

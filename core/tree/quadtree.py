@@ -64,6 +64,13 @@ class QuadTree:
     def nbytes(self) -> int:
         return self._splits.nbytes + self._values.nbytes
 
+    @property
+    def is_consistent(self) -> bool:
+        """Is there a value for each leaf? Only a stored form from elsewhere can fail."""
+        split_count = sum(_count(split) for split, _ in self._depths())
+        has_all_bits = all(len(split) >= len(values) for split, values in self._depths())
+        return has_all_bits and self._values.shape == (3 * split_count + 1,)
+
     def to_array(self) -> np.ndarray:
         if self.leaf_count == 1:
             return np.full((self.size, self.size), self._values[0])
