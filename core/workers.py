@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from .errors import QuadTerraError
@@ -38,15 +39,23 @@ class Worker:
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
             # Ctrl-C is for the parent, which stops its workers itself.
             start_new_session=True,
+            pipesize=1 << 20,
         )
+        self._sending, self._receiving = threading.Lock(), threading.Lock()
         entry = Path(__file__).parent.parent / "__init__.py"
         self._send((__name__.removesuffix(".core.workers"), str(entry), sys.path))
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         assert self.process.stdout
         try:
-            self._send((function, args))
-            result, error = pickle.load(self.process.stdout)
+            # The next call may be sent while this one runs. Answers come in the same order.
+            with self._sending:
+                self._send((function, args))
+                self._receiving.acquire()
+            try:
+                result, error = pickle.load(self.process.stdout)
+            finally:
+                self._receiving.release()
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             raise QuadTerraError(
                 "A worker process died", advice="if memory ran out, use fewer workers"
@@ -66,11 +75,15 @@ class Worker:
 
 
 class WorkerPool(ThreadPoolExecutor):
-    """An executor whose threads each pass their calls to a worker, started when first needed."""
+    """An executor whose threads pass their calls to workers."""
 
     def __init__(self, count: int) -> None:
-        super().__init__(count)
-        self._workers: dict[int, Worker] = {}
+        # Two calls for each worker, so that it never waits for the next.
+        super().__init__(2 * count)
+        self._workers = [Worker() for _ in range(count)]
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
+        for worker in 2 * self._workers:
+            self._idle.put(worker)
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
         return super().submit(self._call, fn, *args, **kwargs)
@@ -78,18 +91,16 @@ class WorkerPool(ThreadPoolExecutor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         """Drop what is unfinished."""
         super().shutdown(wait=False, cancel_futures=True)
-        for worker in list(self._workers.values()):
+        for worker in self._workers:
             worker.stop()
         super().shutdown()
-        # One may have started meanwhile.
-        for worker in self._workers.values():
-            worker.stop()
 
     def _call(self, function: Callable[..., Any], *args: Any) -> Any:
-        thread = threading.get_ident()
-        if thread not in self._workers:
-            self._workers[thread] = Worker()
-        return self._workers[thread].call(function, *args)
+        worker = self._idle.get()
+        try:
+            return worker.call(function, *args)
+        finally:
+            self._idle.put(worker)
 
 
 def serve() -> None:

@@ -15,7 +15,8 @@ from quadterra import core
 from quadterra.core import settings
 from quadterra.core.cli import main
 
-ORDER = "errors steps settings folders workers cluster images tree materials terrain sources meshing tiles export viewer cli"
+ORDER = """errors steps settings folders workers cluster images
+    tree materials terrain sources meshing tiles export viewer cli"""
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

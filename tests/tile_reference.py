@@ -93,7 +93,7 @@ def check_promises(tiles, heights, cell, max_error):
             covered |= ~np.isnan(z)
         elif not np.isnan(heights).any():
             tightest = max(error, *(child.error for child in tiles.children(tile)))
-            assert tile.error <= tightest * 1.01 + 1e-3
+            assert tile.error <= tightest * 1.051 + 1e-3
         key = tile.key
         while key in tiles.tiles:
             holder, key = tiles.tiles[key], key.parent()

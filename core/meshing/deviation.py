@@ -103,19 +103,19 @@ def triangle_errors(
     return errors
 
 
-def measured_error(patch: Patch, mesh: GridMesh) -> float:
-    """The error of a mesh that is within the patch's tolerance, too high by at most 0.1%.
+def measured_error(patch: Patch, mesh: GridMesh, excess: float = 0.001) -> float:
+    """The error of a mesh that is within the patch's tolerance, too high by at most that share.
 
     A mesh that uses its tolerance to the full shows that early, and the rest is not measured.
     """
-    largest, start, count = 0.0, 0, 1024
+    largest, start, count = 0.0, 0, 128
     while start < len(mesh.triangles):
         corners = mesh.triangles[start : start + count].T
         x, y, z = mesh.columns[corners], mesh.rows[corners], mesh.z[corners]
         largest = max(largest, float(triangle_errors(patch.heights, x, y, z).max()))
-        if largest * 1.001 >= patch.tolerance:
+        if largest * (1 + excess) >= patch.tolerance:
             return patch.tolerance
-        start, count = start + count, min(2 * count, BATCH)
+        start, count = start + count, min(4 * count, BATCH)
     # Errors come rounded to float32.
     return min(largest * (1 + 2.0**-23), patch.tolerance)
 

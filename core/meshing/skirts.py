@@ -29,10 +29,15 @@ def profile(places: np.ndarray, z: np.ndarray) -> np.ndarray:
 
     A NaN height stands in each gap that a hole leaves.
     """
-    starts, ends = places.min(axis=1), places.max(axis=1)
-    gaps = np.setdiff1d(ends, starts) + 0.5
-    along, first = np.unique(np.append(places, gaps), return_index=True)
-    return np.stack([along, np.append(z, np.full(len(gaps), np.nan))[first]])
+    order = np.argsort(places, axis=1) + 2 * np.arange(len(places))[:, None]
+    starts, ends = order[np.argsort(places.take(order[:, 0]))].T
+    points = np.full((2, len(places), 3), np.nan)
+    for row, values in zip(points, (places, z), strict=True):
+        row[:, 0], row[:, 1] = values.take(starts), values.take(ends)
+    points[0, :, 2] = points[0, :, 1] + 0.5
+    kept = np.ones((len(places), 3), bool)
+    kept[:-1, 1:] = (points[0, :-1, 1] < points[0, 1:, 0])[:, None]
+    return points[:, kept]
 
 
 def overhangs(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:

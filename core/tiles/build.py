@@ -53,7 +53,7 @@ def build_steps(
         raise QuadTerraError(
             "A triangle budget needs a heightmap with skirts", advice="give max_error"
         )
-    grid = Grid.of(terrain, settings.tile_size) if terrain.regions else None
+    grid = Grid.of(terrain, settings.tile_size) if terrain.regions.levels(terrain.kind) else None
     if grid is None or grid.cells.is_empty:
         raise _nothing_to_mesh(terrain)
     terrain = _snapshot(terrain)

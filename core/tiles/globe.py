@@ -5,7 +5,9 @@ far quicker, and gives neighbouring tiles the same bits. The result is in the ea
 frame at the terrain's middle, so coordinates stay small.
 """
 
+import operator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -126,7 +128,7 @@ class Globe:
         terms = (
             a.take(at[1], axis=1) * b.take(at[0]) for a, b in zip(by_column, by_row, strict=True)
         )
-        return sum(terms, np.zeros(()))
+        return reduce(operator.iadd, terms)
 
     def _up(self, ground: np.ndarray) -> np.ndarray:
         turn, origin = self.transform[:3, :3], self.transform[:3, 3]

@@ -17,6 +17,8 @@ from ..meshing.textures import normal_map, relief_colors, texture_coordinates
 from .globe import Globe
 from .store import Arrays
 
+ERROR_EXCESS = 0.05
+"""A tile that comes this close to its tolerance is measured no further, and carries that."""
 WARP_SHARE = 0.03
 """The share of the tolerance that is left for bending onto the globe."""
 
@@ -66,11 +68,17 @@ class Samples:
         if self.globe:
             shifts = [max(*self.globe.reach, -low, high) * 2.0**-23] * 2
             slack += shifts[0]
-        for axis, (shift, places) in enumerate(zip(shifts, (ys, xs), strict=True)):
-            if shift:
-                rise = max(_largest(abs(np.diff(ground, axis=axis))), 0)
-                slack += shift * rise / (places[1] - places[0])
+        if any(shifts):
+            slack += shifts[0] * self._steepest[0] + shifts[1] * self._steepest[1]
         return float(slack)
+
+    @cached_property
+    def _steepest(self) -> list[float]:
+        """The largest slope northwards and eastwards."""
+        return [
+            max(_largest(abs(np.diff(self.ground, axis=axis))), 0) / (places[2] - places[1])
+            for axis, places in enumerate((self.ys, self.xs))
+        ]
 
     def patch(self, tolerance: float, strict: bool) -> Patch:
         """`strict` leaves room for all that is added to the error after meshing."""
@@ -87,7 +95,9 @@ class Samples:
         pinned = np.zeros(self.ground.shape, bool)
         xs, ys = self.xs[1:-1], self.ys[1:-1]
         dx, dy = xs[1] - xs[0], ys[1] - ys[0]
-        step = 2
+        step, steepest = 2, np.hypot(*self._steepest)
+        while step < self.size and globe.warp(step * np.hypot(dx, dy), steepest) <= allowed:
+            step *= 2
         while step < min(pinned.shape):
             corners = self.ground[::step, ::step]
             east, north = np.diff(corners[1:], axis=1) / dx, np.diff(corners[:, 1:], axis=0) / dy
@@ -127,7 +137,7 @@ def mesh_tile(
     margin = samples.slack + (_warp(samples.globe, patch, grid) if samples.globe else 0)
     places = np.stack([samples.columns[1:].take(grid.columns), samples.rows[1:].take(grid.rows)])
     arrays |= {
-        "error": np.array(measured_error(patch, grid) + margin),
+        "error": np.array(measured_error(patch, grid, ERROR_EXCESS) + margin),
         "margin": np.array(margin),
         "places": places.astype(np.int32),
         "z": grid.z,

@@ -1,7 +1,7 @@
 """The tiles of a height terrain, from the root down to where each meets every criterion."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +31,7 @@ def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Til
         max_error = 0.0 if settings.max_triangles else default_error(sampler.terrain)
     mesher, colorist = LevelMesher(sampler, runner, max_error), Colorist(sampler)
     tiles: dict[Node, Tile] = {}
-    parents: set[Node] = set()
+    parents: dict[Node, float] = {}  # With the error that their holes and colours call for.
     unmeasured: dict[Node, str] = {}
 
     keys = [grid.root]
@@ -51,12 +51,12 @@ def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Til
             if not mesher.is_complete(key):
                 # Most tiles fail at their own samples, and can wait for one pass over the source.
                 (unmeasured if tiles[key].error > max_error else doubtful)[key] = name
-        errors = yield from _remeasure(tiles, doubtful, sampler, runner)
+        errors = yield from _remeasure(tiles, doubtful, {}, sampler, runner)
         for key in filter(tiles.__contains__, keys):
             lacking = colorist.blur(key) or (key in doubtful and _hole_error(sampler, key))
             tiles[key] = replace(tiles[key], error=max(tiles[key].error, lacking))
             if lacking or key in unmeasured or errors.get(key, 0) > max_error:
-                parents.add(key)
+                parents[key] = lacking
             yield Progress("Choosing tiles", len(tiles), len(tiles))
         children = (child for key in keys if key in parents for child in key.children())
         keys = in_z_order([child for child in children if sampler.finest(child) is not None])
@@ -65,9 +65,8 @@ def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Til
     for key in sorted(parents):
         if not any(child in tiles for child in key.children()):
             del tiles[key]
-    yield from _remeasure(
-        tiles, {k: n for k, n in unmeasured.items() if k in tiles}, sampler, runner
-    )
+    unmeasured = {key: name for key, name in unmeasured.items() if key in tiles}
+    yield from _remeasure(tiles, unmeasured, parents, sampler, runner)
     if settings.seams == "skirt":
         yield from _hang_skirts(tiles, runner)
     colors = (yield from colorist.bake(list(tiles), runner)) if settings.textures else {}
@@ -81,13 +80,17 @@ def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Til
 
 
 def _remeasure(
-    tiles: dict[Node, Tile], meshes: Mapping[Node, str], sampler: Sampler, runner: Runner
+    tiles: dict[Node, Tile],
+    meshes: Mapping[Node, str],
+    floors: Mapping[Node, float],
+    sampler: Sampler,
+    runner: Runner,
 ) -> Steps[dict[Node, float]]:
-    """Raise these tiles' errors to what the source shows. Returns them weighted by detail."""
+    """Set these tiles' errors to what the source shows. Returns them weighted by detail."""
     weighted = {}
     for key, errors in (yield from measure(sampler, runner, meshes)).items() if meshes else ():
         plain, weighted[key] = (errors + runner.store[meshes[key]]["margin"]).tolist()
-        tiles[key] = replace(tiles[key], error=max(tiles[key].error, plain))
+        tiles[key] = replace(tiles[key], error=max(plain, floors.get(key, 0)))
     return weighted
 
 
@@ -128,7 +131,7 @@ def _hang_skirts(tiles: dict[Node, Tile], runner: Runner) -> Steps[None]:
 
 
 def _traits(
-    tiles: Mapping[Node, Tile], parents: set[Node], sampler: Sampler
+    tiles: Mapping[Node, Tile], parents: Iterable[Node], sampler: Sampler
 ) -> dict[Node, tuple[str, ...]]:
     """Of the materials on each tile without children."""
     palette, found = sampler.terrain.palette, {}
