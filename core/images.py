@@ -49,6 +49,6 @@ def decode_image(data: bytes) -> np.ndarray:
     from rasterio.errors import NotGeoreferencedWarning
     from rasterio.io import MemoryFile
 
-    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        with MemoryFile(data) as file, file.open() as image:
-            return image.read().transpose(1, 2, 0)
+    quiet = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
+    with quiet, MemoryFile(data) as file, file.open() as image:
+        return image.read().transpose(1, 2, 0)
