@@ -150,6 +150,7 @@ def test_filling_continues_a_slope_and_changes_nothing_else():
 def test_a_wholly_void_raster():
     void = np.full((3, 4), np.nan)
     assert rasters.from_heights(void).facts()["void_cells"] == 12
+    assert "Every sample is missing" in notices(rasters.from_heights(void))
     with pytest.raises(QuadTerraError, match="no height"):
         rasters.from_heights(void, nodata="fill")
 

@@ -191,6 +191,8 @@ def _complete(
 
         palette = load_palette(settings.palette) if settings.palette else None
         yield from write_material_map(terrain, path, palette, frame, written, fidelity)
+    if not terrain.height_range():
+        source.grids[0].note("Every sample is missing, so there is no ground.")
     terrain.notices = list(dict.fromkeys(terrain.notices + source.notices))
 
 
