@@ -163,6 +163,15 @@ def test_a_small_brush_refines_coarse_ground_and_a_large_one_does_not():
     assert terrain.finest_level(Rect(16, 16, 3000, 3000)) == 5
 
 
+def test_a_large_brush_paints_a_fine_site_exactly():
+    terrain = surroundings()
+    terrain.write(AREA, plane(AREA, 0))
+    edits.paint_material(terrain, Circle(-900, 0, 1000), 4)
+    inner = AREA.grown(-40).within(AREA)
+    equal(terrain.material_window(AREA)[inner], 4 * (np.hypot(X + 900, Y) <= 1000)[inner])
+    assert (terrain.material_window(Rect(-900, -50, -200, 50)) == 4).all()
+
+
 def test_a_huge_fill_costs_its_outline():
     terrain = HeightTerrain()
     edits.add_ground(terrain, Circle(0, 0, 3000), 2)

@@ -65,7 +65,7 @@ def picture(terrain: Terrain, settings: PlotSettings) -> np.ndarray:
     heights = around[1:-1, 1:-1]
     east, north = gradient(around, tuple(side * 2**level for side in terrain.cell_size))
     steepness = east * east + north * north
-    widths = np.zeros(0)
+    widths = np.zeros(0, np.uint8)
     if settings.outlines or settings.color == "level":
         viewpoint = settings.viewpoint
         widths = (

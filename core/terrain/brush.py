@@ -17,6 +17,7 @@ from .heights import HeightTerrain
 from .layers import EMPTY
 from .noise import smoothstep
 from .regions import Regions, square_of
+from .resampling import dilated
 from .writing import Change, apply, changed, filled, uniform
 
 MAX_REGIONS = 1 << 18
@@ -100,7 +101,7 @@ def stroke(
     finer = {n for tree in ("heights", effect.tree) for n in regions.levels(tree) if n < base}
     changes = []
     for at in sorted({base, *finer}):
-        rect = Rect(*(-(-n >> at) for n in area))
+        rect = _samples_in(area, at)
         for node, is_inside in _reached(regions, brush, effect.tree, rect, at, at < base):
             part = rect.overlap(square_of(node))
             if _can_fill(regions, brush, effect, node, part, is_inside):
@@ -150,11 +151,33 @@ def _dab(
         if effect.tree != "heights":
             held |= layers.own(regions, effect.tree, rect, node.level) > 0
         where &= held
+    if effect.tree != "heights" and node.level:
+        # Coarse paint would blur the fine paint's outline.
+        where &= dilated(~_has_finer_ground(regions, rect.grown(1), node.level), 1)
     if not where.any():
         return None
     value, chosen = effect.values(Dab(rect, node.level, weight))
     where &= chosen
     return changed(regions, node, rect, where, _by_tree(effect, value)) if where.any() else None
+
+
+def _has_finer_ground(regions: Regions, rect: Rect, level: int) -> np.ndarray:
+    found = np.zeros(rect.shape, bool)
+    for below in (below for below in regions.levels("heights") if below < level):
+        up = level - below
+        for node in regions.touching("heights", rect.at_level(-up), below):
+            square = square_of(node)
+            if not (part := _samples_in(square, up).overlap(rect)).is_empty:
+                marks = regions.cells(node, "fidelity", EMPTY["fidelity"])
+                found[part.within(rect)] |= (
+                    marks[part.at_level(-up).within(square)][:: 1 << up, :: 1 << up] > 0
+                )
+    return found
+
+
+def _samples_in(rect: Rect, up: int) -> Rect:
+    """The samples of a level this much coarser that lie among these."""
+    return Rect(*(-(-n >> up) for n in rect))
 
 
 def _can_fill(

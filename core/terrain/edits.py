@@ -40,7 +40,7 @@ def flatten(
     terrain: HeightTerrain, shape: Shape, height: float, *, falloff: float = 0, strength: float = 1
 ) -> Rect:
     """Move the ground towards a height. Holes stay."""
-    level = np.float32(_checked(height))
+    level = np.float32(float(_checked(height)))
     return _blend(terrain, Brush(shape, falloff, strength), lambda *_: level, constant=level)
 
 
@@ -66,7 +66,7 @@ def smooth(
 
 def add_ground(terrain: HeightTerrain, shape: Shape, height: float) -> Rect:
     """Make level ground, also in holes and past the terrain's edge."""
-    level = np.float32(_checked(height))
+    level = np.float32(float(_checked(height)))
     effect = Effect("heights", lambda _: (level, True), level)
     touched = stroke(terrain, Brush(shape), effect, shape.bounds)
     if not touched.is_empty:
@@ -109,7 +109,7 @@ def paint_detail(
         raise QuadTerraError(f"The detail is {detail}", "0 to 1")
     has_coarse = any(terrain.regions.levels("detail"))
 
-    def coded(amount: ArrayLike) -> np.ndarray:
+    def coded(amount: np.ndarray) -> np.ndarray:
         amount = np.rint(amount).astype(np.uint16)
         return amount | np.where(has_coarse | (amount > 0), 1 << DETAIL_BITS, 0).astype(np.uint16)
 
@@ -117,7 +117,7 @@ def paint_detail(
         old = layers.DETAIL.given(terrain.regions, dab.rect, dab.level).astype(np.uint8)
         return coded(old + (np.float32(255 * detail) - old) * dab.weight), True
 
-    effect = Effect("detail", blended, np.uint16(coded(255 * detail)))
+    effect = Effect("detail", blended, coded(np.array([255 * detail]))[0])
     return stroke(terrain, Brush(shape, falloff, strength), effect, terrain.bounds)
 
 

@@ -36,7 +36,7 @@ def generate_steps(
     landscape = Landscape(
         settings.seed, preset, scale, settings.relief or scale / 8, centre=(width / 2, width / 2)
     )
-    terrain = HeightTerrain(name=preset, cell_size=(settings.cell_size,) * 2)
+    terrain = HeightTerrain(name=preset, cell_size=(settings.cell_size, settings.cell_size))
     rect, fidelity = Rect(0, 0, settings.size, settings.size), settings.fidelity or "surface"
     yield from generate_into_steps(
         terrain, function or landscape, rect, 0, Fidelity[fidelity.upper()]
@@ -118,9 +118,8 @@ def write_generated(
         if has_biomes:
             east, north = gradient(around, tuple(side * 2**level for side in terrain.cell_size))
             slope = np.sqrt(east * east + north * north)[where]
-            biomes = source.biomes(
-                *points_in_metres(terrain, rect, level, where), heights[where], slope
-            )
+            x, y = points_in_metres(terrain, rect, level, where)
+            biomes = source.biomes(x, y, heights[where], slope)
             materials = np.zeros(rect.shape, np.uint16)
             materials[where] = np.take([_slot(terrain, biome) for biome in BIOMES], biomes)
         heights = np.maximum(heights, np.float32(source.sea_level))

@@ -163,7 +163,7 @@ class HeightTerrain(Terrain):
             "max": high,
             "void_cells": self.count_voids(self.bounds),
             "corners": {name: None if np.isnan(z) else z for name, z in heights.items()},
-            "crs": self.georeference.crs if self.georeference else None,
+            "crs": (self.georeference and self.georeference.crs) or None,
             "leaves": self.leaf_count,
         }
 

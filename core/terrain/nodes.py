@@ -90,7 +90,7 @@ def write_nodes(
         return
     if x.dtype.kind not in "ui" or y.dtype.kind not in "ui":
         raise QuadTerraError("A node's position is not whole")
-    if not np.isfinite([top, bottom]).all():
+    if not np.isfinite(top + bottom).all():
         raise QuadTerraError("A node's top or bottom is not finite")
     check_materials(material)
     check_range(x * float(1 << level), y * float(1 << level), 0)

@@ -48,7 +48,7 @@ def cast_ray(
                 crossings = np.flatnonzero((above[:-1] >= 0) & (above[1:] <= 0))
                 if not len(crossings):
                     break
-                times = np.linspace(*times[crossings[0] :][:2], len(times))
+                times = np.linspace(times[crossings[0]], times[crossings[0] + 1], len(times))
                 hit = times.mean()
             if hit is not None:
                 return tuple(((start + hit * heading) * scale).tolist())

@@ -35,7 +35,8 @@ class Mirrored(Landscape):
         heights[far] = share[far] * super().ground(x[far], y[far], spacing, fidelity)
         if near.any():
             cells, distance = cells[:, near], distance[near]
-            warp = [self.noise.smooth(*cells * (3 / reach), layer) for layer in (60, 61)]
+            u, v = cells * (3 / reach)
+            warp = [self.noise.smooth(u, v, layer) for layer in (60, 61)]
             cells = cells + 0.3 * np.minimum(distance, reach / 4) * warp
             cells = high - abs((cells - low) % (2 * (high - low)) - (high - low))
             level = round(spacing / max(east, north)).bit_length() - 1
