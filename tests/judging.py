@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from conftest import ROOT, require
+from conftest import ROOT, SHARED, require
 from PIL import Image
 
 from quadterra.core.viewer import Viewer
@@ -101,3 +101,21 @@ class Chromium:
         data = base64.b64decode(self.screenshot())
         self.evaluate("document.forms[0]?.removeAttribute('hidden')")
         return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
+
+
+def godot(project, scenes, background="#ff00ff", size="480x360"):
+    """Import the exports in a project's subfolders, and run judges/fly.gd on them."""
+    program = SHARED / "tools" / "godot4"
+    require(program.exists() and shutil.which("xvfb-run"), "Godot 4 with xvfb-run")
+    (project / "project.godot").write_text("config_version=5\n")
+    (project / "plan.json").write_text(json.dumps({"background": background, "scenes": scenes}))
+    shutil.copy(JUDGES / "fly.gd", project)
+    drawing = ["--rendering-driver", "opengl3", "--audio-driver", "Dummy", "--resolution", size]
+    for command in (
+        [program, "--headless", "--path", project, "--import"],
+        ["xvfb-run", "-a", program, "--path", project, *drawing, "-s", "fly.gd"],
+    ):
+        run = subprocess.run(command, capture_output=True, text=True, timeout=280, check=True)
+        # It exits with 0 whatever went wrong.
+        assert "ERROR" not in run.stdout + run.stderr, run.stderr
+    return json.loads((project / "result.json").read_text("utf-8"))

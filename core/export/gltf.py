@@ -11,7 +11,7 @@ from ..errors import QuadTerraError
 from ..images import encode_image
 from ..materials.colors import to_linear, to_srgb
 from ..meshing.mesh import Mesh
-from ..meshing.parts import Part, Shadings
+from ..meshing.parts import GROUND, Part, Shadings, swatch_pixels, swatch_side
 from ..terrain.voxels import VoxelTerrain
 from ..tiles.tileset import Texture, Tile, TileSet
 
@@ -19,7 +19,6 @@ COMPONENTS = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 
 TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
 VERTICES, INDICES = 34962, 34963
 LINEAR, LINEAR_MIPMAPS, NEAREST, CLAMP = 9729, 9987, 9728, 33071
-GLOW_WIDTH = 256
 MAX_BYTES = (1 << 32) - (1 << 28)
 """A file's length has 32 bits, and its JSON needs room too."""
 
@@ -27,8 +26,9 @@ MAX_BYTES = (1 << 32) - (1 << 28)
 class Glb:
     """One file: add nodes, then take its bytes."""
 
-    def __init__(self, shadings: Shadings, quantize: bool = False) -> None:
-        self.shadings, self.quantize = shadings, quantize
+    def __init__(self, shadings: Shadings, quantize: bool = False, swatches: bool = False) -> None:
+        """With `swatches`, blocks take their colours from an image, not from their vertices."""
+        self.shadings, self.quantize, self.swatches = shadings, quantize, swatches
         self.document: dict[str, Any] = {
             "asset": {"version": "2.0", "generator": "QuadTerra"},
             "scene": 0,
@@ -38,8 +38,11 @@ class Glb:
         """The bytes of the arrays and images so far."""
         self._chunks: list[bytes] = []
 
-    def add(self, name: str, tiles: TileSet, tile: Tile) -> None:
-        parts, textures = self.shadings.parts(tiles.mesh(tile)), tiles.textures(tile)
+    def add(
+        self, name: str, tiles: TileSet, tile: Tile, images: Mapping[str, str] | None = None
+    ) -> None:
+        """`images` names files that hold the tile's textures, which then stay outside."""
+        parts, textures = self.shadings.parts(tiles.mesh(tile)), images or tiles.textures(tile)
         cell = _whole_cells(tiles, tile) if self.quantize else None
         node = self._node(name, [self._primitive(part, textures, cell) for part in parts])
         if cell is not None:
@@ -67,10 +70,13 @@ class Glb:
         return node
 
     def _primitive(
-        self, part: Part, textures: Mapping[str, Texture], cell: np.ndarray | None
+        self, part: Part, textures: Mapping[str, Texture | str], cell: np.ndarray | None
     ) -> dict[str, Any]:
         mesh, shading = part.mesh, part.shading
-        surface = {"metallicFactor": shading.metalness, "roughnessFactor": shading.roughness}
+        surface: dict[str, Any] = {
+            "metallicFactor": shading.metalness,
+            "roughnessFactor": shading.roughness,
+        }
         material: dict[str, Any] = {"name": shading.name, "pbrMetallicRoughness": surface}
         positions = y_up(mesh.positions)
         if cell is not None:
@@ -80,19 +86,25 @@ class Glb:
             attributes["NORMAL"] = self._fractions(y_up(mesh.normals), "i1")
         if textures and mesh.uvs is not None:
             attributes["TEXCOORD_0"] = self._fractions(mesh.uvs, "<u2")
-            material["pbrMetallicRoughness"]["baseColorTexture"] = self._texture(textures["color"])
-        elif mesh.vertex_materials is not None:
-            attributes["COLOR_0"] = self._colors(mesh.vertex_materials, shading.transparent)
+            surface["baseColorTexture"] = self._texture(textures["color"])
+        elif (indices := mesh.vertex_materials) is not None:
+            is_swatched = self.swatches and shading is not GROUND
+            if not is_swatched:
+                attributes["COLOR_0"] = self._colors(indices, shading.transparent)
+            if is_swatched or shading.emission:
+                used, attributes["TEXCOORD_0"] = self._swatch_places(indices)
+                if is_swatched:
+                    surface["baseColorTexture"] = self._swatch_image(self.shadings.colors[used])
+                if shading.emission:
+                    material |= self._glow(used, shading.emission)
         else:
             bare = [*to_linear(self.shadings.colors[0, :3]).tolist(), 1]
-            material["pbrMetallicRoughness"]["baseColorFactor"] = bare
+            surface["baseColorFactor"] = bare
         if "normal" in textures and mesh.tangents is not None:
             attributes["TANGENT"] = self._fractions(y_up(mesh.tangents), "i1")
             material["normalTexture"] = self._texture(textures["normal"])
         if shading.transparent:
             material["alphaMode"] = "BLEND"
-        if shading.emission and mesh.vertex_materials is not None:
-            attributes["TEXCOORD_0"] = self._glow(material, mesh.vertex_materials, shading.emission)
         return {
             "attributes": attributes,
             "indices": self._indices(mesh),
@@ -119,25 +131,35 @@ class Glb:
         colors = (linear * 65535).round().astype("<u2").take(materials, axis=0, mode="clip")
         return self._accessor(colors, normalized=True)
 
-    def _glow(self, material: dict[str, Any], indices: np.ndarray, most: float) -> int:
+    def _glow(self, used: np.ndarray, most: float) -> dict[str, Any]:
         """glTF has no emission per vertex, so vertices point into an image of the lights."""
-        used, texel = np.unique(indices, return_inverse=True)
         light = to_linear(self.shadings.colors[used, :3]) * self.shadings.emissions[used, None]
-        width = min(GLOW_WIDTH, 1 << (len(used) - 1).bit_length())
-        pixels = np.zeros((1 << ((len(used) - 1) // width).bit_length(), width, 3), np.uint8)
-        pixels.reshape(-1, 3)[: len(used)] = (to_srgb(light / most) * 255).round()
-        image = Texture(encode_image(pixels, "png"), "png")
-        material["emissiveTexture"] = self._texture(image, smooth=False)
-        material["emissiveFactor"] = [min(most, 1)] * 3
+        image = self._swatch_image(to_srgb(light / most))
+        fields = {"emissiveTexture": image, "emissiveFactor": [min(most, 1)] * 3}
         if most > 1:
-            material["extensions"] = {"KHR_materials_emissive_strength": {"emissiveStrength": most}}
+            fields["extensions"] = {"KHR_materials_emissive_strength": {"emissiveStrength": most}}
             self._shared("extensionsUsed", "KHR_materials_emissive_strength")
-        places = (np.c_[texel % width, texel // width] + 0.5) / (width, len(pixels))
-        return self._accessor(places.astype("<f4"))
+        return fields
 
-    def _texture(self, texture: Texture, smooth: bool = True) -> dict[str, int]:
-        kind = "image/png" if texture.suffix == "png" else "image/jpeg"
-        image = self._append("images", {"bufferView": self._view(texture.data), "mimeType": kind})
+    def _swatch_places(self, indices: np.ndarray) -> tuple[np.ndarray, int]:
+        """The palette indices in use, and each vertex's place in an image of them."""
+        present = np.bincount(indices) > 0
+        used, texels = np.flatnonzero(present), np.cumsum(present) - 1
+        side = swatch_side(len(used))
+        places = (np.c_[texels % side, texels // side] + 0.5) / side
+        accessor = self._fractions(places.astype("<f4").take(indices, axis=0), "<u2")
+        return used.clip(max=len(self.shadings.colors) - 1), accessor
+
+    def _swatch_image(self, srgb: np.ndarray) -> dict[str, int]:
+        return self._texture(Texture(encode_image(swatch_pixels(srgb), "png"), "png"), smooth=False)
+
+    def _texture(self, texture: Texture | str, smooth: bool = True) -> dict[str, int]:
+        if isinstance(texture, str):
+            image = self._append("images", {"uri": texture})
+        else:
+            kind = "image/png" if texture.suffix == "png" else "image/jpeg"
+            view = self._view(texture.data)
+            image = self._append("images", {"bufferView": view, "mimeType": kind})
         near, far = (LINEAR, LINEAR_MIPMAPS) if smooth else (NEAREST, NEAREST)
         sampler = {"magFilter": near, "minFilter": far, "wrapS": CLAMP, "wrapT": CLAMP}
         entry = {"source": image, "sampler": self._shared("samplers", sampler)}

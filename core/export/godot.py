@@ -14,7 +14,7 @@ from .gltf import Glb
 from .writing import Writing, printable
 
 ENTRY = "terrain.tscn"
-IMPORT_SETTINGS = b"""[remap]
+MESH_SETTINGS = b"""[remap]
 
 importer="scene"
 importer_version=1
@@ -28,7 +28,21 @@ meshes/generate_lods=false
 meshes/force_disable_compression=true
 gltf/embedded_image_handling=3
 """
-"""Godot's own levels and compression move borders, and the textures it extracts fill the folder."""
+"""Godot's own levels and compression move borders."""
+IMAGE_SETTINGS = b"""[remap]
+
+importer="texture"
+type="CompressedTexture2D"
+
+[params]
+
+compress/mode=0
+compress/normal_map=2
+mipmaps/generate=true
+roughness/mode=1
+detect_3d/compress_to=0
+"""
+"""Block compression would make the texels that neighbours share differ."""
 
 
 def write(writing: Writing) -> Steps[bytes]:
@@ -39,12 +53,13 @@ def write(writing: Writing) -> Steps[bytes]:
         name, file = f"Tile_{tile.label}", f"tiles/{tile.label}.glb"
         coarser |= dict.fromkeys(tile.children, name if tile.triangle_count else coarser[tile.key])
         if tile.triangle_count:
-            glb = Glb(writing.shadings)
-            glb.add("Mesh", tiles, tile)
+            # Its Compatibility renderer shows vertex colours too dark.
+            glb = Glb(writing.shadings, swatches=True)
+            glb.add("Mesh", tiles, tile, _images(writing, tile))
             if not tile.children and (shape := collider.mesh(tile)):
                 glb.add_shape("Collision-colonly", shape)
             writing.replace(tile, file, glb.to_bytes())
-            writing.folder.hand_over(f"{file}.import", IMPORT_SETTINGS)
+            writing.folder.hand_over(f"{file}.import", MESH_SETTINGS)
             resources.append(f'[ext_resource type="PackedScene" path="{file}" id="{name}"]')
             nodes += _nodes(writing, tile, name, coarser[tile.key])
             editable.append(f'[editable path="{name}"]')
@@ -52,6 +67,16 @@ def write(writing: Writing) -> Steps[bytes]:
     root = f'[node name="Terrain" type="Node3D"]\nmetadata/terrain = {_quoted(tiles.name)}'
     sections = ["[gd_scene format=3]", "\n".join(resources), root, *nodes, "\n".join(editable)]
     return "\n\n".join(sections).encode() + b"\n"
+
+
+def _images(writing: Writing, tile: Tile) -> dict[str, str]:
+    """Beside the mesh: those inside it get no mipmaps, or are copied out by Godot."""
+    names = {}
+    for role, texture in writing.tiles.textures(tile).items():
+        names[role] = f"{tile.label}_{role}.{texture.suffix}"
+        writing.replace(tile, f"tiles/{names[role]}", texture.data)
+        writing.folder.hand_over(f"tiles/{names[role]}.import", IMAGE_SETTINGS)
+    return names
 
 
 def _nodes(writing: Writing, tile: Tile, name: str, coarser: str | None) -> list[str]:

@@ -75,6 +75,17 @@ class Shadings:
         ]
 
 
+def swatch_side(count: int) -> int:
+    """The texels along a square image of this many colours: a power of two."""
+    return 1 << ((count - 1).bit_length() + 1) // 2
+
+
+def swatch_pixels(colors: np.ndarray) -> np.ndarray:
+    """(side, side, bands) uint8, filled row by row with (n, bands) colours from 0 to 1."""
+    side = swatch_side(len(colors))
+    return np.resize((colors * 255).round().astype(np.uint8), (side, side, colors.shape[1]))
+
+
 def _faceted(mesh: Mesh, chosen: np.ndarray) -> Mesh:
     """These triangles of a block mesh, sharing a vertex only if they share normal and material."""
     assert mesh.materials is not None

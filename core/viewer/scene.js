@@ -89,6 +89,9 @@ function refresh() {
   if (!root && shown.length) {
     root = sensors[0]?.[1] ?? factsOf(shown[0]);
     panel.setError(root.screen_error);
+    // VRML97 cannot say what a viewpoint turns around.
+    const [x, y, z] = shown.reduce((sum, { bboxCenter }) => sum.add(bboxCenter), new X3D.SFVec3f()).divide(shown.length);
+    scene.getNamedNode("Overview").centerOfRotation = new X3D.SFVec3f(x, z, -y);
   }
   const options = panel.options();
   for (const group of shown) dress(group, options);
@@ -103,6 +106,7 @@ function look(from, at) {
   const way = end.subtract(start).normalize(), view = scene.getNamedNode("Overview");
   const pitch = new X3D.SFRotation(1, 0, 0, Math.asin(way.y));
   view.position = start;
+  view.centerOfRotation = end;
   view.orientation = pitch.multiply(new X3D.SFRotation(0, 1, 0, Math.atan2(-way.x, -way.z)));
   view.getValue().resetUserOffsets();
 }

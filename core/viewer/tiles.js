@@ -50,7 +50,7 @@ function begin() {
   Object.assign(camera, { near: across / 1e6, far: across * 200 });
   Object.assign(controls, { minDistance: across / 1e4, cameraRadius: across / 1e5, maxAltitude: Math.PI });
   controls.adjustHeight = false;
-  look([x, y - 0.75 * across, z + 0.5 * across], [x, y, z]);
+  look([x, y - 0.65 * across, z + 0.45 * across], [x, y, z]);
   resize();
 }
 
@@ -73,9 +73,10 @@ function dress(tile, { tint, wireframe, boxes: outlined }) {
   const color = new THREE.Color().setRGB(...panel.tintOf(rootLevel - tile.extras.key[0]), THREE.SRGBColorSpace);
   tile.engineData.scene.traverse(({ material }) => {
     if (!material) return;
-    material.userData.color ??= material.color.clone();
-    material.color.copy(tint ? color : material.userData.color);
-    material.wireframe = wireframe;
+    const { map, vertexColors } = material;
+    const own = (material.userData.own ??= { color: material.color.clone(), map, vertexColors });
+    material.setValues({ wireframe, ...(tint ? { color, map: null, vertexColors: false } : own) });
+    material.needsUpdate = map !== material.map || vertexColors !== material.vertexColors;
   });
   if (outlined) boxes.add(new THREE.Box3Helper(boxOf(tile), color));
 }

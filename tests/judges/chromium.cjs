@@ -14,12 +14,12 @@ const FLAGS = [
 
 async function main(executablePath) {
   const browser = await chromium.launch({ executablePath, args: FLAGS });
-  let page, requests, problems;
+  let page, requests, problems, release;
   const commands = {
     async open(url, width, height) {
       await page?.close();
       page = await browser.newPage({ viewport: { width, height } });
-      page.setDefaultTimeout(120_000);
+      page.setDefaultTimeout(60_000);
       [requests, problems] = [[], []];
       page.on("request", request => requests.push(request.url()));
       page.on("pageerror", error => problems.push(String(error.stack ?? error)));
@@ -32,6 +32,12 @@ async function main(executablePath) {
     fill: (selector, value) => page.fill(selector, value),
     press: (key, delay) => page.keyboard.press(key, { delay }),
     screenshot: async () => (await page.screenshot()).toString("base64"),
+    // Requests that match wait until they are released.
+    async hold(pattern) {
+      const released = new Promise(resolve => (release = resolve));
+      await page.route(pattern, route => released.then(() => route.continue()));
+    },
+    release: () => release(),
     requests: () => requests.splice(0),
     problems: () => problems.splice(0),
   };
