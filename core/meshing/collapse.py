@@ -49,9 +49,9 @@ class _Collapsing:
         self.unit = min(max(patch.tolerance, float(np.ptp(draft.z)) * 1e-6, 1e-20), 1e20)
         """The tolerance, as far as costs measured in it stay within float32."""
 
-        self.points = self._points(draft.columns, draft.rows, draft.z)
-        self.corners = draft.triangles.T.astype(np.intp, order="C")
-        self.pinned = _on_boundary(self.corners, len(draft.z))
+        self.points: np.ndarray = self._points(draft.columns, draft.rows, draft.z)
+        self.corners: np.ndarray = draft.triangles.T.astype(np.intp, order="C")
+        self.pinned: np.ndarray = _on_boundary(self.corners, len(draft.z))
         if patch.pinned is not None:
             self.pinned |= patch.pinned[draft.rows, draft.columns]
         self.attempts = Attempts(len(draft.z))

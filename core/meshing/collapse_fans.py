@@ -104,19 +104,20 @@ def _rows(blades: Blades) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _crossings(blades: Blades, blade: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first x and the number of samples, each (s,) float32, of blades in the rows `y`."""
     (ax, ay), (bx, by) = gather(blades.a[:2], blade), gather(blades.b[:2], blade)
-    first, last = np.float32(-np.inf), np.float32(np.inf)
-    # Each edge asks for rate × x > need. The halves keep rounding from moving a sample across.
-    for rate, need in (
-        (by, bx * y + 0.5),
-        (-ay, -0.5 - ax * y),
-        (ay - by, (ax - bx) * y - (ax * by - ay * bx) + 0.5),
-    ):
-        rate = rate + np.float32(1e-12)  # A level edge becomes a left one, far away.
-        crossing, side = need / rate, rate * np.float32(1e30)
-        first = np.maximum(first, np.minimum(crossing, side))
-        last = np.minimum(last, np.maximum(crossing, side))
-    first = np.ceil(first)
-    return first, np.floor(last) - first + 1
+    # The halves keep rounding from moving a sample across an edge.
+    first, last = _beyond(by, bx * y + 0.5)
+    first_a, last_a = _beyond(-ay, -0.5 - ax * y)
+    first_rim, last_rim = _beyond(ay - by, (ax - bx) * y - (ax * by - ay * bx) + 0.5)
+    first = np.ceil(np.maximum(np.maximum(first, first_a), first_rim))
+    last = np.floor(np.minimum(np.minimum(last, last_a), last_rim))
+    return first, last - first + 1
+
+
+def _beyond(rate: np.ndarray, need: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest x with rate × x > need. One of the two is as good as infinite."""
+    rate = rate + 1e-12  # A level edge becomes a left one, far away.
+    crossing, side = need / rate, rate * 1e30
+    return np.minimum(crossing, side), np.maximum(crossing, side)
 
 
 def _by_length(length: np.ndarray) -> tuple[np.ndarray, Iterator[tuple[int, slice]]]:
