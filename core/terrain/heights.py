@@ -254,7 +254,7 @@ class HeightTerrain(Terrain):
         for below in self.regions.levels("heights"):
             under = rect.grown(1).at_level(below - level)
             for node in list(self.regions.touching("heights", under, below)):
-                if below >= level or self.regions.entries[node].summary.fidelities[0] >= fidelity:
+                if below >= level or self.regions.lowest_fidelity(node) >= fidelity:
                     continue
                 part = under.overlap(square_of(node))
                 marks = layers.own(self.regions, "fidelity", part, below)

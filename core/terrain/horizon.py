@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import QuadTerraError
 from ..settings.generating import HorizonSettings
 from ..steps import Progress, Steps, finish
-from ..tree import REGION_SIZE, Node, Rect
+from ..tree import REGION_SIZE, Rect
 from .base import Terrain
 from .fidelity import HAND_EDIT, Fidelity
 from .generating import Function, Source, ground, write_generated
@@ -61,13 +61,15 @@ def extend_horizon_steps(
     has_biomes = not site.rules and _has_own_materials(site)
     wider = site.copy()
     for level in range(levels[0], top + 1):
-        parts = list(_near(site, whole, level, None if level == top else width))
+        # The first two rings are long, and only have to lead away from the edge.
+        reach = max(width >> max(levels[0] + 2 - level, 0), _SWEEPS)
+        parts = list(_near(site, whole, level, None if level == top else reach))
         for done, rect in enumerate(parts):
             yield Progress(f"Generating ring {level - levels[0] + 1}", done, len(parts))
-            known = ~np.isnan(site.window(rect.grown(width + 1), level))
-            where = ~known[width:-width, width:-width]
+            known = ~np.isnan(site.window(rect.grown(reach + 1), level))
+            where = ~known[reach:-reach, reach:-reach]
             if level < top:
-                where &= dilated(known, width)
+                where &= dilated(known, reach)
             if where[1:-1, 1:-1].any():
                 used = _holding(where[1:-1, 1:-1], rect)
                 rect, where = used, where[used.grown(1).within(rect.grown(1))]
@@ -153,7 +155,7 @@ def _better_than(terrain: HeightTerrain, fidelity: Fidelity) -> HeightTerrain:
     site = terrain.copy()
     regions = site.regions
     held = [node for node, entry in regions.entries.items() if "fidelity" in entry.leaves]
-    if all(_lowest(site, node) > fidelity for node in held):
+    if all(regions.lowest_fidelity(node) > fidelity for node in held):
         return site
     site.bounds = Rect(0, 0, 0, 0)
     for node in list(regions):
@@ -166,11 +168,3 @@ def _better_than(terrain: HeightTerrain, fidelity: Fidelity) -> HeightTerrain:
         if (marks > fidelity).any():
             site.extend(span_of(_holding(marks > fidelity, square), node.level))
     return site
-
-
-def _lowest(terrain: HeightTerrain, node: Node) -> int:
-    """The lowest fidelity among the samples that a region has."""
-    if lowest := terrain.regions.entries[node].summary.fidelities[0]:
-        return lowest
-    marks = terrain.regions[node].trees["fidelity"].values
-    return int(marks[marks > 0].min())

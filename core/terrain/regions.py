@@ -169,6 +169,13 @@ class Regions(MutableMapping[Node, Region]):
                 return True
         return False
 
+    def lowest_fidelity(self, node: Node) -> int:
+        """Among the samples that a region has. A complete region is not read for it."""
+        if lowest := self.entries[node].summary.fidelities[0]:
+            return lowest
+        marks = self[node].trees["fidelity"].values
+        return int(marks[marks > 0].min())
+
     def cells(self, node: Node, tree: str, empty: np.generic) -> np.ndarray:
         """A region's tree as a read-only array. Heights are float32 metres, NaN where absent."""
         if node not in self._holding.get((tree, node.level), ()):

@@ -14,6 +14,9 @@ from .landscape import Landscape
 from .noise import smoothstep
 from .resampling import dilated, interpolated
 
+_REACH = 384
+"""In samples. A wider reflection would cost as many triangles as the site."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mirrored(Landscape):
@@ -26,7 +29,7 @@ class Mirrored(Landscape):
     ) -> np.ndarray:
         (x0, y0, x1, y1), (east, north) = self.site.bounds, self.site.cell_size
         low, high = np.array([[[x0], [y0]], [[x1 - 1], [y1 - 1]]])
-        reach = 0.6 * (high - low).min()
+        reach = min(0.6 * (high - low).min(), _REACH << self.site.regions.levels("heights")[-1])
         cells = np.array([x / east, y / north])
         beyond = cells - cells.clip(low, high)
         distance = np.sqrt((beyond * beyond).sum(axis=0))
