@@ -11,7 +11,7 @@ from .normals import unit
 from .patch import GridMesh
 
 # The tint of a terrain without materials: sRGB from its lowest ground to its highest, and cliffs.
-_LEVELS = [(88, 122, 72), (122, 140, 84), (156, 146, 104), (150, 134, 116), (206, 202, 196)]
+_LEVELS = [(104, 124, 78), (138, 140, 92), (156, 140, 108), (146, 132, 120), (214, 212, 208)]
 _CLIFF = 124, 116, 108
 
 

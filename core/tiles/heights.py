@@ -108,7 +108,8 @@ def _hang_skirts(tiles: dict[Node, Tile], runner: Runner) -> Steps[None]:
     profiles = {}
     for key, tile in tiles.items():
         arrays = runner.store[tile.mesh_key]
-        profiles[key] = [arrays[f"profile {side}"] for side in skirts.SIDES]
+        # Copies: a view would keep the whole of a stored tile in memory.
+        profiles[key] = [arrays[f"profile {side}"].copy() for side in skirts.SIDES]
         yield Progress("Closing seams", len(profiles), 2 * len(tiles))
     depths: defaultdict[Node, dict[int, float]] = defaultdict(dict)
     for key, side, other in facing(tiles):
