@@ -71,7 +71,7 @@ def horizons(quality: str) -> Iterator[list[object]]:
         terrain = core.from_heights(site)
         if has_horizon:
             core.extend_horizon(terrain, horizon=64_000)
-        return core.build(terrain, max_error=0.1, quality=quality, workers=1)
+        return core.build(terrain, quality=quality, workers=1)
 
     costs = []
     for has_horizon in False, True:
@@ -87,4 +87,4 @@ if __name__ == "__main__":
     table(["Map", "Dab of radius 32", *(f"{name}, ms" for name in BRUSHES), "Target"], dabs())
     table(["Fill", "Seconds", "Peak MB", "Target"], fills())
     header = ["Quality", "2 km site at 1 m", "Alone", "With a 64 km horizon", "Ratio", "Target"]
-    table(header, (row for quality in ("draft", "compact") for row in horizons(quality)))
+    table(header, (row for quality in ("compact", "draft") for row in horizons(quality)))

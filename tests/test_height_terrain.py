@@ -54,6 +54,19 @@ def test_coarse_data_is_interpolated_and_stays_coarse_beside_a_site():
     assert terrain.facts()["void_cells"] == 0
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_every_level_thins_the_finest_among_scattered_sites(seed):
+    terrain, rng = surroundings(), np.random.default_rng(seed)
+    for level in 0, 1, 0, 2, 3, 0:
+        terrain.window(AREA.at_level(2), 2)
+        x, y = (rng.integers(-12, 12, 2) * 16 + rng.integers(-1, 2, 2) >> level).tolist()
+        terrain.write(Rect(x, y, x + 16, y + 17), rng.random((17, 16), np.float32), level=level)
+    rect = Rect(-256, -256, 256, 256)
+    for level in range(1, 8):
+        step = 2**level
+        equal(terrain.window(rect.at_level(level), level), terrain.window(rect)[::step, ::step])
+
+
 def test_lower_fidelity_never_replaces_higher_at_any_level():
     site, coarse = Rect(0, 0, 40, 40), Rect(-4, -4, 5, 5)
     for fine, broad in [(2, 3), (3, 3), (4, 3)]:

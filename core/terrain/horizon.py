@@ -71,7 +71,7 @@ def extend_horizon_steps(
             if level < top:
                 where &= dilated(known, reach)
             if where[1:-1, 1:-1].any():
-                used = _holding(where[1:-1, 1:-1], rect)
+                used = rect.holding(where[1:-1, 1:-1])
                 rect, where = used, where[used.grown(1).within(rect.grown(1))]
                 lift = np.nan_to_num(given_heights(lifts.regions, rect.grown(1), level))
                 write_generated(wider, source, rect, level, fidelity, where, lift, has_biomes)
@@ -87,12 +87,6 @@ def _has_own_materials(site: HeightTerrain) -> bool:
         for node, entry in site.regions.entries.items()
         if "materials" in entry.leaves
     )
-
-
-def _holding(cells: np.ndarray, rect: Rect) -> Rect:
-    """The smallest part of a rectangle that has all its true cells."""
-    x, y = (np.flatnonzero(cells.any(axis)).tolist() for axis in (0, 1))
-    return Rect(rect.x0 + x[0], rect.y0 + y[0], rect.x0 + x[-1] + 1, rect.y0 + y[-1] + 1)
 
 
 def _middle(rect: Rect) -> Rect:
@@ -166,5 +160,5 @@ def _better_than(terrain: HeightTerrain, fidelity: Fidelity) -> HeightTerrain:
             if (worse := (tiers > 0) & (tiers <= fidelity)).any():
                 apply(regions, changed(regions, node, square, worse, {n: EMPTY[n] for n in trees}))
         if (marks > fidelity).any():
-            site.extend(span_of(_holding(marks > fidelity, square), node.level))
+            site.extend(span_of(square.holding(marks > fidelity), node.level))
     return site

@@ -29,6 +29,8 @@ class Layer(NamedTuple):
     """The samples as the data at their level and above have them."""
     halve: Callable[[np.ndarray], np.ndarray]
     """(n, m) from (2n + 1, 2m + 1) of the level below, whose first sample is an odd one."""
+    unsettled: Callable[[np.ndarray], np.ndarray] | None = None
+    """The given samples that thinning may change even without finer data; None for all."""
 
 
 def sample(regions: Regions, bounds: Rect, layer: Layer, rect: Rect, level: int) -> np.ndarray:
@@ -44,7 +46,16 @@ def sample(regions: Regions, bounds: Rect, layer: Layer, rect: Rect, level: int)
 
     def thinned(part: Rect) -> np.ndarray:
         samples = np.full(part.shape, EMPTY[layer.tree])
-        if not (inner := part.overlap(reach)).is_empty:
+        inner = part.overlap(reach)
+        if layer.unsettled and not inner.is_empty and regions.levels(layer.tree)[-1] >= level:
+            # Around a site, most of a coarse square needs no thinning.
+            samples[inner.within(part)] = given = layer.given(regions, inner, level)
+            needed = layer.unsettled(given)
+            for held in regions.finer_parts(layer.tree, inner, level):
+                if not (held := held.overlap(inner)).is_empty:
+                    needed[held.within(inner)] = True
+            inner = inner.holding(needed)
+        if not inner.is_empty:
             x0, y0, x1, y1 = inner.at_level(-1)
             finer = sample(regions, bounds, layer, Rect(x0 - 1, y0 - 1, x1, y1), level - 1)
             samples[inner.within(part)] = layer.halve(finer)
@@ -84,12 +95,15 @@ def has_coarser(regions: Regions, tree: str, rect: Rect, level: int) -> bool:
 
 def given_heights(regions: Regions, rect: Rect, level: int) -> np.ndarray:
     heights = own(regions, "heights", rect, level)
-    if np.isnan(heights).any() and has_coarser(regions, "heights", rect, level):
-        x0, y0, x1, y1 = rect
+    if max(regions.levels("heights"), default=0) <= level:
+        return heights
+    gap = rect.holding(np.isnan(heights))
+    if not gap.is_empty and has_coarser(regions, "heights", gap, level):
+        x0, y0, x1, y1 = gap
         around = Rect(x0 >> 2 << 1, y0 >> 2 << 1, (x1 >> 1) + 1, (y1 >> 1) + 1)
-        finer = doubled(given_heights(regions, around, level + 1))
-        absent = own(regions, "fidelity", rect, level) == 0
-        np.copyto(heights, finer[rect.within(around.at_level(-1))], where=absent)
+        finer = doubled(given_heights(regions, around, level + 1))[gap.within(around.at_level(-1))]
+        absent = own(regions, "fidelity", gap, level) == 0
+        np.copyto(heights[gap.within(rect)], finer, where=absent)
     return heights
 
 
@@ -146,11 +160,16 @@ def _halved_fidelity(fine: np.ndarray) -> np.ndarray:
     return np.minimum(rows[:, 1::2], rows[:, 2::2])
 
 
-HEIGHTS = Layer("heights", given_heights, halved)
+HEIGHTS = Layer("heights", given_heights, halved, np.isnan)
 MATERIALS = Layer(
     "materials", partial(_highest, "materials", 0.5, MATERIAL_BITS), _halved_materials
 )
 DETAIL = Layer("detail", partial(_highest, "detail", 0.5, DETAIL_BITS), _halved_detail)
 node_materials = partial(_highest, "materials", 0.0, MATERIAL_BITS)
-FIDELITY = Layer("fidelity", partial(_highest, "fidelity", 0.0, 0), _halved_fidelity)
+FIDELITY = Layer(
+    "fidelity",
+    partial(_highest, "fidelity", 0.0, 0),
+    _halved_fidelity,
+    lambda given: np.zeros(given.shape, bool),
+)
 """Per node: a node has the fidelity of one that it lies in, or the lowest of its children's."""

@@ -16,6 +16,7 @@ from ..tree.quadtree import MAX_LEVEL
 MAX_REGION_LEVEL = 20
 CACHED_BYTES = 192 << 20
 CHUNKS = REGION_SIZE >> CHUNK_LEVEL
+_FULL_ROW = (1 << CHUNKS) - 1
 SQUARE = REGION_SIZE, REGION_SIZE
 
 
@@ -164,10 +165,19 @@ class Regions(MutableMapping[Node, Region]):
                 .within(square_of(node).at_level(CHUNK_LEVEL))
             )
             row = (1 << columns.stop) - (1 << columns.start)
-            wanted = sum(row << CHUNKS * y for y in range(rows.start, rows.stop))
+            wanted = row * (((1 << CHUNKS * rows.stop) - (1 << CHUNKS * rows.start)) // _FULL_ROW)
             if self.entries[node].summary.occupied & wanted:
                 return True
         return False
+
+    def finer_parts(self, tree: str, rect: Rect, level: int) -> Iterator[Rect]:
+        """Rectangles of a level's samples that hold all the finer data in or beside `rect`."""
+        for below in (below for below in self.levels(tree) if below < level):
+            for node in self.touching(tree, rect.grown(1).at_level(below - level), below):
+                bits = self.entries[node].summary.occupied.to_bytes(CHUNKS**2 // 8, "little")
+                chunks = np.unpackbits(np.frombuffer(bits, np.uint8), bitorder="little")
+                held = square_of(node).at_level(CHUNK_LEVEL).holding(chunks.reshape(CHUNKS, -1))
+                yield held.at_level(-CHUNK_LEVEL).at_level(level - below).grown(1)
 
     def lowest_fidelity(self, node: Node) -> int:
         """Among the samples that a region has. A complete region is not read for it."""

@@ -64,6 +64,13 @@ class Rect(NamedTuple):
             return Rect(*(n << -up for n in self))
         return Rect(self.x0 >> up, self.y0 >> up, -(-self.x1 >> up), -(-self.y1 >> up))
 
+    def holding(self, cells: np.ndarray) -> "Rect":
+        """The smallest part of this rectangle that has all the true ones of its cells [y, x]."""
+        x, y = (np.flatnonzero(cells.any(axis)).tolist() for axis in (0, 1))
+        if not x:
+            return Rect(0, 0, 0, 0)
+        return Rect(self.x0 + x[0], self.y0 + y[0], self.x0 + x[-1] + 1, self.y0 + y[-1] + 1)
+
     def grown(self, margin: int) -> "Rect":
         return Rect(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
 
