@@ -1,0 +1,101 @@
+"""Arrays into and out of Blender, in bulk."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+_FIELDS = {"FLOAT_VECTOR": "vector", "FLOAT2": "vector", "INT": "value", "BOOLEAN": "value"}
+_HAS_FREE_NORMALS = bpy.app.version >= (4, 5)
+
+
+def fill_mesh(
+    mesh: Any,
+    positions: np.ndarray,
+    faces: np.ndarray,
+    *,
+    smooth: bool = False,
+    normals: np.ndarray | None = None,
+    uvs: np.ndarray | None = None,
+    slots: np.ndarray | None = None,
+) -> None:
+    """Replace a mesh's geometry. `faces` is (m, 3 or 4), `uvs` (corners, 2) and `slots` (m,)."""
+    mesh.clear_geometry()
+    if not len(faces):
+        return
+    mesh.vertices.add(len(positions))
+    mesh.loops.add(faces.size)
+    mesh.polygons.add(len(faces))
+    _write(mesh, "position", "FLOAT_VECTOR", "POINT", positions)
+    _write(mesh, ".corner_vert", "INT", "CORNER", faces)
+    mesh.polygons.foreach_set("loop_start", np.arange(0, faces.size, faces.shape[1], np.int32))
+    mesh.update(calc_edges=True)
+    if not smooth and normals is None:
+        mesh.shade_flat()
+    if uvs is not None:
+        mesh.uv_layers.new(name="UVMap", do_init=False)
+        _write(mesh, "UVMap", "FLOAT2", "CORNER", uvs)
+    if slots is not None and slots.any():
+        _write(mesh, "material_index", "INT", "FACE", slots)
+    if normals is not None and _HAS_FREE_NORMALS:
+        _write(mesh, "custom_normal", "FLOAT_VECTOR", "POINT", normals)
+    elif normals is not None:
+        mesh.normals_split_custom_set_from_vertices(normals.tolist())
+
+
+def move_vertices(mesh: Any, positions: np.ndarray) -> None:
+    _write(mesh, "position", "FLOAT_VECTOR", "POINT", positions)
+    mesh.update()
+
+
+def positions_of(mesh: Any) -> np.ndarray:
+    return _read(mesh.vertices, "co", np.float32, 3)
+
+
+def edges_of(mesh: Any) -> np.ndarray:
+    return _read(mesh.edges, "vertices", np.int32, 2)
+
+
+def triangles_of(mesh: Any) -> np.ndarray:
+    return _read(mesh.loop_triangles, "vertices", np.int32, 3)
+
+
+def slots_of(mesh: Any) -> np.ndarray:
+    """The material slot of each of `triangles_of`."""
+    return _read(mesh.loop_triangles, "material_index", np.int32, 1)[:, 0]
+
+
+def uvs_of(mesh: Any) -> np.ndarray:
+    """(corners, 2)"""
+    return _read(mesh.uv_layers[0].uv, "vector", np.float32, 2)
+
+
+def pixels_of(image: Any) -> np.ndarray:
+    """(rows, columns, channels) float32, with row 0 at the bottom."""
+    pixels = np.empty((image.size[1], image.size[0], image.channels), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    return pixels
+
+
+def set_pixels(image: Any, pixels: np.ndarray) -> None:
+    """`pixels` is (rows, columns, 3 or 4), uint8 or from 0 to 1, with row 0 at the bottom."""
+    rgba = np.ones((*pixels.shape[:2], 4), np.float32)
+    rgba[..., : pixels.shape[2]] = pixels / np.float32(255 if pixels.dtype == np.uint8 else 1)
+    if tuple(image.size) != rgba.shape[1::-1]:
+        image.scale(*rgba.shape[1::-1])
+    image.pixels.foreach_set(rgba.ravel())
+    image.update()
+    image.update_tag()
+
+
+def _write(mesh: Any, name: str, kind: str, domain: str, values: np.ndarray) -> None:
+    attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, domain)
+    flat = np.ascontiguousarray(values, np.int32 if kind == "INT" else np.float32).ravel()
+    # Blender copies a buffer whole only if it is writable.
+    attribute.data.foreach_set(_FIELDS[kind], np.require(flat, requirements="W"))
+
+
+def _read(items: Any, field: str, dtype: type, width: int) -> np.ndarray:
+    values = np.empty((len(items), width), dtype)
+    items.foreach_get(field, values.ravel())
+    return values

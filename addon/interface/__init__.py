@@ -1,0 +1,1 @@
+"""The sidebar, the menus and the toolbar."""

@@ -1,0 +1,1 @@
+"""Every button. An operator reads its settings, calls one function and reports."""

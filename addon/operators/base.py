@@ -1,0 +1,186 @@
+"""What the operators share: when they are available, how they fail, and how they take long."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+import bpy
+
+from ...core.errors import QuadTerraError
+from ...core.steps import Steps, finish
+from .. import options, sessions, storage, tasks
+from ..preview import updating, views, watching
+from ..preview.shading import ROLE
+
+Outcome = set[Any]
+TERRAINS = "heights", "voxels"
+
+
+class Operator(bpy.types.Operator):
+    """A subclass has `act`, and may raise QuadTerraError from it."""
+
+    bl_options: ClassVar[Outcome] = {"REGISTER", "UNDO"}
+    kinds: ClassVar[tuple[str, ...]] = ()
+    """The kinds of active terrain that it works on, if it needs one."""
+    needs_tiles: ClassVar[bool] = False
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        if obstacle := cls.obstacle(context):
+            cls.poll_message_set(obstacle)
+        return not obstacle
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        if tasks.modal_task():
+            return "Wait for the work in progress, or press Esc to stop it"
+        if context.mode != "OBJECT":
+            return "Switch to Object Mode"
+        if not cls.kinds:
+            return ""
+        if not (obj := sessions.active(context)):
+            return "Import or generate a terrain first"
+        if not obj.is_editable:
+            return "Make the linked terrain local first"
+        if obj.quadterra.kind not in cls.kinds:
+            return f"Select a terrain made of {' or '.join(cls.kinds)}"
+        return "Build the terrain first" if cls.needs_tiles and not obj.quadterra.built else ""
+
+    def act(self, context: Any, obj: Any) -> None:
+        """`obj` is the active terrain, if there is one."""
+        raise NotImplementedError
+
+    def execute(self, context: Any) -> Outcome:
+        try:
+            self.act(context, sessions.active(context))
+        except tasks.FAILURES as error:
+            return self.refuse(error)
+        views.redraw()
+        return {"FINISHED"}
+
+    def refuse(self, error: BaseException) -> Outcome:
+        storage.drop_unused()
+        self.report({"ERROR"}, tasks.message(error))
+        return {"CANCELLED"}
+
+    def catch_up(self, obj: Any) -> None:
+        """After an edit. A script gets the new tiles now; the window's timer builds them."""
+        if not self.is_watched:
+            finish(updating.update(obj, tasks.here))
+
+    @property
+    def is_watched(self) -> bool:
+        """Was it started from the interface, and not by a script?"""
+        return not bpy.app.background and (self.options.is_invoke or self.options.is_repeat)
+
+
+class LongOperator(Operator):
+    """A subclass has `work`. In the window, it shows progress and stops on Esc."""
+
+    bl_options: ClassVar[Outcome] = {"UNDO"}
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        """Changes nothing before its last step. Returns the terrain whose tiles are to be shown."""
+        raise NotImplementedError
+
+    def act(self, context: Any, obj: Any) -> None:
+        finish(self._steps(obj, tasks.here))
+
+    def execute(self, context: Any) -> Outcome:
+        if not self.is_watched:
+            return super().execute(context)
+        self._task = tasks.Task(
+            self._steps(sessions.active(context), tasks.elsewhere), is_modal=True
+        )
+        self._is_decided = False
+        self._timer = context.window_manager.event_timer_add(0.02, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> Outcome:
+        if not self._task.is_running or (event.type == "ESC" and not self._is_decided):
+            self.cancel(context)
+            self.report({"INFO"}, "Stopped")
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        try:
+            self._task.advance()
+        except ReferenceError:  # The user deleted the terrain meanwhile.
+            return {"CANCELLED"}
+        except tasks.FAILURES as error:
+            return self.refuse(error)
+        finally:
+            if not self._task.is_running:
+                self.cancel(context)
+        if not self._task.is_running:
+            return {"FINISHED"}
+        stage, done, total = self._task.progress
+        context.workspace.status_text_set(f"{stage}: {done:,} of {total:,}    Esc: Stop")
+        views.redraw()
+        return {"PASS_THROUGH"}
+
+    def cancel(self, context: Any) -> None:
+        self._task.cancel()
+        storage.drop_unused()
+        context.window_manager.event_timer_remove(self._timer)
+        if context.workspace:
+            context.workspace.status_text_set(None)
+        views.redraw()
+
+    def _steps(self, obj: Any, run: tasks.Run) -> Steps[None]:
+        for terrain in sessions.terrains(bpy.context.scene):
+            watching.interrupt(terrain)
+        changed = yield from self.work(obj, run)
+        self._is_decided = True
+        if changed:
+            sessions.session_of(changed).problem = ""
+            yield from updating.update(changed, run)
+
+
+class FileChooser:
+    """For an operator that asks for a path first."""
+
+    def invoke(self: Any, context: Any, event: Any) -> Outcome:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+
+class Dialog:
+    """For an operator that shows its settings first."""
+
+    def invoke(self: Any, context: Any, event: Any) -> Outcome:
+        return context.window_manager.invoke_props_dialog(self, width=340)
+
+
+def needs_object(context: Any, types: tuple[str, ...], word: str) -> str:
+    """The obstacle, unless the active object is of one of these types."""
+    obj = context.view_layer.objects.active
+    return "" if obj and obj.type in types else f"Select a {word} object first"
+
+
+def patterns(suffixes: Any) -> Any:
+    """A `filter_glob` property."""
+    text = ";".join(f"*{suffix}" for suffix in suffixes)
+    return bpy.props.StringProperty(default=text, options={"HIDDEN", "SKIP_SAVE"})
+
+
+def path_property(subtype: Any = "FILE_PATH") -> Any:
+    return bpy.props.StringProperty(
+        subtype=subtype, options={"HIDDEN", "SKIP_SAVE", *options.PATH_OPTIONS}
+    )
+
+
+def image_property(description: str) -> Any:
+    return bpy.props.StringProperty(
+        name="Image",
+        description=description,
+        search=lambda _operator, _context, _text: [
+            i.name for i in bpy.data.images if ROLE not in i and i.type != "RENDER_RESULT"
+        ],
+    )
+
+
+def chosen_path(text: str) -> Path:
+    if not text:
+        raise QuadTerraError("No file or folder was chosen")
+    return options.path_of(text)

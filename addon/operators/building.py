@@ -1,0 +1,105 @@
+"""Making tiles, looking at them, and keeping some as ordinary objects."""
+
+from typing import Any
+
+from bpy import props
+
+from ...core.errors import QuadTerraError
+from ...core.settings import BuildSettings
+from ...core.steps import Steps
+from .. import creating, options, sessions, tasks
+from ..preview import real
+from .base import TERRAINS, Dialog, LongOperator, Operator
+
+ALL_KINDS = (*TERRAINS, sessions.PREVIEW)
+
+
+@options.declaring(BuildSettings)
+class Build(LongOperator):
+    """Make the tiles of every depth. Settings that are not given stay as they were"""
+
+    bl_idname, bl_label = "quadterra.build", "Build"
+    kinds = TERRAINS
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        kept = obj.quadterra.building
+        given = options.given(BuildSettings, kept) | options.given(BuildSettings, self)
+        settings = BuildSettings(**given)
+        known = len(sessions.terrain_of(obj).notices)
+        yield from sessions.rebuild(obj, settings, run)
+        options.assign(kept, settings)
+        for notice in sessions.terrain_of(obj).notices[known:]:
+            self.report({"WARNING"}, notice)
+        if tiles := sessions.tiles_of(obj):
+            self.report({"INFO"}, f"Built {len(tiles):,} tiles, true to {tiles.max_error:g} m")
+        return obj
+
+
+class UpdatePreview(LongOperator):
+    """Show the tiles that suit the view now. The window does this by itself"""
+
+    bl_idname, bl_label = "quadterra.update_preview", "Update Preview"
+    bl_options = set()  # noqa: RUF012
+    kinds, needs_tiles = ALL_KINDS, True
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        yield from ()
+        return obj
+
+
+class Frame(Operator):
+    """Look at the whole terrain, with clipping to suit it"""
+
+    bl_idname, bl_label = "quadterra.frame", "Frame Terrain"
+    bl_options = set()  # noqa: RUF012
+    kinds = ALL_KINDS
+
+    def act(self, context: Any, obj: Any) -> None:
+        creating.present(obj)
+
+
+class Select(Operator):
+    """Select this terrain, to work on it or to move it"""
+
+    bl_idname, bl_label = "quadterra.select", "Select Terrain"
+    bl_options = {"UNDO"}  # noqa: RUF012
+    name: props.StringProperty(name="Terrain", description="Select the object of this name")
+
+    def act(self, context: Any, obj: Any) -> None:
+        if not sessions.is_terrain(chosen := context.view_layer.objects.get(self.name)):
+            raise QuadTerraError(f"The view layer has no terrain named {self.name!r}")
+        creating.select(chosen)
+
+
+class MakeReal(Dialog, LongOperator):
+    """Copy tiles to ordinary mesh objects, and hide the terrain"""
+
+    bl_idname, bl_label = "quadterra.make_real", "Make Real"
+    kinds, needs_tiles = ALL_KINDS, True
+    tiles: props.EnumProperty(
+        name="Tiles",
+        items=[
+            ("VIEW", "This View", "Take the tiles that the preview has chosen, in sight or not"),
+            ("DEPTH", "One Depth", "Take the whole terrain at one depth"),
+        ],
+        options={"SKIP_SAVE"},
+    )
+    depth: props.IntProperty(
+        name="Depth", description="Take this depth; 0 is the coarsest", min=0, options={"SKIP_SAVE"}
+    )
+
+    def draw(self, context: Any) -> None:
+        self.layout.use_property_split = True
+        self.layout.prop(self, "tiles", expand=True)
+        if self.tiles == "DEPTH":
+            self.layout.prop(self, "depth")
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        is_given = self.properties.is_property_set
+        is_depth = self.tiles == "DEPTH" or (is_given("depth") and not self.is_watched)
+        yield from real.make_real(obj, self.depth if is_depth else None, run)
+        creating.hide(obj)
+        return obj
+
+
+CLASSES = Build, UpdatePreview, Frame, Select, MakeReal

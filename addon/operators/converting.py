@@ -1,0 +1,161 @@
+"""Terrain from what is not a file of heights or voxels: images, objects, volumes, the generator."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy import props
+from mathutils import Matrix
+
+from ...core.errors import QuadTerraError
+from ...core.settings import ReadSettings
+from ...core.settings.generating import GenerateSettings
+from ...core.steps import Steps
+from .. import creating, geometry, options, pictures, sessions, tasks, volumes
+from ..options import as_typed
+from ..work import jobs, solids
+from ..work.parcels import pack
+from .base import (
+    Dialog,
+    FileChooser,
+    LongOperator,
+    chosen_path,
+    image_property,
+    needs_object,
+    path_property,
+    patterns,
+)
+
+MAX_VOXELS_ACROSS = 512
+
+
+@options.declaring(GenerateSettings)
+class Generate(Dialog, LongOperator):
+    """Make a landscape from a seed"""
+
+    bl_idname, bl_label = "quadterra.generate", "Generate Terrain"
+
+    def draw(self, context: Any) -> None:
+        first = "preset", "seed", "size", "cell_size"
+        names = [*first, *options.others(GenerateSettings, first)]
+        options.draw(self.layout, self, GenerateSettings, names)
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        settings = options.settings_of(GenerateSettings, self)
+        parcel = yield from run(jobs.generate, settings, tasks.scratch("regions"))
+        return (yield from creating.add_terrain(parcel, run))
+
+
+class FromImage(Dialog, LongOperator):
+    """Make a terrain from an image in this file, such as one that was painted or baked"""
+
+    bl_idname, bl_label = "quadterra.from_image", "Terrain from Image"
+    image: image_property("Take heights from this image")
+    cell_size: props.FloatProperty(
+        name="Cell Size", description="Set a pixel's width", default=1, min=1e-6, unit="LENGTH"
+    )
+    height_range: props.FloatVectorProperty(
+        name="Black, White",
+        description="Map black and white to these heights",
+        size=2,
+        default=(0, 100),
+        unit="LENGTH",
+    )
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        image, folder = pictures.image_named(self.image), tasks.scratch("regions")
+        ends = as_typed(self.height_range[0]), as_typed(self.height_range[1])
+        settings = ReadSettings(cell_size=as_typed(self.cell_size), height_range=ends)
+        if path := pictures.saved_file(image):
+            source = jobs.Source([path], settings)
+            parcel = yield from creating.reader_for([source], run)(jobs.load, source, folder)
+        else:
+            shades = pictures.shades_of(image)
+            parcel = yield from run(jobs.from_shades, shades, image.name, settings, folder)
+        return (yield from creating.add_terrain(parcel, run))
+
+
+class FromObject(Dialog, LongOperator):
+    """Make a terrain from the active object, with its modifiers and instances, and hide that"""
+
+    bl_idname, bl_label = "quadterra.from_object", "Terrain from Object"
+    kind: props.EnumProperty(
+        name="As",
+        items=[
+            ("HEIGHTS", "Heights", "Take the surface that is seen from above"),
+            ("VOXELS", "Voxels", "Fill the inside, with caves and overhangs"),
+        ],
+    )
+    resolution: props.IntProperty(
+        name="Resolution",
+        description=f"Set the cells along the longest side; of voxels, {MAX_VOXELS_ACROSS} at most",
+        default=256,
+        min=1,
+        max=8192,
+    )
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return super().obstacle(context) or needs_object(context, geometry.SHAPED, "mesh")
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        source: Any = bpy.context.object
+        corners, materials, palette = geometry.surface_of(source)
+        low, size = corners.min(axis=(0, 1)), np.ptp(corners, axis=(0, 1))
+        named = f"{source.name} Terrain", tasks.scratch("regions")
+        if self.kind == "HEIGHTS":
+            low[2], cell = 0, float(size[:2].max() or 1) / self.resolution
+            parcel = yield from run(solids.heights_terrain, corners - low, cell, *named)
+        elif self.resolution > MAX_VOXELS_ACROSS:
+            found = f"The resolution is {self.resolution:,}"
+            raise QuadTerraError(found, f"at most {MAX_VOXELS_ACROSS} for voxels")
+        else:
+            shaped = corners - low, materials, palette, float(size.max() or 1) / self.resolution
+            parcel = yield from run(solids.voxels_terrain, *shaped, *named)
+        obj = yield from creating.add_terrain(parcel, run, Matrix.Translation(low.tolist()))
+        creating.hide(source)
+        return obj
+
+
+class ImportVolume(FileChooser, LongOperator):
+    """Make voxel terrain from an OpenVDB file"""
+
+    bl_idname, bl_label = "quadterra.import_volume", "Import Volume"
+    filepath: path_property()
+    filter_glob: patterns([".vdb"])
+    grid: props.StringProperty(name="Grid", description="Take this grid (default: the first)")
+    threshold: props.FloatProperty(
+        name="Threshold", description="Fill cells from this density up", default=0.1, min=1e-9
+    )
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        lack = "" if volumes.module_name() else "This build of Blender has no OpenVDB module"
+        return super().obstacle(context) or lack
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        terrain = yield from volumes.read(chosen_path(self.filepath), self.grid, self.threshold)
+        parcel = yield from pack(terrain, tasks.scratch("regions"))
+        return (yield from creating.add_terrain(parcel, run))
+
+
+class MakeBlocky(Dialog, LongOperator):
+    """Make a voxel copy of the terrain, with grass over dirt over stone, and hide the terrain"""
+
+    bl_idname, bl_label = "quadterra.make_blocky", "Make Blocky"
+    kinds = ("heights",)
+    cell_height: props.FloatProperty(
+        name="Voxel Height", description="Make voxels this high; 0 for cubes", min=0, unit="LENGTH"
+    )
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        parcel = yield from sessions.parcel_of(obj)
+        parcel = yield from run(jobs.make_blocky, parcel, as_typed(self.cell_height) or None)
+        blocky = yield from creating.add_terrain(parcel, run, obj.matrix_world)
+        blocky.name = f"{obj.name} Blocky"
+        creating.hide(obj)
+        self.catch_up(obj)
+        return blocky
+
+
+CLASSES = Generate, FromImage, FromObject, ImportVolume, MakeBlocky

@@ -1,0 +1,192 @@
+"""Changing a terrain's shape: with brushes, meshes, curves and a horizon."""
+
+from typing import Any
+
+import bpy
+from bpy import props
+from mathutils import Vector
+
+from ...core.settings.generating import HorizonSettings
+from ...core.steps import Steps
+from .. import creating, geometry, options, sessions, strokes, tasks
+from ..interface.tools import tool_id
+from ..preview import views
+from ..work import jobs, stamping
+from ..work.brushes import BRUSHES
+from .base import TERRAINS, Dialog, LongOperator, Operator, Outcome, needs_object
+
+_BRUSHES = [(name, brush.label, brush.description) for name, brush in BRUSHES.items()]
+DABS_PER_EVENT = 6
+"""A quick sweep spaces its dabs wider, and does not leave the pointer behind."""
+
+
+class Stroke(Operator):
+    """Drag over the terrain to change it. Esc takes the stroke back"""
+
+    bl_idname, bl_label = "quadterra.stroke", "Terrain Stroke"
+    bl_options = {"UNDO", "BLOCKING"}  # noqa: RUF012
+    kinds = TERRAINS
+    brush: props.EnumProperty(name="Brush", items=_BRUSHES)
+    invert: props.BoolProperty(
+        name="Invert", description="Do the opposite, as with Ctrl", options={"SKIP_SAVE"}
+    )
+    start: props.FloatVectorProperty(
+        name="Start", description="Begin here, in the world", unit="LENGTH", options={"SKIP_SAVE"}
+    )
+    end: props.FloatVectorProperty(
+        name="End", description="Go straight on to here", unit="LENGTH", options={"SKIP_SAVE"}
+    )
+    pressure: props.FloatProperty(
+        name="Pressure", description="Press this hard", default=1, min=0, max=1
+    )
+    rebuild: props.BoolProperty(
+        name="Rebuild",
+        description="Build the edited tiles before returning, and not at the next build or export",
+        default=True,
+    )
+
+    def act(self, context: Any, obj: Any) -> None:
+        ends = [self.start, self.end] if self.properties.is_property_set("end") else [self.start]
+        with strokes.Stroke(obj, self.brush, context.scene.quadterra, self.invert) as stroke:
+            for point in ends:
+                local = obj.matrix_world.inverted_safe() @ Vector(point)
+                stroke.move_to(strokes.Spot(local, (0, 0, 0)), self.pressure)
+        if self.rebuild:
+            self.catch_up(obj)
+
+    def invoke(self, context: Any, event: Any) -> Outcome:
+        obj, self._button = sessions.active(context), event.type
+        try:
+            self._stroke = strokes.Stroke(obj, self.brush, context.scene.quadterra, self.invert)
+        except tasks.FAILURES as error:
+            return self.refuse(error)
+        if (outcome := self._follow(context, event)) == {"RUNNING_MODAL"}:
+            context.window_manager.modal_handler_add(self)
+        return outcome
+
+    def modal(self, context: Any, event: Any) -> Outcome:
+        if event.type == "MOUSEMOVE":
+            return self._follow(context, event)
+        is_over = event.type == self._button
+        if event.type in ("ESC", "RIGHTMOUSE") or (is_over and not self._stroke.last):
+            self.cancel(context)
+            return {"CANCELLED"}
+        if is_over:
+            self._stroke.close()
+            return {"FINISHED"}
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Any) -> None:
+        self._stroke.abandon()
+
+    def _follow(self, context: Any, event: Any) -> Outcome:
+        stroke, pointer = self._stroke, (event.mouse_region_x, event.mouse_region_y)
+        try:
+            if spot := strokes.spot_under(context, stroke.obj, stroke.before, pointer):
+                stroke.move_to(spot, event.pressure if event.is_tablet else 1, DABS_PER_EVENT)
+        except BaseException as error:
+            stroke.abandon()
+            if isinstance(error, tasks.FAILURES):
+                return self.refuse(error)
+            raise
+        views.redraw()
+        return {"RUNNING_MODAL"}
+
+
+class PickBrush(Operator):
+    bl_idname, bl_label = "quadterra.pick_brush", "Pick Brush"
+    bl_options = {"INTERNAL"}  # noqa: RUF012
+    brush: props.EnumProperty(name="Brush", items=_BRUSHES)
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        return BRUSHES[properties.brush].description
+
+    def act(self, context: Any, obj: Any) -> None:
+        bpy.ops.wm.tool_set_by_id(name=tool_id(self.brush))
+
+
+class Stamp(Dialog, LongOperator):
+    """Press the shape of the active mesh object into the terrain"""
+
+    bl_idname, bl_label = "quadterra.stamp", "Stamp Object"
+    kinds = TERRAINS
+    mode: props.EnumProperty(
+        name="Mode",
+        items=[
+            ("RAISE", "Add", "Raise the ground to the object's top, or add its voxels"),
+            ("LOWER", "Carve", "Lower the ground to the object's underside, or remove its voxels"),
+            ("REPLACE", "Replace", "Set the ground to the object's top, or paint voxels within it"),
+        ],
+    )
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return super().obstacle(context) or needs_object(context, geometry.SHAPED, "mesh")
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        surface = geometry.surface_of(bpy.context.object, obj.matrix_world.inverted_safe())
+        material = obj.quadterra.paint
+        parcel = yield from sessions.parcel_of(obj)
+        parcel = yield from run(
+            stamping.stamp, parcel, surface.corners, self.mode.lower(), material
+        )
+        yield from creating.replace_terrain(obj, parcel, run)
+        return obj
+
+
+class FlattenAlongCurve(Dialog, LongOperator):
+    """Level a road or a river bed at the height of the active curve"""
+
+    bl_idname, bl_label = "quadterra.flatten_along_curve", "Flatten Along Curve"
+    kinds = ("heights",)
+    width: props.FloatProperty(
+        name="Width", description="Make the bed this wide", default=10, min=1e-4, unit="LENGTH"
+    )
+    bank: props.FloatProperty(
+        name="Bank",
+        description="Blend into the ground over this distance on each side",
+        default=10,
+        min=0,
+        unit="LENGTH",
+    )
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return super().obstacle(context) or needs_object(context, ("CURVE",), "curve")
+
+    def invoke(self, context: Any, event: Any) -> Outcome:
+        obj = sessions.active(context)
+        cell = max(sessions.terrain_of(obj).cell_size) / strokes.local_radius(obj, 1)
+        self.width, self.bank = max(self.width, 2 * cell), max(self.bank, 2 * cell)
+        return super().invoke(context, event)
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        lines = geometry.lines_of(bpy.context.object, obj.matrix_world.inverted_safe())
+        lengths = (strokes.local_radius(obj, length) for length in (self.width, self.bank))
+        parcel = yield from sessions.parcel_of(obj)
+        parcel = yield from run(stamping.flatten_along, parcel, lines, *lengths)
+        yield from creating.replace_terrain(obj, parcel, run)
+        return obj
+
+
+@options.declaring(HorizonSettings)
+class ExtendHorizon(Dialog, LongOperator):
+    """Surround the terrain with generated land that gets coarser with distance"""
+
+    bl_idname, bl_label = "quadterra.extend_horizon", "Extend Horizon"
+    kinds = ("heights",)
+
+    def draw(self, context: Any) -> None:
+        names = ["horizon", *options.others(HorizonSettings, ["horizon"])]
+        options.draw(self.layout, self, HorizonSettings, names)
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        settings = options.settings_of(HorizonSettings, self)
+        parcel = yield from run(jobs.extend_horizon, (yield from sessions.parcel_of(obj)), settings)
+        yield from creating.replace_terrain(obj, parcel, run)
+        views.reach(obj, *creating.extent(obj))
+        return obj
+
+
+CLASSES = Stroke, PickBrush, Stamp, FlattenAlongCurve, ExtendHorizon

@@ -1,0 +1,158 @@
+"""Terrain out: as a tile set, as a source file again, or as a saved world."""
+
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ...core.export import FORMATS, heightmaps, voxel_files
+from ...core.settings import BuildSettings, ExportSettings
+from ...core.steps import Steps
+from ...core.workers import Worker
+from .. import options, sessions, tasks
+from ..work import jobs
+from .base import (
+    TERRAINS,
+    FileChooser,
+    LongOperator,
+    Operator,
+    Outcome,
+    chosen_path,
+    path_property,
+    patterns,
+)
+
+_servers: list[Worker] = []
+
+
+def draw_format(layout: Any, holder: Any) -> None:
+    """The format, and the settings that it uses."""
+    names = "format", *FORMATS[holder.format.lower()].options
+    options.draw(layout, holder, ExportSettings, names)
+
+
+@options.declaring(ExportSettings, remembered=True)
+class Export(LongOperator):
+    """Write the tiles to a folder, building what is out of date"""
+
+    bl_idname, bl_label = "quadterra.export", "Export Terrain"
+    bl_options = {"PRESET"}  # noqa: RUF012
+    kinds = TERRAINS
+    directory: path_property("DIR_PATH")
+    again: props.BoolProperty(
+        description="Take the last folder without asking", options={"HIDDEN", "SKIP_SAVE"}
+    )
+
+    def invoke(self, context: Any, event: Any) -> Outcome:
+        state = sessions.active(context).quadterra
+        options.copy(ExportSettings, state.exporting, self)
+        self.directory = self.directory or bpy.path.abspath(state.directory)
+        if self.again and self.directory:
+            return self.execute(context)
+        return FileChooser.invoke(self, context, event)
+
+    def draw(self, context: Any) -> None:
+        draw_format(self.layout, self)
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        state, folder = obj.quadterra, chosen_path(self.directory or obj.quadterra.directory)
+        building = options.settings_of(BuildSettings, state.building)
+        settings = options.settings_of(ExportSettings, self)
+        parcel = yield from sessions.parcel_of(obj)
+        if FORMATS[settings.format].needs_blender:
+            yield from sessions.build(parcel, building, run)
+            run = tasks.here
+        result = yield from run(jobs.export, parcel, building, tasks.tile_cache(), folder, settings)
+        options.assign(state.exporting, settings)
+        if not state.directory or options.path_of(state.directory) != folder:
+            state.directory = str(folder)
+        size = f"{result['tiles']:,} tiles, {result['bytes'] / 1e6:,.1f} MB"
+        self.report({"INFO"}, f"Wrote {result['entry']}: {size}")
+
+
+class ExportSource(FileChooser, LongOperator):
+    """Write the edited terrain as a heightmap with its material map, or as a voxel file"""
+
+    bl_idname, bl_label = "quadterra.export_source", "Export Heightmap or Voxels"
+    bl_options = set()  # noqa: RUF012
+    kinds = TERRAINS
+    filepath: path_property()
+    filter_glob: patterns([*heightmaps.SUFFIXES, *voxel_files.SUFFIXES])
+    check_existing: props.BoolProperty(default=True, options={"HIDDEN"})
+    height_range: props.FloatVectorProperty(
+        name="Black, White",
+        description="Map these heights to the ends of 16 bits; if equal, the lowest and highest",
+        size=2,
+        unit="LENGTH",
+        options={"SKIP_SAVE"},
+    )
+
+    def invoke(self, context: Any, event: Any) -> Outcome:
+        obj = sessions.active(context)
+        suffix = ".vox" if obj.quadterra.kind == "voxels" else ".tif"
+        self.filepath = f"{bpy.path.clean_name(obj.name)}_edited{suffix}"
+        return super().invoke(context, event)
+
+    def draw(self, context: Any) -> None:
+        is_heights = sessions.active(context).quadterra.kind == "heights"
+        self.layout.label(text="The name's ending chooses the format:")
+        self.layout.label(text=" ".join((heightmaps if is_heights else voxel_files).SUFFIXES))
+        if is_heights:
+            self.layout.column().prop(self, "height_range")
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        path, (low, high) = chosen_path(self.filepath), map(options.as_typed, self.height_range)
+        parcel = yield from sessions.parcel_of(obj)
+        yield from run(jobs.write_source, parcel, path, (low, high) if low != high else None)
+        self.report({"INFO"}, f"Wrote {path}")
+
+
+class SaveWorld(FileChooser, LongOperator):
+    """Save the terrain as a dimension of a world folder. Its other dimensions stay"""
+
+    bl_idname, bl_label = "quadterra.save_world", "Save World"
+    bl_options = set()  # noqa: RUF012
+    kinds = TERRAINS
+    directory: path_property("DIR_PATH")
+    all_terrains: props.BoolProperty(
+        name="All Terrains", description="Save each terrain of the scene under its name"
+    )
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        folder, parcels = chosen_path(self.directory), {}
+        for each in sessions.terrains(bpy.context.scene) if self.all_terrains else [obj]:
+            if each.quadterra.kind in TERRAINS:
+                parcels[each.name] = yield from sessions.parcel_of(each)
+        yield from run(jobs.save_world, parcels, folder)
+        self.report({"INFO"}, f"Saved {', '.join(parcels)} to {folder}")
+
+
+class OpenInBrowser(Operator):
+    """Fly over the last export in a web browser. The page loads its libraries from the internet"""
+
+    bl_idname, bl_label = "quadterra.open_in_browser", "Open in Browser"
+    bl_options = set()  # noqa: RUF012
+    kinds = (*TERRAINS, sessions.PREVIEW)
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        if obstacle := super().obstacle(context):
+            return obstacle
+        if not sessions.active(context).quadterra.directory:
+            return "Export as 3D Tiles, QuadLOD or X3D first"
+        return ""
+
+    def act(self, context: Any, obj: Any) -> None:
+        from ...core.viewer import open_in_browser
+
+        _servers.append(open_in_browser(chosen_path(obj.quadterra.directory)))
+        while len(_servers) > 1:
+            _servers.pop(0).stop()
+
+
+CLASSES = Export, ExportSource, SaveWorld, OpenInBrowser
+
+
+def unregister() -> None:
+    while _servers:
+        _servers.pop().stop()

@@ -1,0 +1,201 @@
+"""Terrain from files: new, layered in, or read again."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy import props
+
+from ...core.export.reading import read_export
+from ...core.settings import ReadSettings
+from ...core.settings.rasters import RasterSettings
+from ...core.settings.voxels import VoxelSettings
+from ...core.sources import rasters, voxels, worlds
+from ...core.steps import Progress, Steps
+from ...core.terrain.fidelity import Fidelity
+from ...core.tiles.runner import digest
+from .. import creating, options, sessions, tasks
+from ..interface import glances
+from ..work import jobs
+from ..work.jobs import Source
+from .base import TERRAINS, FileChooser, LongOperator, Outcome, chosen_path, path_property, patterns
+
+_HEIGHTS_FIRST = "cell_size", "height_range", "exaggeration", "nodata"
+_VOXELS_FIRST = "cell_size", "similarity"
+
+
+@options.declaring(ReadSettings)
+class Reading:
+    """An operator that reads the chosen files, or the folder if none is chosen."""
+
+    filepath: path_property()
+    directory: path_property("DIR_PATH")
+    files: props.CollectionProperty(
+        type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"}
+    )
+
+    def source(self) -> Source:
+        names = [file.name for file in self.files if file.name]
+        paths = [chosen_path(self.directory) / name for name in names]
+        paths = paths or [chosen_path(self.filepath or self.directory)]
+        return Source(paths, options.settings_of(ReadSettings, self))
+
+    def invoke(self: Any, context: Any, event: Any) -> Outcome:
+        if not (self.properties.is_property_set("filepath") or self.files):
+            return FileChooser.invoke(self, context, event)
+        self._is_dropped = True
+        return context.window_manager.invoke_props_dialog(self, width=340, confirm_text="Import")
+
+    def draw_reading(self: Any, kind: str) -> None:
+        layout, is_dropped = self.layout, getattr(self, "_is_dropped", False)
+        glances.draw(layout, self.source, kind, wait=is_dropped)
+        first = _HEIGHTS_FIRST if kind == "heights" else _VOXELS_FIRST
+        options.draw(layout, self, ReadSettings, first)
+        header, body = layout.panel("quadterra_more", default_closed=True)
+        header.label(text="More Options")
+        if body and kind == "heights":
+            options.draw(
+                body, self, ReadSettings, [*options.others(RasterSettings, first), "palette"]
+            )
+        elif body:
+            options.draw(body, self, ReadSettings, [*options.others(VoxelSettings, first), "crop"])
+
+
+class Importing(Reading):
+    def work(self: Any, obj: Any, run: tasks.Run) -> Steps[Any]:
+        source = self.source()
+        reader = creating.reader_for([source], run)
+        parcel = yield from reader(jobs.load, source, tasks.scratch("regions"))
+        obj = yield from creating.add_terrain(parcel, run)
+        if not worlds.takes(source.paths[0]):
+            creating.note_source(obj, source)
+        for notice in sessions.terrain_of(obj).notices:
+            self.report({"WARNING"}, notice)
+        return obj
+
+
+class ImportHeightmap(Importing, LongOperator):
+    """Make a terrain from a heightmap, or from several that adjoin"""
+
+    bl_idname, bl_label = "quadterra.import_heightmap", "Import Heightmap"
+    filter_glob: patterns(rasters.SUFFIXES)
+
+    def draw(self, context: Any) -> None:
+        self.draw_reading("heights")
+
+
+class ImportVoxels(Importing, LongOperator):
+    """Make a terrain from voxel files, or from the folder of a Minecraft world"""
+
+    bl_idname, bl_label = "quadterra.import_voxels", "Import Voxels"
+    filter_glob: patterns([*voxels.SUFFIXES, "level.dat"])
+
+    def draw(self, context: Any) -> None:
+        self.draw_reading("voxels")
+
+
+class ImportWorld(Importing, LongOperator):
+    """Make a terrain from a dimension of a saved QuadTerra world"""
+
+    bl_idname, bl_label = "quadterra.import_world", "Open World"
+    filter_glob: patterns([worlds.ENTRY])
+
+    def draw(self, context: Any) -> None:
+        options.draw(self.layout, self, ReadSettings, ["dimension"])
+
+
+class AddSource(Reading, LongOperator):
+    """Layer a further file into the terrain, where it has nothing of a higher fidelity"""
+
+    bl_idname, bl_label = "quadterra.add_source", "Add Source"
+    kinds = TERRAINS
+    filter_glob: patterns({*rasters.SUFFIXES, *voxels.SUFFIXES})
+    fidelity: props.EnumProperty(
+        name="Fidelity",
+        description="Say how good the data is. It never replaces better data",
+        items=[(f.name, f.label, f.explanation, f.value) for f in Fidelity if f],
+        default=Fidelity.FEATURES.name,
+    )
+
+    def draw(self, context: Any) -> None:
+        self.draw_reading(sessions.active(context).quadterra.kind)
+        self.layout.prop(self, "fidelity")
+        glances.paragraph(self.layout, Fidelity[self.fidelity].explanation)
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        source = self.source()._replace(fidelity=Fidelity[self.fidelity])
+        yield from _layer(obj, [source], run)
+        creating.note_source(obj, source)
+        return obj
+
+
+class Reload(LongOperator):
+    """Read the terrain's files again. Hand edits stay"""
+
+    bl_idname, bl_label = "quadterra.reload", "Reload Sources"
+    kinds = TERRAINS
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return super().obstacle(context) or (
+            "" if sessions.active(context).quadterra.sources else "The terrain came from no file"
+        )
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        yield from _layer(obj, creating.sources_of(obj), run)
+        return obj
+
+
+class ImportExport(FileChooser, LongOperator):
+    """Preview a 3D Tiles or QuadLOD export of QuadTerra's, loading its tiles on approach"""
+
+    bl_idname, bl_label = "quadterra.import_export", "Preview Export"
+    directory: path_property("DIR_PATH")
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        yield Progress("Reading", 0, 1)
+        tiles, _ = read_export(folder := chosen_path(self.directory))
+        obj = creating.add_object(tiles.name, np.eye(4))
+        state = obj.quadterra
+        state.kind, state.directory, state.built = (
+            sessions.PREVIEW,
+            str(folder),
+            digest(str(folder)),
+        )
+        creating.present(obj)
+        return obj
+
+
+class HeightmapDrop(bpy.types.FileHandler):
+    bl_idname, bl_label = "QUADTERRA_FH_heightmap", "Terrain from Heightmap"
+    bl_import_operator = ImportHeightmap.bl_idname
+    bl_file_extensions = ";".join(s for s in rasters.SUFFIXES if s not in (".zip", ".txt", ".csv"))
+
+    @classmethod
+    def poll_drop(cls, context: Any) -> bool:
+        return bool(context.area) and context.area.type == "VIEW_3D"
+
+
+class VoxelDrop(bpy.types.FileHandler):
+    bl_idname, bl_label = "QUADTERRA_FH_voxels", "Terrain from Voxels"
+    bl_import_operator = ImportVoxels.bl_idname
+    bl_file_extensions = ";".join(s for s in voxels.SUFFIXES if s not in rasters.SUFFIXES)
+    poll_drop = vars(HeightmapDrop)["poll_drop"]
+
+
+def _layer(obj: Any, sources: list[Source], run: tasks.Run) -> Steps[None]:
+    parcel = yield from sessions.parcel_of(obj)
+    parcel = yield from creating.reader_for(sources, run)(jobs.layer, parcel, sources)
+    yield from creating.replace_terrain(obj, parcel, run)
+
+
+CLASSES = (
+    ImportHeightmap,
+    ImportVoxels,
+    ImportWorld,
+    ImportExport,
+    AddSource,
+    Reload,
+    HeightmapDrop,
+    VoxelDrop,
+)

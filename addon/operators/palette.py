@@ -1,0 +1,234 @@
+"""The buttons of the palette panel."""
+
+import colorsys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from bpy import props
+
+from ...core.errors import QuadTerraError
+from ...core.folders import write_file
+from ...core.materials.material import Material
+from ...core.materials.palette import Palette
+from ...core.materials.traits import NO_COLLISION, ORIGINAL_TRAITS
+from ...core.sources.palettes import load_palette
+from ...core.steps import Steps
+from ...core.terrain.rules import Rule
+from .. import creating, sessions, tasks
+from ..preview import sketching
+from ..work import palettes
+from .base import (
+    TERRAINS,
+    Dialog,
+    FileChooser,
+    LongOperator,
+    Operator,
+    Outcome,
+    chosen_path,
+    path_property,
+    patterns,
+)
+
+KNOWN_TRAITS = NO_COLLISION, *ORIGINAL_TRAITS
+
+
+class PaletteEdit(Operator):
+    """A subclass has `edit`."""
+
+    kinds = TERRAINS
+
+    def edit(self, terrain: Any, state: Any) -> None:
+        raise NotImplementedError
+
+    def act(self, context: Any, obj: Any) -> None:
+        with sessions.editing(obj) as terrain:
+            self.edit(terrain, obj.quadterra)
+        sketching.show_palette(obj)
+        self.catch_up(obj)
+
+
+class NeedsMaterial(Operator):
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        return super().obstacle(context) or (
+            "" if sessions.active(context).quadterra.materials else "Add a material first"
+        )
+
+
+class AddMaterial(PaletteEdit):
+    """Add a material to the palette"""
+
+    bl_idname, bl_label = "quadterra.add_material", "Add Material"
+    bl_options = {"UNDO"}  # noqa: RUF012
+
+    def edit(self, terrain: Any, state: Any) -> None:
+        count = len(terrain.palette)
+        color = colorsys.hsv_to_rgb((0.05 + 0.382 * count) % 1, 0.55, 0.75)
+        terrain.palette.push(Material((*color, 1), f"Material {count + 1}"))
+        state.active_material = count
+
+
+class AddNaturalMaterials(PaletteEdit):
+    """Add grass, sand, snow and rock, with rules that place them by height and slope"""
+
+    bl_idname, bl_label = "quadterra.add_natural_materials", "Add Natural Materials"
+    kinds = ("heights",)
+
+    def edit(self, terrain: Any, state: Any) -> None:
+        palettes.add_natural(terrain)
+
+
+class ToggleTrait(NeedsMaterial, PaletteEdit):
+    """Give the active material a trait, or take it away"""
+
+    bl_idname, bl_label = "quadterra.toggle_trait", "Toggle Trait"
+    trait: props.EnumProperty(
+        name="Trait", items=[(t, t.replace("_", " ").title(), "") for t in KNOWN_TRAITS]
+    )
+
+    def edit(self, terrain: Any, state: Any) -> None:
+        material = terrain.palette.get(state.paint)
+        terrain.palette.set(state.paint, replace(material, traits=material.traits ^ {self.trait}))
+
+
+class LoadPalette(FileChooser, PaletteEdit):
+    """Take colours from a .pal, .gpl, .vox or image file"""
+
+    bl_idname, bl_label = "quadterra.load_palette", "Load Palette"
+    filepath: path_property()
+    filter_glob: patterns([".pal", ".gpl", ".vox", ".png"])
+    append: props.BoolProperty(
+        name="Append", description="Add the colours as new materials, and recolour none"
+    )
+
+    def edit(self, terrain: Any, state: Any) -> None:
+        loaded, own = load_palette(chosen_path(self.filepath)), list(terrain.palette)
+        if self.append:
+            terrain.palette.merge(loaded)
+            return
+        recolored = [replace(old, color=new.color) for old, new in zip(own, loaded, strict=False)]
+        terrain.palette = Palette([*recolored, *own[len(loaded) :], *list(loaded)[len(own) :]])
+
+
+class SavePalette(FileChooser, NeedsMaterial):
+    """Write the palette's colours as a Cubos .pal file"""
+
+    bl_idname, bl_label = "quadterra.save_palette", "Save Palette"
+    bl_options = set()  # noqa: RUF012
+    kinds = TERRAINS
+    filepath: path_property()
+    filter_glob: patterns([".pal"])
+    check_existing: props.BoolProperty(default=True, options={"HIDDEN"})
+
+    def invoke(self, context: Any, event: Any) -> Outcome:
+        self.filepath = "palette.pal"
+        return super().invoke(context, event)
+
+    def act(self, context: Any, obj: Any) -> None:
+        if (path := chosen_path(self.filepath)).suffix.lower() != ".pal":
+            raise QuadTerraError(f"{path.name} is no palette's name", "one ending in .pal")
+        write_file(path, sessions.terrain_of(obj).palette.to_bytes())
+
+
+class RemoveMaterial(NeedsMaterial, LongOperator):
+    """Remove the active material, with its voxels, paint and rules"""
+
+    bl_idname, bl_label = "quadterra.remove_material", "Remove Material"
+    kinds = TERRAINS
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        fewer = palettes.without(sessions.terrain_of(obj).palette, obj.quadterra.paint)
+        return _renumber(obj, *fewer, run)
+
+
+class MergeMaterials(Dialog, NeedsMaterial, LongOperator):
+    """Make similar materials one, so that more of the terrain merges"""
+
+    bl_idname, bl_label = "quadterra.merge_materials", "Merge Similar"
+    kinds = TERRAINS
+    similarity: props.FloatProperty(
+        name="Similarity",
+        description="Merge colours that are at least this alike; 1 merges only equal ones",
+        default=0.97,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+    )
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        palette, table = sessions.terrain_of(obj).palette.merge_similar(self.similarity)
+        yield from _renumber(obj, palette, table, run)
+        self.report({"INFO"}, f"{len(table) - 1:,} materials became {len(palette):,}")
+        return obj
+
+
+class AddRule(NeedsMaterial, PaletteEdit):
+    """Add a rule that places the active material by height and slope"""
+
+    bl_idname, bl_label = "quadterra.add_rule", "Add Rule"
+    kinds = ("heights",)
+
+    def edit(self, terrain: Any, state: Any) -> None:
+        low, high = terrain.height_range() or (0, 0)
+        terrain.rules.append(Rule(state.paint, min_height=float(f"{(low + high) / 2:.4g}")))
+        state.active_rule = len(terrain.rules) - 1
+
+
+class HasRule(PaletteEdit):
+    kinds = ("heights",)
+
+    @classmethod
+    def obstacle(cls, context: Any) -> str:
+        if obstacle := super().obstacle(context):
+            return obstacle
+        state = sessions.active(context).quadterra
+        return "" if state.active_rule < len(state.rules) else "Select a rule first"
+
+
+class RemoveRule(HasRule):
+    """Remove the active rule"""
+
+    bl_idname, bl_label = "quadterra.remove_rule", "Remove Rule"
+
+    def edit(self, terrain: Any, state: Any) -> None:
+        del terrain.rules[state.active_rule]
+        state.active_rule -= 1
+
+
+class MoveRule(HasRule):
+    """Move the active rule. A later rule covers an earlier one"""
+
+    bl_idname, bl_label = "quadterra.move_rule", "Move Rule"
+    by: props.IntProperty(name="By", description="Move it this many places later", default=1)
+
+    def edit(self, terrain: Any, state: Any) -> None:
+        rule = terrain.rules.pop(state.active_rule)
+        state.active_rule = min(max(state.active_rule + self.by, 0), len(terrain.rules))
+        terrain.rules.insert(state.active_rule, rule)
+
+
+def _renumber(obj: Any, palette: Palette, table: np.ndarray, run: tasks.Run) -> Steps[Any]:
+    state = obj.quadterra
+    parcel = yield from run(palettes.remap, (yield from sessions.parcel_of(obj)), palette, table)
+    shown = {int(table[e.position + 1]): e.material for e in state.materials if e.material}
+    yield from creating.replace_terrain(obj, parcel, run)
+    for entry in state.materials:
+        if entry.material != shown.get(entry.position + 1):
+            entry.material = shown.get(entry.position + 1)
+    state.active_material = state.paint - 1
+    return obj
+
+
+CLASSES = (
+    AddMaterial,
+    AddNaturalMaterials,
+    ToggleTrait,
+    LoadPalette,
+    SavePalette,
+    RemoveMaterial,
+    MergeMaterials,
+    AddRule,
+    RemoveRule,
+    MoveRule,
+)

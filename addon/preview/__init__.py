@@ -1,0 +1,1 @@
+"""Tiles as objects in the scene, kept in step with the terrain and the view."""

@@ -1,0 +1,193 @@
+"""Filling tile objects: with the tiles of a build, or with sketches of an edited terrain."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.materials.palette import Palette
+from ...core.meshing.mesh import Mesh
+from ...core.tiles.runner import digest
+from ...core.tiles.tileset import Tile, TileSet
+from ...core.tree import Node
+from .. import arrays, sessions
+from ..work.sketches import Sketcher
+from . import shading
+
+SHAPE, SKIN = "quadterra_shape", "quadterra_skin"
+"""On a mesh: what its geometry and its textures were made from."""
+SKETCH = "sketch"
+
+
+class Filler:
+    """Holds Blender data, so it must not outlive an undo."""
+
+    def __init__(self, obj: Any, tiles: TileSet) -> None:
+        self.obj, self.tiles = obj, tiles
+        self.terrain = sessions.terrain_of(obj) if obj.quadterra.header else None
+        self.custom = {e.position + 1: e.material for e in obj.quadterra.materials if e.material}
+        """The user's own materials, by palette index."""
+
+    @cached_property
+    def sketcher(self) -> Sketcher:
+        return Sketcher(self.terrain, self.tiles)
+
+    def holds(self, target: Any, tile: Tile) -> bool:
+        marks = target and (target.data.get(SHAPE), target.data.get(SKIN))
+        return marks == (self._shape(tile), self._skin(tile))
+
+    def can_fill(self, tile: Tile) -> bool:
+        """The cache does not outlast Blender."""
+        keys = filter(None, (tile.mesh_key, tile.textures_key))
+        return not self.terrain or all(key in self.tiles.store for key in keys)
+
+    def fill(self, target: Any, tile: Tile) -> None:
+        data, textures = target.data, self.tiles.textures(tile)
+        if data.get(SHAPE) != self._shape(tile):
+            self._set_geometry(data, self.tiles.mesh(tile), tile.key, bool(textures))
+        self._set_materials(data, shading.textured(target.name, textures) if textures else None)
+        data[SHAPE], data[SKIN] = self._shape(tile), self._skin(tile)
+
+    def sketch(self, target: Any, key: Node) -> None:
+        data = target.data
+        if self.tiles.kind == "voxels":
+            self._set_geometry(data, self.sketcher.voxels(key), key, False)
+            self._set_materials(data, None)
+            data[SHAPE] = data[SKIN] = SKETCH
+            return
+        points, colors = self.sketcher.heights(key)
+        void = np.isnan(points[..., 2])
+        shape = f"{SKETCH} {digest(void)}"
+        if data.get(SHAPE) == shape:
+            arrays.move_vertices(data, points[_grid(void)[1]] if void.any() else points)
+        else:
+            quads, used, uvs = _grid(void)
+            arrays.fill_mesh(data, points[used], quads, smooth=True, uvs=uvs)
+        if data.get(SKIN) != SKETCH:
+            self._set_materials(data, shading.sketched(target.name, colors.shape))
+        arrays.set_pixels(shading.color_image(data.materials[0]), colors)
+        data[SHAPE], data[SKIN] = shape, SKETCH
+
+    def recolor(self, target: Any, key: Node) -> None:
+        """Show the palette's colours in a baked texture, until the build bakes it again."""
+        data = target.data
+        if self.tiles.settings.drape or not data.materials or data.get(SKIN) == SKETCH:
+            return
+        image, colors = shading.color_image(data.materials[0]), self.sketcher.material_colors(key)
+        if image and colors is not None and data.materials[0][shading.ROLE] == "tile":
+            arrays.set_pixels(image, colors)
+            data[SKIN] = ""
+
+    def paint_palette(self) -> None:
+        """If the terrain has materials that show its palette, and they are out of date."""
+        notes, materials = sessions.session_of(self.obj).notes, self._owned()
+        painted = self._palette, [material.session_uid for material in materials]
+        if materials and notes.get("palette") != painted:
+            shading.paint_palette(materials, self._palette)
+            notes["palette"] = self._palette.copy(), painted[1]
+
+    def _owned(self) -> list[Any]:
+        return shading.palette_materials(self.obj, create=False)
+
+    @cached_property
+    def _palette(self) -> Palette:
+        return shading.shown_palette(self.terrain) if self.terrain else self.tiles.palette
+
+    @cached_property
+    def _slots(self) -> np.ndarray:
+        """By palette index: opaque or textured, transparent, and then the user's materials."""
+        slots = self._palette.transparent.astype(np.int32)
+        slots[list(self.custom)] = 2 + np.arange(len(self.custom))
+        return slots
+
+    @cached_property
+    def _slots_mark(self) -> str:
+        special = np.flatnonzero(self._slots) if self.tiles.kind == "voxels" else list(self.custom)
+        return digest(special, self._slots[special].tolist()) if self._is_sorted else ""
+
+    @property
+    def _is_sorted(self) -> bool:
+        return bool(self.custom) or self.tiles.kind == "voxels"
+
+    def _shape(self, tile: Tile) -> str:
+        colors = tile.textures_key if self.custom else ""
+        return f"{tile.mesh_key} {tile.skirts} {self._slots_mark} {colors}"
+
+    def _skin(self, tile: Tile) -> str:
+        # A duplicate of the terrain needs materials of its own.
+        return f"{tile.mesh_key} {tile.textures_key or self.obj.name} {self._custom_names}"
+
+    @cached_property
+    def _custom_names(self) -> list[str]:
+        return [material.name_full for material in self.custom.values()]
+
+    def _set_geometry(self, data: Any, mesh: Mesh, key: Node, is_textured: bool) -> None:
+        indices = self._indices(mesh, key)
+        if is_textured and mesh.uvs is not None:
+            uvs = (mesh.uvs * np.float32([1, -1]) + np.float32([0, 1])).take(mesh.triangles, axis=0)
+        else:
+            uvs = shading.palette_uvs(indices).repeat(3, axis=0)
+        slots = self._slots.take(indices, mode="clip") if self._is_sorted else None
+        if slots is not None and self.tiles.kind == "heights":
+            slots[slots == 1] = 0
+        normals = mesh.normals if self.tiles.kind == "heights" else None
+        arrays.fill_mesh(
+            data, mesh.positions, mesh.triangles, normals=normals, uvs=uvs, slots=slots
+        )
+
+    def _indices(self, mesh: Mesh, key: Node) -> np.ndarray:
+        """The palette index of each triangle."""
+        if mesh.materials is not None:
+            return mesh.materials
+        if mesh.vertex_materials is not None:
+            return np.sort(mesh.vertex_materials.take(mesh.triangles), axis=1)[:, 1]
+        rect, level = self.sketcher.lattice(key) if self.custom else (None, 0)
+        window = rect and self.terrain and self.terrain.material_window(rect, level)
+        if rect is None or window is None or self.terrain is None:
+            return np.zeros(len(mesh.triangles), np.uint16)
+        centres = mesh.positions[:, :2].take(mesh.triangles, axis=0).mean(axis=1)
+        places = (centres / self.terrain.cell_size / 2**level - rect[:2]).round().astype(int)
+        return window[tuple(places[:, ::-1].clip(0, np.subtract(rect.shape, 1)).T)]
+
+    def _set_materials(self, data: Any, textured: Any) -> None:
+        materials = [textured] * (1 + bool(self.custom)) if textured else self._plain_materials
+        materials = [*materials, *self.custom.values()]
+        # Clearing the list would clear the faces' slots too.
+        for slot, material in enumerate(materials):
+            if slot >= len(data.materials):
+                data.materials.append(material)
+            elif data.materials[slot] != material:
+                data.materials[slot] = material
+        while len(data.materials) > len(materials):
+            data.materials.pop()
+
+    @cached_property
+    def _plain_materials(self) -> list[Any]:
+        materials = shading.palette_materials(self.obj)
+        self.paint_palette()
+        return materials
+
+
+def empty(target: Any) -> None:
+    """Free a tile's geometry, where its object cannot be removed."""
+    if target.data.pop(SHAPE, None):
+        target.data.clear_geometry()
+
+
+def is_sketch(target: Any) -> bool:
+    return target.data.get(SKIN) == SKETCH
+
+
+def _grid(void: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The quads between samples that are not void, the samples that they use, and their UVs."""
+    rows, columns = void.shape
+    whole = ~(void[:-1, :-1] | void[1:, :-1] | void[:-1, 1:] | void[1:, 1:])
+    first = np.arange(void.size, dtype=np.int32).reshape(void.shape)[:-1, :-1][whole]
+    corners = first[:, None] + np.int32([0, 1, columns + 1, columns])
+    used = np.zeros(void.size, bool)
+    used[corners] = True
+    places = np.empty((rows, columns, 2), np.float32)
+    places[..., 0] = (np.arange(columns) + 0.5) / columns
+    places[..., 1] = (np.arange(rows)[:, None] + 0.5) / rows
+    numbers = np.cumsum(used, dtype=np.int32) - 1
+    return numbers.take(corners), used.reshape(void.shape), places.reshape(-1, 2).take(corners, 0)

@@ -1,0 +1,102 @@
+"""A terrain's tile objects: children of its object, in one collection for each depth."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+
+from ...core.tree import Node
+from ..work.tints import depth_color
+from . import shading
+from .shading import OWNER
+
+KEY = "quadterra_tile"
+DEPTH = "quadterra_depth"
+
+
+class TileObjects:
+    """Holds Blender data, so it must not outlive an undo."""
+
+    def __init__(self, obj: Any) -> None:
+        self.obj = obj
+        self._collections: dict[int, Any] = {
+            c[DEPTH]: c for c in bpy.data.collections if c.get(OWNER) == obj
+        }
+        self.by_key: dict[Node, Any] = {
+            Node(*tile[KEY]): tile
+            for collection in self._collections.values()
+            for tile in collection.objects
+            if KEY in tile
+        }
+
+    def ensure(self, key: Node, depth: int) -> Any:
+        """A tile's object, with a mesh that no other shares. A new one is empty."""
+        collection, tile = self._collection(depth), self.by_key.get(key)
+        if not tile:
+            name = f"{self.obj.name} {'_'.join(map(str, key))}"
+            tile = self.by_key[key] = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+            tile[KEY], tile.parent, tile.hide_select = list(key), self.obj, True
+        elif tile.data.users > 1:
+            tile.data = tile.data.copy()
+        if tile.get(DEPTH) != depth:
+            for old in tile.users_collection:
+                old.objects.unlink(tile)
+            collection.objects.link(tile)
+            tile[DEPTH], tile.color = depth, (*depth_color(depth), 1)
+        return tile
+
+    def visible(self, view_layer: Any) -> set[Node]:
+        return {k for k, tile in self.by_key.items() if not tile.hide_get(view_layer=view_layer)}
+
+    def show(self, keys: set[Node], view_layer: Any) -> None:
+        """These and no others, in viewports."""
+        for key, tile in self.by_key.items():
+            if tile.hide_get(view_layer=view_layer) == (key in keys):
+                try:
+                    tile.hide_set(key not in keys, view_layer=view_layer)
+                except RuntimeError:
+                    continue  # Its collection is excluded from the view layer.
+
+    def render(self, keys: set[Node]) -> None:
+        """These and no others, in renders."""
+        for key, tile in self.by_key.items():
+            if tile.hide_render == (key in keys):
+                tile.hide_render = key not in keys
+
+    def remove(self, keys: Iterable[Node]) -> None:
+        _remove([self.by_key.pop(key) for key in list(keys)], [])
+
+    def drop_depths_from(self, depth: int) -> None:
+        for deeper in [d for d, c in self._collections.items() if d >= depth and not c.objects]:
+            bpy.data.collections.remove(self._collections.pop(deeper))
+
+    def _collection(self, depth: int) -> Any:
+        if depth not in self._collections:
+            collection: Any = bpy.data.collections.new(f"{self.obj.name} Depth {depth}")
+            collection[OWNER], collection[DEPTH] = self.obj, depth
+            self._collections[depth] = collection
+        collection = self._collections[depth]
+        if not collection.users:
+            self.obj.users_collection[0].children.link(collection)
+        return collection
+
+
+def drop_orphans() -> None:
+    """Remove the tiles of terrains that were deleted."""
+    owners = {c: c.get(OWNER) for c in bpy.data.collections if DEPTH in c and not c.library}
+    deleted = {obj for obj in set(owners.values()) if not (obj and obj.users_collection)}
+    if collections := [c for c, obj in owners.items() if obj in deleted]:
+        tiles = [tile for c in collections for tile in c.objects if KEY in tile]
+        # A collection that also holds something of the user's stays.
+        for collection in collections:
+            del collection[DEPTH]
+            collection.pop(OWNER, None)
+        empty = [c for c in collections if not c.children and all(KEY in o for o in c.objects)]
+        _remove(tiles, empty)
+
+
+def _remove(tiles: list[Any], collections: list[Any]) -> None:
+    if tiles or collections:
+        meshes = [tile.data for tile in tiles if tile.data.users == 1]
+        bpy.data.batch_remove([*tiles, *meshes, *collections])
+        shading.drop_unused()

@@ -1,0 +1,42 @@
+"""Tiles as ordinary objects, which the preview leaves alone."""
+
+from typing import Any
+
+import bpy
+
+from ...core.steps import Progress, Steps
+from .. import tasks
+from . import shading, updating
+from .meshes import SHAPE, SKIN
+from .objects import TileObjects
+
+
+def make_real(obj: Any, depth: int | None, run: tasks.Run) -> Steps[Any]:
+    """A collection with one depth, or else with the preview's choice."""
+    yield from updating.build_if_stale(obj, run)
+    objects = TileObjects(obj)
+    chosen = yield from updating.load_choice(
+        obj,
+        objects,
+        lambda tiles: updating.choose(obj, tiles)[0] if depth is None else tiles.at_depth(depth),
+        run,
+    )
+    collection: Any = bpy.data.collections.new(f"{obj.name} Real")
+    copies: dict[Any, Any] = {}
+    try:
+        for done, tile in enumerate(chosen):
+            mesh = objects.by_key[tile.key].data.copy()
+            del mesh[SHAPE], mesh[SKIN]
+            for slot, material in enumerate(mesh.materials):
+                mesh.materials[slot] = shading.detached(material, copies)
+            real = bpy.data.objects.new(f"{obj.name} Real {tile.label}", mesh)
+            real.matrix_world = obj.matrix_world
+            collection.objects.link(real)
+            yield Progress("Copying tiles", done, len(chosen))
+    except GeneratorExit:
+        made = [block for real in collection.objects for block in (real, real.data)]
+        bpy.data.batch_remove([collection, *made, *copies.values()])
+        raise
+    scene: Any = bpy.context.scene
+    scene.collection.children.link(collection)
+    return collection

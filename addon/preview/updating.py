@@ -1,0 +1,142 @@
+"""Bringing a terrain's objects up to date: rebuilding, choosing, loading and unloading tiles."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import bpy
+
+from ...core.steps import Progress, Steps
+from ...core.tiles.tileset import Tile, TileSet
+from ...core.tree import Node
+from .. import sessions, tasks
+from . import shading, views
+from .meshes import Filler
+from .objects import TileObjects
+from .views import View
+
+RESIDENT_TRIANGLES = 2_500_000
+RESIDENT_TILES = 1500
+"""By default, a larger tile set has objects only for the tiles that are chosen."""
+
+
+def update(obj: Any, run: tasks.Run) -> Steps[None]:
+    """What is shown changes in one step, when all that replaces it is there."""
+    yield from build_if_stale(obj, run)
+    tiles, session = sessions.tiles_of(obj), sessions.session_of(obj)
+    if not tiles or sessions.is_stale(obj):
+        return
+    view_layer, objects = bpy.context.view_layer, TileObjects(obj)
+    chosen, wanted = choose(obj, tiles)
+    shown = set() if obj.hide_get() or obj.hide_viewport else {tile.key for tile in wanted}
+
+    def loading(needed: Collection[Tile], meanwhile: set[Node]) -> Steps[None]:
+        for progress in load(obj, objects, needed, run):
+            if run is not tasks.here:
+                objects.show(meanwhile, view_layer)
+            yield progress
+        objects.show(shown, view_layer)
+
+    yield from loading(wanted, objects.visible(view_layer))
+    session.shown = shown
+    views.redraw()
+    if is_resident(obj, tiles):
+        kept = tiles.tiles.keys()
+        yield from loading(list(tiles), shown)
+    else:
+        filler, kept = Filler(obj, tiles), _with_parents(chosen, tiles)
+        kept = {k for k in kept if filler.holds(objects.by_key.get(k), tiles.tiles[k])}
+    objects.remove(objects.by_key.keys() - kept)
+    objects.drop_depths_from(tiles.depth_count)
+    # For a Blender without the add-on. With it, each frame chooses its own.
+    finest = tiles.leaves() if is_resident(obj, tiles) else chosen
+    objects.render(set() if obj.hide_render else {tile.key for tile in finest})
+    shading.drop_unused()
+
+
+def build_if_stale(obj: Any, run: tasks.Run) -> Steps[None]:
+    tiles = sessions.tiles_of(obj)
+    if tiles and sessions.is_stale(obj):
+        yield from sessions.rebuild(obj, tiles.settings, run)
+
+
+def load(obj: Any, objects: TileObjects, wanted: Collection[Tile], run: tasks.Run) -> Steps[None]:
+    """Give these tiles objects that hold them."""
+    tiles = sessions.tiles_of(obj)
+    assert tiles
+    filler = Filler(obj, tiles)
+    filler.paint_palette()
+    missing = [tile for tile in wanted if not filler.holds(objects.by_key.get(tile.key), tile)]
+    if not all(map(filler.can_fill, missing)):
+        yield from sessions.rebuild(obj, tiles.settings, run)
+        # Another version of QuadTerra may have built the tiles that the file knows.
+        missing = [tile for tile in missing if filler.can_fill(tile)]
+    for done, tile in enumerate(missing):
+        filler.fill(objects.ensure(tile.key, tiles.depth(tile)), tile)
+        yield Progress("Loading tiles", done, len(missing))
+
+
+def load_choice(
+    obj: Any, objects: TileObjects, choice: Callable[[TileSet], list[Tile]], run: tasks.Run
+) -> Steps[list[Tile]]:
+    """Choose and load; and again, if loading had to build and got other tiles."""
+    while True:
+        tiles = sessions.tiles_of(obj)
+        assert tiles
+        chosen = choice(tiles)
+        yield from load(obj, objects, chosen, run)
+        if tiles is sessions.tiles_of(obj):
+            return chosen
+
+
+def choose(obj: Any, tiles: TileSet) -> tuple[list[Tile], list[Tile]]:
+    """The tiles that cover the terrain once, and those of them that are in sight."""
+    preview, view = obj.quadterra.preview, followed_view(obj)
+    if preview.freeze:
+        visible = TileObjects(obj).visible(bpy.context.view_layer)
+        if frozen := [tiles.tiles[key] for key in visible if key in tiles.tiles]:
+            return frozen, frozen
+    if preview.mode == "DEPTH" or not view:
+        unwatched = tiles.depth_count if is_resident(obj, tiles) else 0
+        pinned = tiles.at_depth(preview.depth if preview.mode == "DEPTH" else unwatched)
+        return pinned, pinned
+    chosen = for_view(obj, obj.matrix_world, view, preview.screen_error)
+    # A second viewport would show the gaps.
+    if not preview.cull or (not preview.camera and len(views.viewports()) > 1):
+        return chosen, chosen
+    return chosen, for_view(obj, obj.matrix_world, view, preview.screen_error, cull=True)
+
+
+def for_view(obj: Any, world: Any, view: View, error: float, *, cull: bool = False) -> list[Tile]:
+    chooser, boxes = sessions.chooser_of(obj), obj.quadterra.preview.mode == "BOXES"
+    assert chooser
+    return views.choose(chooser, world, view, error, boxes=boxes, cull=cull)
+
+
+def followed_view(obj: Any) -> View | None:
+    """The chosen camera's, or else the largest viewport's."""
+    if camera := obj.quadterra.preview.camera:
+        return View.of_camera(camera, bpy.context.evaluated_depsgraph_get())
+    region = max(views.viewports(), key=lambda r: r.width * r.height, default=None)
+    return region and View.of_region(region)
+
+
+def is_resident(obj: Any, tiles: TileSet) -> bool:
+    """Are all depths to be kept as objects?"""
+    if (loading := obj.quadterra.preview.loading) != "AUTO":
+        return loading == "ALL"
+    return (
+        obj.quadterra.kind != sessions.PREVIEW
+        and len(tiles) <= RESIDENT_TILES
+        and sum(tile.triangle_count for tile in tiles.tiles.values()) <= RESIDENT_TRIANGLES
+    )
+
+
+def _with_parents(chosen: list[Tile], tiles: TileSet) -> set[Node]:
+    """What QuadLOD keeps loaded while it shows these."""
+    keys: set[Node] = set()
+    for tile in chosen:
+        key = tile.key
+        while key in tiles.tiles and key not in keys:
+            keys.add(key)
+            key = key.parent()
+    return keys

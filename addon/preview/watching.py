@@ -1,0 +1,176 @@
+"""The timer and the handlers that keep every terrain's preview and renders true."""
+
+from contextlib import suppress
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+
+from ...core.steps import Steps, finish
+from ...core.tiles.tileset import Tile, TileSet
+from .. import sessions, storage, tasks
+from . import meshes, objects, updating, views
+from .objects import TileObjects
+from .views import View
+
+IDLE_SECONDS = 0.05
+BUSY_SECONDS = 0.01
+
+_scene: dict[str, Any] = {"terrains": None}
+"""The names of the scene's terrains; None when they have to be looked for."""
+
+
+def tick() -> float:
+    if bpy.app.is_job_running("RENDER"):
+        return IDLE_SECONDS
+    scene: Any = bpy.context.scene
+    if _scene["terrains"] is None:
+        objects.drop_orphans()
+        _scene["terrains"] = [obj.name for obj in sessions.terrains(scene) if obj.is_editable]
+    for obj in filter(sessions.is_terrain, map(scene.objects.get, _scene["terrains"])):
+        if not tasks.modal_task():
+            _watch(obj)
+    if (active := sessions.active(bpy.context) if _scene["terrains"] else None) and (
+        active.name != scene.quadterra.active
+    ):
+        scene.quadterra.active = active.name
+    for task in [task for task in tasks.Task.running if not task.is_modal]:
+        task.advance()
+        views.redraw()
+    return BUSY_SECONDS if tasks.Task.running else IDLE_SECONDS
+
+
+def interrupt(obj: Any) -> None:
+    """Stop what is being done to a terrain's objects, to start again from how things then are."""
+    session = sessions.session_of(obj)
+    if session.task:
+        session.task.cancel()
+    session.task = session.seen = None
+
+
+def _watch(obj: Any) -> None:
+    session = sessions.session_of(obj)
+    if session.is_editing or (session.task and session.task.is_running):
+        return
+    state = obj.quadterra
+    # A failure is shown, and tried again only after a change.
+    situation: Any = state.content, state.built, obj.name, state.preview.values_now()
+    with suppress(*tasks.FAILURES):
+        if not session.problem and sessions.tiles_of(obj):
+            situation += (_sight(obj),)
+    if situation != session.seen:
+        session.seen = situation
+        session.task = tasks.Task(_update(obj, situation[:4]))
+
+
+def _sight(obj: Any) -> object:
+    """What changes when other tiles have to be shown."""
+    tiles, preview = sessions.tiles_of(obj), obj.quadterra.preview
+    hidden = obj.hide_get(), obj.hide_viewport, obj.hide_render, bpy.context.view_layer
+    if preview.freeze or preview.mode == "DEPTH" or not tiles:
+        return hidden
+    view, notes = updating.followed_view(obj), sessions.session_of(obj).notes
+    place = view and (view.matrix.tobytes(), view.projection.tobytes(), view.height)
+    place = place, obj.matrix_world.copy(), obj.quadterra.built, preview.values_now()
+    if notes.get("place") != place:
+        choice = updating.choose(obj, tiles)
+        notes["place"], notes["choice"] = place, [[tile.key for tile in part] for part in choice]
+    return hidden, notes["choice"]
+
+
+def _update(obj: Any, situation: object) -> Steps[None]:
+    session = sessions.session_of(obj)
+    try:
+        yield from updating.update(obj, tasks.elsewhere)
+        session.problem = ""
+    except tasks.FAILURES as error:
+        session.problem, session.seen = tasks.message(error), situation
+    except ReferenceError:  # The user deleted something meanwhile.
+        session.seen = None
+
+
+@persistent
+def _on_frame(scene: Any, depsgraph: Any) -> None:
+    """Renders take their tiles from the render camera, with those outside the frame."""
+    for obj in sessions.terrains(scene):
+        if not obj.is_editable or not obj.quadterra.built:
+            continue
+        if depsgraph.mode == "RENDER":
+            _prepare_render(obj, scene, depsgraph)
+        elif bpy.app.background and obj.quadterra.preview.camera:
+            finish(updating.update(obj, tasks.here))
+
+
+def _prepare_render(obj: Any, scene: Any, depsgraph: Any) -> None:
+    interrupt(obj)
+    preview, tile_objects = obj.quadterra.preview, TileObjects(obj)
+    view_layer = depsgraph.view_layer
+    shown = tile_objects.visible(view_layer)
+
+    def choice(tiles: TileSet) -> list[Tile]:
+        if obj.hide_render:
+            return []
+        if preview.mode == "DEPTH" or not scene.camera:
+            return tiles.at_depth(preview.depth)
+        world, view = (
+            obj.evaluated_get(depsgraph).matrix_world,
+            View.of_camera(scene.camera, depsgraph),
+        )
+        return updating.for_view(obj, world, view, preview.render_error)
+
+    finish(updating.build_if_stale(obj, tasks.here))
+    chosen = finish(updating.load_choice(obj, tile_objects, choice, tasks.here))
+    tile_objects.render({tile.key for tile in chosen})
+    tile_objects.show(shown, view_layer)
+    if (tiles := sessions.tiles_of(obj)) and not updating.is_resident(obj, tiles):
+        # An animation must not gather all the tiles that it passes.
+        for key in tile_objects.by_key.keys() - shown - {tile.key for tile in chosen}:
+            meshes.empty(tile_objects.by_key[key])
+
+
+@persistent
+def _on_change(scene: Any, depsgraph: Any) -> None:
+    if any(map(depsgraph.id_type_updated, ("OBJECT", "COLLECTION", "SCENE"))):
+        _scene["terrains"] = None
+
+
+@persistent
+def _before_swap(*_: object) -> None:
+    """Undo and loading replace the data that running tasks hold."""
+    tasks.cancel_all()
+
+
+@persistent
+def _after_swap(*_: object) -> None:
+    _scene["terrains"] = None
+    sessions.forget_scene()
+
+
+@persistent
+def _before_save(*_: object) -> None:
+    objects.drop_orphans()
+    storage.drop_unused()
+
+
+_HANDLERS = [
+    ("frame_change_post", _on_frame),
+    ("depsgraph_update_post", _on_change),
+    ("save_pre", _before_save),
+    *((f"{event}_pre", _before_swap) for event in ("undo", "redo", "load")),
+    *((f"{event}_post", _after_swap) for event in ("undo", "redo", "load")),
+]
+
+
+def register() -> None:
+    _scene["terrains"] = None
+    for event, handler in _HANDLERS:
+        getattr(bpy.app.handlers, event).append(handler)
+    if not bpy.app.background:
+        bpy.app.timers.register(tick, first_interval=IDLE_SECONDS, persistent=True)
+
+
+def unregister() -> None:
+    for event, handler in _HANDLERS:
+        getattr(bpy.app.handlers, event).remove(handler)
+    if bpy.app.timers.is_registered(tick):
+        bpy.app.timers.unregister(tick)

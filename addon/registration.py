@@ -1,0 +1,52 @@
+"""Everything that the add-on gives to Blender, and takes back."""
+
+from typing import Any
+
+import bpy
+
+from . import exr, fbx, palette_items, properties, sessions, tasks
+from .interface import menus, palette_panel, panels, preview_panel, tools
+from .operators import building, converting, editing, exporting, flat, importing, palette
+from .preview import overlays, watching
+
+_OPERATORS = importing, converting, flat, building, editing, palette, exporting
+CLASSES = [
+    *palette_items.CLASSES,
+    *properties.CLASSES,
+    *(cls for module in _OPERATORS for cls in module.CLASSES),
+    *menus.CLASSES,
+    *panels.FIRST,
+    *palette_panel.CLASSES,
+    *preview_panel.CLASSES,
+    *panels.LAST,
+]
+_HOOKED = properties, exr, fbx, menus, tools, watching, overlays
+_commands: list[Any] = []
+
+
+def register() -> None:
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+    for module in _HOOKED:
+        module.register()
+    # The bpy wheel has no command line, and 4.2's crashes on leaving if it has a command.
+    if bpy.app.binary_path:
+        _commands.append(bpy.utils.register_cli_command("quadterra", _command_line))
+
+
+def unregister() -> None:
+    tasks.shut_down()
+    exporting.unregister()
+    sessions.forget_all()
+    while _commands:
+        bpy.utils.unregister_cli_command(_commands.pop())
+    for module in reversed(_HOOKED):
+        module.unregister()
+    for cls in reversed(CLASSES):
+        bpy.utils.unregister_class(cls)
+
+
+def _command_line(argv: list[str]) -> int:
+    from ..core.cli import main
+
+    return main(argv)

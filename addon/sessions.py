@@ -1,0 +1,158 @@
+"""What is kept in memory for each terrain object. All of it can be made again from the .blend."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+from ..core.errors import QuadTerraError
+from ..core.export.reading import read_export
+from ..core.settings import BuildSettings
+from ..core.steps import Steps
+from ..core.tiles.choosing import Chooser
+from ..core.tiles.runner import digest
+from ..core.tiles.tileset import TileSet
+from ..core.tree import Node
+from . import storage, tasks
+from .options import path_of
+from .work import jobs, tile_index
+from .work.parcels import Parcel, pack
+
+PREVIEW = "export"
+"""The kind of an object that only shows an export."""
+
+
+@dataclass(eq=False)
+class Session:
+    terrain: Any = None
+    revision: str = ""
+    chooser: Chooser | None = None
+    built: str = ""
+    shown: set[Node] | None = None
+    """None after undo or loading, when only the objects know."""
+    task: tasks.Task | None = None
+    """What brings the objects up to date."""
+    seen: object = None
+    """What the last task started from."""
+    is_editing: bool = False
+    """The terrain is ahead of the .blend, as during a stroke."""
+    problem: str = ""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """Small caches of the preview."""
+
+
+_sessions: dict[int, Session] = {}
+
+
+def session_of(obj: Any) -> Session:
+    return _sessions.get(obj.session_uid) or _sessions.setdefault(obj.session_uid, Session())
+
+
+def is_terrain(obj: Any) -> bool:
+    return bool(obj and obj.type == "EMPTY" and obj.quadterra.kind)
+
+
+def terrains(scene: Any) -> list[Any]:
+    return [obj for obj in scene.objects if is_terrain(obj)]
+
+
+def active(context: Any) -> Any:
+    """The active object if it is a terrain or its tile, else the terrain that last was."""
+    obj, scene = context.view_layer.objects.active, context.scene
+    last = scene.objects.get(scene.quadterra.active)
+    found = next(filter(is_terrain, (obj, obj and obj.parent, last)), None)
+    return found or next(iter(terrains(scene)), None)
+
+
+def terrain_of(obj: Any) -> Any:
+    """Change it only within `editing`."""
+    session, state = session_of(obj), obj.quadterra
+    if not state.header:
+        raise QuadTerraError(f"{obj.name} only shows an export", advice="import its source")
+    if session.revision != state.revision:
+        session.terrain, session.revision = storage.load(obj), state.revision
+    return session.terrain
+
+
+@contextmanager
+def editing(obj: Any) -> Iterator[Any]:
+    """The terrain, to be stored when all changes to it have been made, or else left as it was."""
+    session, terrain = session_of(obj), terrain_of(obj)
+    before, session.is_editing = terrain.copy(), True
+    try:
+        yield terrain
+        storage.save(obj, terrain)
+        session.revision = obj.quadterra.revision
+    except BaseException:
+        session.terrain = before
+        raise
+    finally:
+        session.is_editing, session.seen = False, None
+
+
+def parcel_of(obj: Any) -> Steps[Parcel]:
+    terrain = terrain_of(obj).copy()
+    terrain.name = obj.name
+    return pack(terrain, tasks.scratch("regions"))
+
+
+def chooser_of(obj: Any) -> Chooser | None:
+    session, state = session_of(obj), obj.quadterra
+    if session.built != state.built:
+        if state.kind == PREVIEW:
+            session.chooser = Chooser(read_export(path_of(state.directory))[0])
+        else:
+            tiles = state.tiles and tile_index.from_text(state.tiles, tasks.tile_cache())
+            session.chooser = Chooser(tiles) if tiles else None
+        session.built = state.built
+    return session.chooser
+
+
+def tiles_of(obj: Any) -> TileSet | None:
+    """Of the last build. Their meshes may be missing from the cache."""
+    chooser = chooser_of(obj)
+    return chooser.tiles if chooser else None
+
+
+def is_stale(obj: Any) -> bool:
+    """Was the terrain edited after its tiles were built?"""
+    state = obj.quadterra
+    return bool(state.tiles) and state.built_from != state.content
+
+
+def build(parcel: Parcel, settings: BuildSettings, run: tasks.Run) -> Steps[jobs.Built]:
+    sets = (session.chooser.tiles for session in _sessions.values() if session.chooser)
+    shown = {k for s in sets for t in s.tiles.values() for k in (t.mesh_key, t.textures_key) if k}
+    return run(jobs.build, parcel, settings, tasks.tile_cache(), shown)
+
+
+def rebuild(obj: Any, settings: BuildSettings, run: tasks.Run) -> Steps[None]:
+    """The result is dropped if the terrain was edited meanwhile."""
+    content = obj.quadterra.content
+    built = yield from build((yield from parcel_of(obj)), settings, run)
+    if obj.quadterra.content == content and not session_of(obj).is_editing:
+        accept(obj, built)
+
+
+def accept(obj: Any, built: jobs.Built) -> None:
+    state, terrain = obj.quadterra, terrain_of(obj)
+    if (terrain.defaults, terrain.notices) != (built.defaults, built.notices):
+        with editing(obj):
+            terrain.defaults, terrain.notices = built.defaults, list(dict.fromkeys(built.notices))
+    state.tiles, state.built, state.built_from = built.index, digest(built.index), state.content
+
+
+def forget_scene() -> None:
+    """After undo or loading: the objects are no longer as they were left."""
+    living = {obj.session_uid for obj in bpy.data.objects}
+    for uid, session in list(_sessions.items()):
+        session.shown = session.seen = session.task = None
+        session.notes.clear()
+        if uid not in living:
+            del _sessions[uid]
+
+
+def forget_all() -> None:
+    _sessions.clear()

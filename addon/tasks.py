@@ -1,0 +1,111 @@
+"""Long work: finished at once in a script, and a little at a time in the window."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Protocol, TypeVar
+
+from ..core.errors import QuadTerraError
+from ..core.steps import Progress, Steps
+from .work.background import Background, Waiting
+from .work.tile_cache import TileCache
+
+T = TypeVar("T")
+
+FAILURES = QuadTerraError, OSError, MemoryError
+SLICE_SECONDS = 0.03
+
+_workers: list[Background] = []
+
+
+class Run(Protocol):
+    """Where a job of the package `work` is done: `here` or `elsewhere`."""
+
+    def __call__(self, function: Callable[..., Steps[T]], /, *args: Any) -> Steps[T]: ...
+
+
+def here(function: Callable[..., Steps[T]], /, *args: Any) -> Steps[T]:
+    return function(*args)
+
+
+def elsewhere(function: Callable[..., Steps[T]], /, *args: Any) -> Steps[T]:
+    _workers[:] = [worker for worker in _workers if worker.process.poll() is None]
+    worker = next((worker for worker in _workers if worker.is_free), None)
+    if not worker:
+        _workers.append(worker := Background(scratch("messages")))
+    return (yield from worker.run(function, *args))
+
+
+class Task:
+    """Steps that a timer takes."""
+
+    running: "list[Task]" = []  # noqa: RUF012
+
+    def __init__(self, steps: Steps[Any], *, is_modal: bool = False) -> None:
+        self.steps, self.is_modal = steps, is_modal
+        self.progress = Progress("Starting", 0, 1)
+        self.running.append(self)
+
+    @property
+    def is_running(self) -> bool:
+        return self in self.running
+
+    def advance(self) -> None:
+        deadline = time.perf_counter() + SLICE_SECONDS
+        try:
+            while self.is_running:
+                self.progress = next(self.steps)
+                if isinstance(self.progress, Waiting) or time.perf_counter() > deadline:
+                    break
+        except StopIteration:
+            self.cancel()
+        except Exception:
+            self.cancel()
+            raise
+
+    def cancel(self) -> None:
+        with suppress(ValueError):
+            self.running.remove(self)
+        self.steps.close()
+
+
+def modal_task() -> Task | None:
+    """The work that the user is waiting for."""
+    return next((task for task in Task.running if task.is_modal), None)
+
+
+def cancel_all() -> None:
+    for task in Task.running[:]:
+        task.cancel()
+
+
+def message(error: BaseException) -> str:
+    return str(error) or "There is not enough memory."
+
+
+def scratch(name: str) -> Path:
+    """A folder that lasts until Blender quits or the add-on is disabled."""
+    folder = Path(_scratch().name, name)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def tile_cache() -> TileCache:
+    return TileCache(scratch("tiles"))
+
+
+def shut_down() -> None:
+    cancel_all()
+    while _workers:
+        _workers.pop().stop()
+    if _scratch.cache_info().currsize:
+        _scratch().cleanup()
+        _scratch.cache_clear()
+
+
+@cache
+def _scratch() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="quadterra-", ignore_cleanup_errors=True)

@@ -1,0 +1,91 @@
+"""Long work in another process, which the window polls and never waits for."""
+
+import pickle
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, TypeVar
+
+from ...core.errors import QuadTerraError
+from ...core.steps import Progress, Steps, finish
+from ...core.workers import Worker
+
+T = TypeVar("T")
+
+REPORT_SECONDS = 0.05
+
+
+class Waiting(Progress):
+    """Progress made elsewhere: asking again at once gains nothing."""
+
+
+class Background(Worker):
+    """Messages go through files, because writing to or reading from a pipe can block."""
+
+    def __init__(self, scratch: Path) -> None:
+        super().__init__()
+        self.folder = Path(mkdtemp(dir=scratch))
+        self.is_busy = False
+
+    @property
+    def is_free(self) -> bool:
+        return not self.is_busy and self.process.poll() is None
+
+    def run(self, function: Callable[..., Steps[T]], *args: Any) -> Steps[T]:
+        """As `function(*args)`. Cancelling kills the process."""
+        assert self.process.stdout
+        answer, progress = self.folder / "answer", Waiting("Starting", 0, 1)
+        _post(self.folder / "request", (function, args))
+        _post(self.folder / "progress", tuple(progress))
+        self.is_busy = True
+        self._send((_perform, (self.folder,)))
+        try:
+            while not answer.exists():
+                if self.process.poll() is not None:
+                    raise QuadTerraError(
+                        "The worker process died", advice="if memory ran out, use fewer workers"
+                    )
+                with suppress(PermissionError):  # On Windows, while the file is being replaced.
+                    progress = Waiting(*_fetch(self.folder / "progress"))
+                yield progress
+        except GeneratorExit:
+            self.stop()
+            raise
+        pickle.load(self.process.stdout)
+        result, error = _fetch(answer)
+        answer.unlink()
+        self.is_busy = False
+        if error:
+            raise error
+        return result
+
+
+def _perform(folder: Path) -> None:
+    reported = 0.0
+
+    def report(progress: Progress) -> None:
+        nonlocal reported
+        if time.monotonic() > reported + REPORT_SECONDS:
+            reported = time.monotonic()
+            with suppress(PermissionError):
+                _post(folder / "progress", tuple(progress))
+
+    try:
+        function, args = _fetch(folder / "request")
+        answer = finish(function(*args), report), None
+    except Exception as error:
+        error.add_note(traceback.format_exc())
+        answer = None, error
+    _post(folder / "answer", answer)
+
+
+def _post(path: Path, message: object) -> None:
+    path.with_suffix(".part").write_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    path.with_suffix(".part").replace(path)
+
+
+def _fetch(path: Path) -> Any:
+    return pickle.loads(path.read_bytes())
