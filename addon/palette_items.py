@@ -1,5 +1,6 @@
 """The rows of the palette panel. They hold no values, but read and write the terrain's."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,10 @@ from ..core.terrain.rules import Rule
 from . import sessions
 from .options import as_typed
 from .preview import sketching
+
+# The bpy 4.2 wheel never releases a property's functions, and crashes on leaving if they still
+# reach bpy. Python empties only the modules that are alive then, and this keeps ours alive.
+_PACKAGE = sys.modules[__name__.rpartition(".")[0]]
 
 
 def _of_material(name: str, shown: Callable = lambda v: v, kept: Callable = as_typed) -> Any:

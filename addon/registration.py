@@ -29,7 +29,7 @@ def register() -> None:
         bpy.utils.register_class(cls)
     for module in _HOOKED:
         module.register()
-    # The bpy wheel has no command line, and 4.2's crashes on leaving if it has a command.
+    # The bpy wheel has no command line.
     if bpy.app.binary_path:
         _commands.append(bpy.utils.register_cli_command("quadterra", _command_line))
 

@@ -93,6 +93,7 @@ def drop_orphans() -> None:
             collection.pop(OWNER, None)
         empty = [c for c in collections if not c.children and all(KEY in o for o in c.objects)]
         _remove(tiles, empty)
+        bpy.data.batch_remove([obj for obj in deleted if obj and not obj.users])
 
 
 def _remove(tiles: list[Any], collections: list[Any]) -> None:

@@ -33,7 +33,6 @@ def place(parcel: Parcel, scene: dict[str, Any]) -> Steps[tuple[np.ndarray, dict
     corners = np.c_[x - scene["crs x"], y - scene["crs y"]] / scene.get("scale", 1)
     fitted = np.linalg.lstsq(np.c_[samples * terrain.cell_size, np.ones(4)], corners, rcond=None)[0]
     matrix[:2, :2], matrix[:2, 3] = fitted[:2].T.round(7), fitted[2].round(3)
-    matrix[2, 2] = 1 / scene.get("scale", 1) if not added else 1
     return matrix, added
 
 

@@ -1,0 +1,319 @@
+"""Runs in Blender's window, and does with mouse and keys what a new user does.
+
+Arguments after `--`: the extension's zip, and a folder that holds island.tif and gets the
+screenshots and result.json.
+"""
+
+import hashlib
+import importlib
+import json
+import subprocess
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import bpy
+from mathutils import Vector
+
+ZIP, FOLDER = map(Path, sys.argv[sys.argv.index("--") + 1 :][:2])
+PACKAGE = "bl_ext.user_default.quadterra"
+result = {"longest_slice": 0.0}
+
+
+def module(name):
+    return importlib.import_module(f"{PACKAGE}.addon.{name}")
+
+
+def window():
+    return bpy.context.window_manager.windows[0]
+
+
+def area():
+    return next(area for area in window().screen.areas if area.type == "VIEW_3D")
+
+
+def region(kind="WINDOW"):
+    return next(region for region in area().regions if region.type == kind)
+
+
+def in_view():
+    return bpy.context.temp_override(window=window(), area=area(), region=region())
+
+
+def terrain():
+    return bpy.data.objects["island"]
+
+
+def shown():
+    return sorted(t["quadterra_tile"][:] for t in terrain().children if t.visible_get())
+
+
+def heights():
+    stored = module("storage").load(terrain())
+    return hashlib.sha256(stored.window(stored.bounds)).hexdigest()
+
+
+def pause(ticks=3):
+    yield from range(ticks)
+
+
+def until(condition, what):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, f"Waited in vain for {what}"
+        yield
+
+
+def idle():
+    for _ in range(2):
+        yield from pause(4)
+        yield from until(lambda: not module("tasks").Task.running, "the work to end")
+
+
+def send(kind, value, place, **modifiers):
+    window().event_simulate(kind, value, x=int(place[0]), y=int(place[1]), **modifiers)
+
+
+def press(key, place, **modifiers):
+    send("MOUSEMOVE", "NOTHING", place)
+    yield from pause(2)
+    for value in "PRESS", "RELEASE":
+        send(key, value, place, **modifiers)
+        yield
+
+
+def button(label):
+    """Where a button of the sidebar is: the pointer goes down it until the button is under it."""
+    sidebar = region("UI")
+    for y in range(sidebar.y + sidebar.height - 10, sidebar.y, -16):
+        for share in 0.25, 0.6:
+            place = sidebar.x + share * sidebar.width, y
+            send("MOUSEMOVE", "NOTHING", place)
+            yield
+            with bpy.context.temp_override(window=window(), area=area(), region=sidebar):
+                if not bpy.ops.ui.copy_python_command_button.poll():
+                    break
+                bpy.ops.ui.copy_python_command_button()
+            if label in bpy.context.window_manager.clipboard:
+                return place
+    raise AssertionError(f"No button does {label}")
+
+
+def click(label):
+    yield from press("LEFTMOUSE", (yield from button(label)))
+
+
+def middle(east=0, north=0):
+    view = region()
+    return Vector((view.x + view.width / 2 + east, view.y + view.height / 2 + north))
+
+
+def drag(start, end, finish=("LEFTMOUSE", "RELEASE"), shot=None):
+    send("MOUSEMOVE", "NOTHING", start)
+    yield from pause(2)
+    send("LEFTMOUSE", "PRESS", start)
+    for step in range(1, 9):
+        yield
+        send("MOUSEMOVE", "NOTHING", start.lerp(end, step / 8))
+    if shot:
+        yield from screenshot(shot)
+    send(*finish, end)
+    yield from pause()
+
+
+def screenshot(name):
+    yield from pause(5)
+    subprocess.run(["import", "-window", "root", str(FOLDER / f"{name}.png")], check=True)
+
+
+def unfold(*names):
+    """Open these panels, and close the others that can be. Python can only register them again."""
+    panels = [cls for cls in module("registration").CLASSES if issubclass(cls, bpy.types.Panel)]
+    for cls in reversed(panels):
+        bpy.utils.unregister_class(cls)
+    renamed = {cls.bl_idname: f"{cls.bl_idname}_x" for cls in panels}
+    for cls in panels:
+        cls.bl_idname = renamed[cls.bl_idname]
+        cls.bl_options = set() if cls.__name__ in ("Terrain", *names) else {"DEFAULT_CLOSED"}
+        if hasattr(cls, "bl_parent_id"):
+            cls.bl_parent_id = renamed[cls.bl_parent_id]
+        bpy.utils.register_class(cls)
+    yield from pause()
+
+
+def time_slices():
+    advance = module("tasks").Task.advance
+
+    def timed(task):
+        start = time.thread_time()
+        advance(task)
+        result["longest_slice"] = max(result["longest_slice"], time.thread_time() - start)
+
+    module("tasks").Task.advance = timed
+
+
+def start():
+    yield from press("ESC", (5, 5))
+    bpy.context.preferences.view.show_tooltips = False
+    bpy.context.preferences.system.viewport_aa = "FXAA"
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    with in_view():
+        bpy.ops.extensions.package_install_files(
+            filepath=str(ZIP), repo="user_default", enable_on_install=True
+        )
+    yield from until(lambda: hasattr(bpy.types.Object, "quadterra"), "the extension")
+    time_slices()
+    area().spaces.active.show_region_ui = True
+    yield from pause(5)
+    region("UI").active_panel_category = "Terrain"
+    yield from screenshot("start")
+
+
+def import_and_build():
+    for is_stopped in True, False:
+        with in_view():
+            bpy.ops.quadterra.import_heightmap(
+                "INVOKE_DEFAULT", filepath=str(FOLDER / "island.tif")
+            )
+        yield from screenshot("import")
+        for value in "PRESS", "RELEASE":
+            send("RET", value, (5, 5))
+        yield from until(module("tasks").modal_task, "the import to start")
+        if is_stopped:
+            send("ESC", "PRESS", middle())
+            yield from idle()
+            assert "island" not in bpy.data.objects and not bpy.data.texts, "Esc left something"
+            send("MOUSEMOVE", "NOTHING", middle())
+            yield
+    yield from idle()
+    assert shown(), "The import shows nothing"
+    yield from screenshot("first-look")
+    draft = sum(len(tile.data.polygons) for tile in terrain().children)
+    yield from click("quadterra.build")
+    yield from screenshot("building")
+    yield from idle()
+    assert sum(len(tile.data.polygons) for tile in terrain().children) < draft, "Build did nothing"
+
+
+def stroke_and_undo():
+    before = heights()
+    yield from click("RAISE")
+    yield from drag(middle(-150, -60), middle(50, -90), ("ESC", "PRESS"))
+    send("LEFTMOUSE", "RELEASE", middle())
+    yield from idle()
+    assert heights() == before, "Esc kept the stroke"
+    yield from drag(middle(-150, -60), middle(50, -90), shot="stroke")
+    after = heights()
+    assert after != before, "The stroke did nothing"
+    yield from idle()
+    yield from screenshot("stroke-built")
+    for wanted, shift in (before, False), (after, True):
+        yield from press("Z", middle(), ctrl=True, shift=shift)
+        yield from idle()
+        assert heights() == wanted, "A stroke is not one undo step"
+        state = terrain().quadterra
+        assert state.built_from == state.content and shown(), "The tiles did not follow"
+
+
+def paint():
+    yield from unfold("Edit", "Palette", "PaletteRules")
+    yield from click("add_natural_materials")
+    yield from idle()
+    terrain().quadterra.active_material = 1
+    yield from click("'PAINT'")
+    yield from drag(middle(-200, 20), middle(0, -20))
+    yield from idle()
+    yield from screenshot("palette")
+
+
+def fly():
+    yield from unfold("Preview", "Overlays", "Depths")
+    preview, view = terrain().quadterra.preview, area().spaces.active.region_3d
+    distance, preview.tint, preview.show_boxes = view.view_distance, "DEPTH", True
+    view.view_distance *= 12
+    yield from idle()
+    far = shown()
+    view.view_distance = distance
+    for _ in range(4):
+        yield from press("WHEELUPMOUSE", middle())
+    yield from idle()
+    near = shown()
+    assert len(far) == 1 and near[0][0] < far[0][0], f"The tiles went from {far} to {near}"
+    preview.freeze, view.view_distance = True, distance
+    yield from idle()
+    assert shown() == near, "Freeze did not hold"
+    yield from screenshot("preview")
+    preview.freeze = preview.show_boxes = False
+    for preview.tint in "FIDELITY", "NODES", "TRAIT", "NONE":
+        yield from idle()
+        yield from screenshot(f"tint-{preview.tint.lower()}")
+
+
+def export():
+    yield from unfold("Sources", "Fidelities", "Export", "OtherExports")
+    terrain().quadterra.directory = str(FOLDER / "tiles")
+    yield from click("again=True")
+    yield from idle()
+    assert (FOLDER / "tiles" / "tileset.json").exists(), "Export wrote nothing"
+    yield from screenshot("export")
+
+
+def in_japanese():
+    view = bpy.context.preferences.view
+    view.language, view.use_translate_new_dataname = "ja_JP", True
+    assert bpy.app.translations.pgettext("Color") != "Color"
+    yield from unfold("Build", "MoreBuild", "Edit", "Shapes", "Palette")
+    with in_view():
+        bpy.ops.quadterra.generate(size=65, cell_size=128)
+        bpy.ops.quadterra.build()
+        bpy.ops.quadterra.make_blocky()
+        bpy.ops.quadterra.build()
+    terrain().hide_set(True)
+    yield from idle()
+    blocky = bpy.context.view_layer.objects.active
+    before, blocky.quadterra.active_material = blocky.quadterra.content, 2
+    yield from unfold("Edit", "Palette")
+    yield from click("'ADD'")
+    yield from drag(middle(-100, 0), middle(50, 0))
+    assert blocky.quadterra.content != before, "No voxels were added"
+    yield from idle()
+    yield from screenshot("voxels")
+
+
+def disable():
+    tick, workers = module("preview.watching").tick, list(module("tasks")._workers)
+    bpy.ops.preferences.addon_disable(module=PACKAGE)
+    yield from pause()
+    assert not bpy.app.timers.is_registered(tick), "The timer is still there"
+    assert workers and all(worker.process.poll() is not None for worker in workers)
+
+
+def script():
+    for part in start, import_and_build, stroke_and_undo, paint, fly, export, in_japanese, disable:
+        began = time.monotonic()
+        yield from part()
+        result[part.__name__] = round(time.monotonic() - began, 1)
+
+
+def run(steps):
+    def step():
+        try:
+            next(steps)
+            return 0.03
+        except StopIteration:
+            result["error"] = None
+        except Exception:
+            result["error"] = traceback.format_exc()
+            subprocess.run(["import", "-window", "root", str(FOLDER / "failure.png")], check=False)
+        (FOLDER / "result.json").write_text(json.dumps(result, indent=1))
+        with bpy.context.temp_override(window=window()):
+            bpy.context.preferences.view.use_save_prompt = False
+            bpy.ops.wm.quit_blender()
+        return None
+
+    bpy.app.timers.register(step, first_interval=1, persistent=True)
+
+
+if __name__ == "__main__":
+    run(script())

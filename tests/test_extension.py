@@ -1,0 +1,98 @@
+"""The built zip, in a real Blender."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+from blender import bpy
+from conftest import ROOT, SHARED, require
+from quadterra import core
+
+BLENDER = SHARED / "tools" / "real-blender"
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    command = [sys.executable, ROOT / "build_extension.py", "--platform=linux-x64", "--out", folder]
+    subprocess.run(command, check=True)
+    (path,) = folder.iterdir()
+    return path
+
+
+def run_blender(folder, *arguments):
+    """It sees only the working directory and /tmp."""
+    require(BLENDER.exists() and os.geteuid() == 0, "../shared/tools/real-blender, run as root,")
+    environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder / "user")}
+    done = subprocess.run(
+        [BLENDER, *arguments],
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0 and "Traceback" not in done.stdout + done.stderr, done
+    return done.stdout
+
+
+def test_the_manifest_and_the_package_have_one_version():
+    manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert (manifest["id"], manifest["version"]) == (project["name"], project["version"])
+
+
+@pytest.mark.outside
+def test_blender_accepts_the_zip(archive):
+    require(bpy, "bpy")
+    validator = Path(bpy.__file__).parents[2] / "addons_core" / "bl_pkg" / "cli" / "blender_ext.py"
+    subprocess.run([sys.executable, validator, "validate", archive], check=True)
+    wheels = [Path(name).name for name in ZipFile(archive).namelist() if name.endswith(".whl")]
+    packages = {name.split("-")[0].lower() for name in wheels}
+    assert {"rasterio", "nbtlib", "filelock", "tqdm"} <= packages
+    assert not {"numpy", "openexr"} & packages
+    assert [name.split("-")[2] for name in wheels if "rasterio" in name] == ["cp311", "cp313"]
+
+
+@pytest.mark.outside
+def test_scripts_and_the_command_line(archive, tmp_path, data):
+    shutil.copy(archive, tmp_path / "extension.zip")
+    run_blender(
+        tmp_path, "-c", "extension", "install-file", "-r", "user_default", "-e", "extension.zip"
+    )
+    exr, schematic = (
+        data / "heightmaps/dem_shackridge_200m_256x256.exr",
+        data / "voxels/sponge-v3.schem",
+    )
+    script = f"""
+import bpy
+bpy.ops.quadterra.import_voxels(filepath={str(schematic)!r})
+bpy.ops.quadterra.export(directory="voxels", format="GODOT")
+bpy.ops.quadterra.import_heightmap(filepath={str(exr)!r}, cell_size=2)
+bpy.ops.quadterra.build(max_error=0.5, tile_size=64, workers=2)
+bpy.ops.quadterra.export(directory="script", format="3DTILES")
+"""
+    run_blender(tmp_path, "--background", "--python-exit-code", "1", "--python-expr", script)
+    assert (tmp_path / "voxels" / "terrain.tscn").exists()
+    output = run_blender(tmp_path, "-c", "quadterra", "verify", "script", exr, "--json")
+    assert json.loads(output)
+    run_blender(tmp_path, "-c", "quadterra", "build", exr, "--out", "fbx", "--format", "fbx")
+    assert list((tmp_path / "fbx").rglob("*.fbx"))
+
+
+@pytest.mark.outside
+def test_a_new_user_in_the_window(archive, tmp_path):
+    """The screenshots stay in the test's folder."""
+    core.write_heightmap(core.generate(), tmp_path / "island.tif")
+    shutil.copy(archive, tmp_path / "extension.zip")
+    shutil.copy(ROOT / "tests" / "blender_window.py", tmp_path)
+    arguments = "--enable-event-simulate", "--python", "blender_window.py", "--"
+    run_blender(tmp_path, "--gui", *arguments, tmp_path / "extension.zip", tmp_path)
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert not result["error"], result["error"]
