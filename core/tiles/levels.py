@@ -37,7 +37,7 @@ class LevelMesher:
 
         def arguments(key: Node) -> tuple:
             # Between coarse samples, only the draft's edges follow the interpolated ground.
-            interpolated = key.level > 0 and self.is_complete(key)
+            interpolated = self.is_complete(key) and self.sampler.data_level(key) != 0
             return (
                 *self._inputs(key, tolerance),
                 self.runner.store[surveys[key]]["needed"],

@@ -19,19 +19,24 @@ class Sampler:
     settings: BuildSettings
     grid: Grid
     globe: Globe | None = None
-    _finest: dict[Node, int | None] = field(default_factory=dict)
+    _levels: dict[Node, int | None] = field(default_factory=dict)
 
     def span(self, key: Node) -> Rect:
         """A tile's samples of level 0, as far as the terrain goes to the east and north."""
         x0, y0, x1, y1 = self.grid.square(key)
         return Rect(x0, y0, min(x1, self.grid.cells.x1) + 1, min(y1, self.grid.cells.y1) + 1)
 
+    def data_level(self, key: Node) -> int | None:
+        """The level of the finest data in a tile's square; None where there is nothing."""
+        if key not in self._levels:
+            holds = self.grid.holds(key)
+            self._levels[key] = self.terrain.finest_level(self.span(key)) if holds else None
+        return self._levels[key]
+
     def finest(self, key: Node) -> int | None:
-        """The level at which a tile has all that is known of it; None where there is nothing."""
-        if key not in self._finest:
-            level = self.terrain.finest_level(self.span(key)) if self.grid.holds(key) else None
-            self._finest[key] = None if level is None else min(level, key.level)
-        return self._finest[key]
+        """The level, its own at most, at which a tile has all that is known of it."""
+        level = self.data_level(key)
+        return None if level is None else min(level, key.level)
 
     def samples(self, key: Node, level: int, *, materials: bool = False) -> Samples:
         """A tile's square at a level, which may be finer than its own."""
