@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from .collapse import MIN_GAIN, collapse
+from .collapse import collapse
 from .patch import GridMesh, Patch
 
 BLOCK = 200_000
@@ -19,17 +19,22 @@ SMALL = 50_000
 """With less work than this many triangles, two threads would mostly wait for each other."""
 SAMPLES_PER_TRIANGLE = 20
 """So many samples cost about as much time as a triangle."""
+MIN_GAIN, MAX_GAIN = 0.18, 0.25
+"""The range of `collapse`'s `min_gain`. Someone is waiting for this one mesh, and the passes that
+are left out would take half as long again to save a tenth of the triangles."""
 MAX_THREADS = 4
-"""More gain nothing: each holds the interpreter's lock for a quarter of its time or more."""
+"""Threads share the interpreter's lock, and each holds a block's temporaries."""
 
 
 def collapse_in_blocks(patch: Patch, draft: GridMesh) -> GridMesh:
     """As `collapse`, for a draft whose vertices are in order of row."""
     count = len(draft.triangles)
     work = count + patch.heights.size // SAMPLES_PER_TRIANGLE
+    if work < SMALL:
+        return collapse(patch, draft)
     # A pass over large triangles takes longer for each that it saves, so it must save more.
-    min_gain = min(MIN_GAIN * work / max(count, 1), 0.2)
-    if work < SMALL or count < SMALL // 10:
+    min_gain = min(MIN_GAIN * work / max(count, 1), MAX_GAIN)
+    if count < SMALL // 10:
         return collapse(patch, draft, min_gain)
 
     def collapse_block(triangles: np.ndarray) -> GridMesh:
