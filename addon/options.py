@@ -102,7 +102,7 @@ def draw(layout: Any, holder: Any, kind: type[Settings], names: Iterable[str]) -
         row = layout.row(align=True, heading=title(name))
         row.prop(holder, f"use_{name}", text="")
         if not getattr(holder, f"use_{name}"):
-            row.label(text="Automatic" if "(default" in option.help else "Off")
+            row.label(text="Automatic" if "(default" in option.help else "Not Set")
         elif option.parts:
             column = layout.column(align=True)
             for index, part in enumerate(option.parts):

@@ -16,7 +16,7 @@ from ..core.tiles.runner import digest
 from ..core.tiles.tileset import TileSet
 from ..core.tree import Node
 from . import storage, tasks
-from .options import path_of
+from .options import given, path_of
 from .work import jobs, tile_index
 from .work.parcels import Parcel, pack
 
@@ -116,6 +116,12 @@ def tiles_of(obj: Any) -> TileSet | None:
     return chooser.tiles if chooser else None
 
 
+def settings_of(obj: Any, **changes: Any) -> BuildSettings:
+    """For the next build. A scheduler counts only for the call that names it."""
+    kept = given(BuildSettings, obj.quadterra.building)
+    return BuildSettings(**kept | {"scheduler": None} | changes)
+
+
 def is_stale(obj: Any) -> bool:
     """Was the terrain edited after its tiles were built?"""
     state = obj.quadterra
@@ -152,6 +158,10 @@ def forget_scene() -> None:
         session.notes.clear()
         if uid not in living:
             del _sessions[uid]
+
+
+def is_any_shown() -> bool:
+    return any(session.shown for session in _sessions.values())
 
 
 def forget_all() -> None:

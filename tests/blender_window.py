@@ -86,17 +86,15 @@ def press(key, place, **modifiers):
 def button(label):
     """Where a button of the sidebar is: the pointer goes down it until the button is under it."""
     sidebar = region("UI")
-    for y in range(sidebar.y + sidebar.height - 10, sidebar.y, -16):
-        for share in 0.25, 0.6:
-            place = sidebar.x + share * sidebar.width, y
-            send("MOUSEMOVE", "NOTHING", place)
-            yield
-            with bpy.context.temp_override(window=window(), area=area(), region=sidebar):
-                if not bpy.ops.ui.copy_python_command_button.poll():
-                    break
+    for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -20):
+        place = sidebar.x + sidebar.width / 4, y
+        send("MOUSEMOVE", "NOTHING", place)
+        yield from pause(2)
+        with bpy.context.temp_override(window=window(), area=area(), region=sidebar):
+            if bpy.ops.ui.copy_python_command_button.poll():
                 bpy.ops.ui.copy_python_command_button()
-            if label in bpy.context.window_manager.clipboard:
-                return place
+                if label in bpy.context.window_manager.clipboard:
+                    return place
     raise AssertionError(f"No button does {label}")
 
 
@@ -156,7 +154,8 @@ def time_slices():
 def start():
     yield from press("ESC", (5, 5))
     bpy.context.preferences.view.show_tooltips = False
-    bpy.context.preferences.system.viewport_aa = "FXAA"
+    bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
+    bpy.context.preferences.system.viewport_aa = "OFF"
     bpy.data.objects.remove(bpy.data.objects["Cube"])
     with in_view():
         bpy.ops.extensions.package_install_files(
@@ -167,25 +166,42 @@ def start():
     area().spaces.active.show_region_ui = True
     yield from pause(5)
     region("UI").active_panel_category = "Terrain"
+    area().tag_redraw()
     yield from screenshot("start")
 
 
+def drop_and_stop():
+    with in_view():
+        bpy.ops.quadterra.import_heightmap("INVOKE_DEFAULT", filepath=str(FOLDER / "island.tif"))
+    yield from screenshot("drop")
+    for value in "PRESS", "RELEASE":
+        send("RET", value, (5, 5))
+    yield from until(module("tasks").modal_task, "the import to start")
+    send("ESC", "PRESS", middle())
+    yield from idle()
+    assert "island" not in bpy.data.objects and not bpy.data.texts, "Esc left something"
+
+
+def in_browser():
+    windows = bpy.context.window_manager.windows
+    found = [(w, a) for w in windows for a in w.screen.areas if a.type == "FILE_BROWSER"]
+    return found and bpy.context.temp_override(window=found[0][0], area=found[0][1])
+
+
 def import_and_build():
-    for is_stopped in True, False:
-        with in_view():
-            bpy.ops.quadterra.import_heightmap(
-                "INVOKE_DEFAULT", filepath=str(FOLDER / "island.tif")
-            )
-        yield from screenshot("import")
-        for value in "PRESS", "RELEASE":
-            send("RET", value, (5, 5))
-        yield from until(module("tasks").modal_task, "the import to start")
-        if is_stopped:
-            send("ESC", "PRESS", middle())
-            yield from idle()
-            assert "island" not in bpy.data.objects and not bpy.data.texts, "Esc left something"
-            send("MOUSEMOVE", "NOTHING", middle())
-            yield
+    yield from click("import_heightmap")
+    yield from until(in_browser, "the file browser")
+    yield from pause(5)
+    with in_browser():
+        chosen = bpy.context.area.spaces.active.params
+        chosen.directory, chosen.filename = bytes(FOLDER), "island.tif"
+    yield from pause(5)
+    yield from idle()
+    yield from screenshot("import")
+    assert "513 × 513" in module("interface.glances")._latest["lines"][0], "No facts are shown"
+    with in_browser():
+        bpy.ops.file.execute()
+    yield from until(lambda: "island" in bpy.data.objects, "the terrain")
     yield from idle()
     assert shown(), "The import shows nothing"
     yield from screenshot("first-look")
@@ -250,8 +266,34 @@ def fly():
         yield from screenshot(f"tint-{preview.tint.lower()}")
 
 
+def render():
+    """On the render's own thread, with tiles that have to be loaded."""
+    scene, preview = bpy.context.scene, terrain().quadterra.preview
+    preview.depth, preview.mode, preview.loading = 0, "DEPTH", "VISIBLE"
+    yield from idle()
+    preview.freeze, preview.mode = True, "ERROR"
+    scene.camera.location, scene.camera.rotation_euler = (4000, 4000, 4000), (0, 0, 0)
+    scene.camera.data.clip_end, scene.render.engine = 1e5, "BLENDER_WORKBENCH"
+    scene.render.resolution_percentage, preview.render_error, rendered = 10, 0.1, []
+    bpy.context.preferences.view.render_display_type = "NONE"
+    bpy.app.handlers.render_post.append(
+        lambda *_: rendered.append(sum(not tile.hide_render for tile in terrain().children))
+    )
+    yield from idle()
+    assert len(terrain().children) == 1
+    yield from press("F12", middle())
+    yield from until(lambda: rendered and not bpy.app.is_job_running("RENDER"), "the render")
+    assert rendered == [4], rendered
+    preview.freeze, preview.loading = False, "AUTO"
+    yield from idle()
+    before = shown()
+    yield from press("H", middle(), alt=True)
+    yield from idle()
+    assert shown() == before, "Reveal Hidden shows all depths at once"
+
+
 def export():
-    yield from unfold("Sources", "Fidelities", "Export", "OtherExports")
+    yield from unfold("Sources", "Export", "OtherExports")
     terrain().quadterra.directory = str(FOLDER / "tiles")
     yield from click("again=True")
     yield from idle()
@@ -290,7 +332,8 @@ def disable():
 
 
 def script():
-    for part in start, import_and_build, stroke_and_undo, paint, fly, export, in_japanese, disable:
+    parts = start, drop_and_stop, import_and_build, stroke_and_undo, paint, fly, render, export
+    for part in *parts, in_japanese, disable:
         began = time.monotonic()
         yield from part()
         result[part.__name__] = round(time.monotonic() - began, 1)
@@ -300,7 +343,7 @@ def run(steps):
     def step():
         try:
             next(steps)
-            return 0.03
+            return 0.02
         except StopIteration:
             result["error"] = None
         except Exception:

@@ -3,11 +3,14 @@
 import json
 import re
 
+import blender
 import numpy as np
 import pytest
 import quadterra
-from blender import bpy, built, built_voxels, heights_of, hills, ops, shown, terrain_of, top  # noqa: F401
+from blender import bpy, built, built_voxels, heights_of, hills, shown, terrain_of, top
 from conftest import ROOT
+
+ops = blender.ops
 
 VERSION_1 = ROOT / "tests" / "samples" / "version1.blend"
 

@@ -3,8 +3,10 @@
 import blender
 import numpy as np
 import pytest
-from blender import bpy, built, built_voxels, heights_of, hills, ops, shown, terrain_of, top  # noqa: F401
+from blender import bpy, built, built_voxels, heights_of, hills, shown, terrain_of, top
 from quadterra import core
+
+ops = blender.ops
 
 GROUND = hills()[::-1]
 Y, X = np.indices(GROUND.shape)

@@ -4,18 +4,15 @@ import json
 import subprocess
 import sys
 
+import blender
 import numpy as np
 import pytest
 import quadterra
-from blender import bpy, built, built_voxels, heights_of, hills, imported, ops, shown, top  # noqa: F401
+from blender import bpy, built, built_voxels, heights_of, hills, imported, shown, top
+from conftest import files
 from quadterra import core
 
-
-def files_in(folder):
-    paths = (path for path in folder.rglob("*") if path.is_file())
-    return {
-        str(p.relative_to(folder)): p.read_bytes() for p in paths if ".quadterra" not in p.parts
-    }
+ops = blender.ops
 
 
 def test_tiles_are_objects_in_one_collection_per_depth(ops, tmp_path):
@@ -47,7 +44,7 @@ def test_export_writes_what_the_function_writes(ops, tmp_path, name):
     terrain = core.load(tmp_path / "hills.npy", cell_size=2.1)
     tiles = core.build(terrain, max_error=0.3, tile_size=16, quality="draft")
     core.export(tiles, tmp_path / "script", format=name)
-    assert files_in(tmp_path / "button") == files_in(tmp_path / "script")
+    assert files(tmp_path / "button") == files(tmp_path / "script")
 
 
 def test_build_keeps_its_settings_and_can_return_to_automatic(ops, tmp_path):
@@ -151,3 +148,16 @@ def test_a_script_that_never_disables_it_ends_well(ops):
         "import bpy; from quadterra import register; register(); bpy.ops.quadterra.generate(size=9)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_blend_cannot_name_a_scheduler(ops, tmp_path):
+    """Opening someone's file must never send work to their address."""
+    from quadterra.addon import sessions
+
+    obj = built(ops, tmp_path, tile_size=64)
+    state = obj.quadterra
+    index = json.loads(state.tiles)
+    index["settings"]["scheduler"] = state.building.scheduler = "not an address"
+    state.tiles, state.built = json.dumps(index), "another"
+    assert sessions.tiles_of(obj).settings.scheduler is None
+    assert sessions.settings_of(obj).scheduler is None

@@ -5,7 +5,9 @@ import math
 import blender
 import numpy as np
 import pytest
-from blender import add_camera, bpy, built, built_voxels, hills, levels, ops, shown, top  # noqa: F401
+from blender import add_camera, bpy, built, built_voxels, hills, levels, shown, top
+
+ops = blender.ops
 
 
 def following(ops, tmp_path, location, **settings):
@@ -54,7 +56,7 @@ def test_the_root_gives_way_where_its_error_covers_the_pixels(ops, tmp_path, kin
 
 
 def test_culling_hides_what_is_behind(ops, tmp_path):
-    obj, camera = following(ops, tmp_path, (40, 32, 30), cull=True, screen_error=0.1)
+    _, camera = following(ops, tmp_path, (40, 32, 30), cull=True, screen_error=0.1)
     camera.rotation_euler = math.pi / 2, 0, -math.pi / 2
     ops.update_preview()
     assert top(60, 33) and not top(10, 33)

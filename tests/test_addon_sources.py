@@ -1,12 +1,15 @@
 """The other ways in and out."""
 
+import blender
 import numpy as np
 import pytest
 import rasterio
-from blender import bpy, built, built_voxels, heights_of, hills, imported, ops, terrain_of  # noqa: F401
+from blender import bpy, built, built_voxels, heights_of, hills, imported, terrain_of
 from PIL import Image
 from quadterra import core
 from rasterio.warp import transform
+
+ops = blender.ops
 
 
 def geotiff(path, crs, west, north, cell):

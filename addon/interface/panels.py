@@ -89,7 +89,7 @@ class Build(Panel):
         row.operator("quadterra.build", icon="MOD_TRIANGULATE")
         if not tiles:
             layout.label(text="Build to see the terrain", icon="INFO")
-        elif tiles.settings != options.settings_of(BuildSettings, state.building):
+        elif tiles.settings != sessions.settings_of(obj):
             is_first = tiles.settings == creating.FIRST_LOOK
             layout.label(
                 text="Showing a quick draft" if is_first else "Settings changed", icon="INFO"
@@ -106,7 +106,7 @@ class MoreBuild(Panel):
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         kind = obj.quadterra.kind
         foreign = _HEIGHTS_ONLY if kind == "voxels" else ("drop_cavities",)
-        names = options.others(BuildSettings, (*_BUILD_FIRST[kind], *_GLOBE, *foreign))
+        names = options.others(BuildSettings, (*_BUILD_FIRST[kind], *_GLOBE, *foreign, "scheduler"))
         options.draw(layout, obj.quadterra.building, BuildSettings, names)
 
 
@@ -124,9 +124,7 @@ class Edit(Panel):
                 "quadterra.pick_brush", text=BRUSHES[name].label, depress=name == active
             )
             button.brush = name
-        grid.operator(
-            "wm.tool_set_by_id", text="Done", icon="RESTRICT_SELECT_OFF"
-        ).name = "builtin.select_box"
+        grid.operator("wm.tool_set_by_id", text="No Brush").name = tools.NO_BRUSH
         if active:
             tools.draw_settings(layout.column(), context, active)
         if active and BRUSHES[active].needs_material:

@@ -21,10 +21,11 @@ ICONS = {
     "PAINT": "brush.sculpt.paint",
     "DETAIL": "brush.sculpt.simplify",
     "HOLE": "ops.sculpt.lasso_trim",
-    "ADD": "ops.mesh.primitive_cube_add_gizmo",
+    "ADD": "ops.mesh.extrude_region_move",
     "CARVE": "ops.sculpt.box_trim",
     "PAINT_VOXELS": "brush.paint_texture.fill",
 }
+NO_BRUSH = "builtin.select_box"
 RING_POINTS = 64
 _registered: list[type] = []
 
@@ -130,6 +131,19 @@ def register() -> None:
         previous[brush.kind] = tool_id(name)
 
 
+def _put_down_brush() -> None:
+    """Blender goes on drawing an active tool's cursor after the tool is gone."""
+    context: Any = bpy.context
+    for window in context.window_manager.windows:
+        tool = window.workspace.tools.from_space_view3d_mode("OBJECT")
+        area = next((area for area in window.screen.areas if area.type == "VIEW_3D"), None)
+        if area and tool and tool.idname in map(tool_id, BRUSHES):
+            with context.temp_override(window=window, area=area):
+                bpy.ops.wm.tool_set_by_id(name=NO_BRUSH)
+
+
 def unregister() -> None:
+    if _registered:
+        _put_down_brush()
     while _registered:
         bpy.utils.unregister_tool(_registered.pop())

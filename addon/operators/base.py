@@ -65,6 +65,7 @@ class Operator(bpy.types.Operator):
     def catch_up(self, obj: Any) -> None:
         """After an edit. A script gets the new tiles now; the window's timer builds them."""
         if not self.is_watched:
+            watching.interrupt(obj)
             finish(updating.update(obj, tasks.here))
 
     @property

@@ -22,12 +22,10 @@ class Build(LongOperator):
     kinds = TERRAINS
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        kept = obj.quadterra.building
-        given = options.given(BuildSettings, kept) | options.given(BuildSettings, self)
-        settings = BuildSettings(**given)
+        settings = sessions.settings_of(obj, **options.given(BuildSettings, self))
         known = len(sessions.terrain_of(obj).notices)
         yield from sessions.rebuild(obj, settings, run)
-        options.assign(kept, settings)
+        options.assign(obj.quadterra.building, settings)
         for notice in sessions.terrain_of(obj).notices[known:]:
             self.report({"WARNING"}, notice)
         if tiles := sessions.tiles_of(obj):

@@ -6,7 +6,7 @@ import bpy
 from bpy import props
 
 from ...core.export import FORMATS, heightmaps, voxel_files
-from ...core.settings import BuildSettings, ExportSettings
+from ...core.settings import ExportSettings
 from ...core.steps import Steps
 from ...core.workers import Worker
 from .. import options, sessions, tasks
@@ -43,6 +43,10 @@ class Export(LongOperator):
         description="Take the last folder without asking", options={"HIDDEN", "SKIP_SAVE"}
     )
 
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        return "" if properties.again else "Choose a folder and a preset, and write the tiles"
+
     def invoke(self, context: Any, event: Any) -> Outcome:
         state = sessions.active(context).quadterra
         options.copy(ExportSettings, state.exporting, self)
@@ -56,7 +60,7 @@ class Export(LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         state, folder = obj.quadterra, chosen_path(self.directory or obj.quadterra.directory)
-        building = options.settings_of(BuildSettings, state.building)
+        building = sessions.settings_of(obj)
         settings = options.settings_of(ExportSettings, self)
         parcel = yield from sessions.parcel_of(obj)
         if FORMATS[settings.format].needs_blender:

@@ -46,6 +46,10 @@ class Reading:
         self._is_dropped = True
         return context.window_manager.invoke_props_dialog(self, width=340, confirm_text="Import")
 
+    def check(self, context: Any) -> bool:
+        """With this, the file browser tells of each file that is clicked."""
+        return False
+
     def draw_reading(self: Any, kind: str) -> None:
         layout, is_dropped = self.layout, getattr(self, "_is_dropped", False)
         glances.draw(layout, self.source, kind, wait=is_dropped)

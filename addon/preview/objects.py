@@ -72,6 +72,8 @@ class TileObjects:
 
     def _collection(self, depth: int) -> Any:
         if depth not in self._collections:
+            if depth > 0:
+                self._collection(depth - 1)  # The Outliner lists them as they were made.
             collection: Any = bpy.data.collections.new(f"{self.obj.name} Depth {depth}")
             collection[OWNER], collection[DEPTH] = self.obj, depth
             self._collections[depth] = collection

@@ -20,7 +20,7 @@ from . import shading
 from .meshes import SHAPE, is_sketch
 from .objects import TileObjects
 
-OPACITY = 0.6
+OPACITY = 0.3
 NEARER = 0.998
 """A tint is drawn at this share of its tile's distance from the eye, so that it wins."""
 _CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
@@ -35,7 +35,7 @@ def box_lines(box: Box) -> np.ndarray:
 
 def _draw() -> None:
     context: Any = bpy.context
-    if not context.space_data.overlay.show_overlays:
+    if not sessions.is_any_shown() or not context.space_data.overlay.show_overlays:
         return
     for obj in sessions.terrains(context.scene):
         session, preview = sessions.session_of(obj), obj.quadterra.preview
@@ -88,7 +88,7 @@ def _draw_tints(obj: Any, tiles: TileSet, session: sessions.Session) -> None:
             continue
         mark = key, mesh.get(SHAPE), state.content, state.preview.tint, state.preview.trait
         if mark not in kept and time.perf_counter() > deadline:
-            bpy.context.area.tag_redraw()  # pyright: ignore[reportOptionalMemberAccess]
+            session.notes["unfinished"] = True
         elif len(mesh.polygons):
             batch, texture = drawn[mark] = kept.get(mark) or _tint(obj, tiles, key, mesh, shader)
             shader.uniform_sampler("image", texture)

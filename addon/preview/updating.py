@@ -92,7 +92,7 @@ def choose(obj: Any, tiles: TileSet) -> tuple[list[Tile], list[Tile]]:
     """The tiles that cover the terrain once, and those of them that are in sight."""
     preview, view = obj.quadterra.preview, followed_view(obj)
     if preview.freeze:
-        visible = TileObjects(obj).visible(bpy.context.view_layer)
+        visible = sessions.session_of(obj).shown or TileObjects(obj).visible(bpy.context.view_layer)
         if frozen := [tiles.tiles[key] for key in visible if key in tiles.tiles]:
             return frozen, frozen
     if preview.mode == "DEPTH" or not view:

@@ -95,11 +95,14 @@ def frame(obj: Any, low: Any, high: Any) -> None:
     size = (high - low).length or 1.0
     for space in _spaces():
         space.clip_start, space.clip_end = size / 5000, size * 20
-        space.shading.color_type = "TEXTURE"
+        # Outlines would look like seams between tiles.
+        space.shading.color_type, space.shading.show_object_outline = "TEXTURE", False
+        if space.shading.type == "SOLID" and space.shading.studio_light == "Default":
+            space.shading.studio_light = "outdoor.sl"
         view = space.region_3d
         view.view_perspective = "PERSP"
-        view.view_rotation = Euler((1.0, 0, -0.45)).to_quaternion()
-        view.view_location, view.view_distance = (low + high) / 2, size * space.lens / 45
+        view.view_rotation = Euler((1.05, 0, -0.35)).to_quaternion()
+        view.view_location, view.view_distance = (low + high) / 2, size * space.lens / 50
 
 
 def reach(obj: Any, low: Any, high: Any) -> None:

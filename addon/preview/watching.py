@@ -24,16 +24,14 @@ def tick() -> float:
     if bpy.app.is_job_running("RENDER"):
         return IDLE_SECONDS
     scene: Any = bpy.context.scene
-    if _scene["terrains"] is None:
+    if is_changed := _scene["terrains"] is None:
         objects.drop_orphans()
         _scene["terrains"] = [obj.name for obj in sessions.terrains(scene) if obj.is_editable]
-    for obj in filter(sessions.is_terrain, map(scene.objects.get, _scene["terrains"])):
-        if not tasks.modal_task():
-            _watch(obj)
-    if (active := sessions.active(bpy.context) if _scene["terrains"] else None) and (
-        active.name != scene.quadterra.active
-    ):
-        scene.quadterra.active = active.name
+    terrains = list(filter(sessions.is_terrain, map(scene.objects.get, _scene["terrains"])))
+    for obj in [] if tasks.modal_task() else terrains:
+        _watch(obj, is_changed)
+    if terrains and (name := sessions.active(bpy.context).name) != scene.quadterra.active:
+        scene.quadterra.active = name
     for task in [task for task in tasks.Task.running if not task.is_modal]:
         task.advance()
         views.redraw()
@@ -48,11 +46,17 @@ def interrupt(obj: Any) -> None:
     session.task = session.seen = None
 
 
-def _watch(obj: Any) -> None:
+def _watch(obj: Any, is_scene_changed: bool) -> None:
     session = sessions.session_of(obj)
+    if session.notes.pop("unfinished", False):  # An overlay cannot ask for this while it draws.
+        views.redraw()
     if session.is_editing or (session.task and session.task.is_running):
         return
     state = obj.quadterra
+    if is_scene_changed and session.shown is not None and not session.problem:
+        # The user may have revealed or deleted tiles.
+        is_same = TileObjects(obj).visible(bpy.context.view_layer) == session.shown
+        session.seen = session.seen if is_same else None
     # A failure is shown, and tried again only after a change.
     situation: Any = state.content, state.built, obj.name, state.preview.values_now()
     with suppress(*tasks.FAILURES):

@@ -27,6 +27,7 @@ def to_text(tiles: TileSet) -> str:
 
 
 def from_text(text: str, store: Store) -> TileSet:
+    """Without a scheduler, for opening a file must not send work to an address in it."""
     index = json.loads(text)
     keys = {Node(*row[0]) for row in index["tiles"]}
     tiles = {}
@@ -41,7 +42,7 @@ def from_text(text: str, store: Store) -> TileSet:
         "",
         index["kind"],
         Palette(),
-        BuildSettings.among(index["settings"]),
+        BuildSettings.among(index["settings"] | {"scheduler": None}),
         index["max_error"],
         tuple(index["origin"]),
         tuple(index["span"]),
