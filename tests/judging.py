@@ -80,7 +80,7 @@ class Chromium:
     def settle(self):
         """The tiles on show, once they have stopped changing."""
         keys = self.evaluate("""(async () => {
-            for (let calm = 0, last; calm < 6; ) {
+            for (let calm = 0, last; calm < 4; ) {
                 viewer.browser?.addBrowserEvent();
                 await new Promise(requestAnimationFrame);
                 const now = String(viewer.shown());

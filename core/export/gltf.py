@@ -103,6 +103,8 @@ class Glb:
         if "normal" in textures and mesh.tangents is not None:
             attributes["TANGENT"] = self._fractions(y_up(mesh.tangents), "i1")
             material["normalTexture"] = self._texture(textures["normal"])
+        if shading.is_double_sided:
+            material["doubleSided"] = True
         if shading.transparent:
             material["alphaMode"] = "BLEND"
         return {

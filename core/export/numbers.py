@@ -7,12 +7,16 @@ from functools import cache
 
 import numpy as np
 
+from ..errors import QuadTerraError
+
+MAX_MAGNITUDE = 1e11
+"""With its decimals, a number has to fit 64 bits."""
 _DECIMAL_SCALES = np.array([10.0 ** len(str(1 << 24 - max(n, 1))) for n in range(25)])
 """By a float32's binary exponent."""
 
 
 def to_text(values: np.ndarray, decimals: int = 0) -> bytes:
-    """(n, k) numbers, a row to a line, rounded to `decimals` (0, 3, 7 or 11) and written short."""
+    """(n, k) numbers, a row to a line, rounded to `decimals` (0, 3 or 7) and written short."""
     plain, leading, units, trailing, points, short_points = _tables()
     flat = values.ravel()
     if flat.dtype.kind == "f":
@@ -39,6 +43,8 @@ def to_text(values: np.ndarray, decimals: int = 0) -> bytes:
 
 def exact_text(values: np.ndarray) -> bytes:
     """(n, k) float32, in few digits that read back as the same. Below 1, within 5e-8 of it."""
+    if not (largest := float(abs(values).max(initial=0))) < MAX_MAGNITUDE:
+        raise QuadTerraError(f"A vertex lies {largest:g} m out", f"under {MAX_MAGNITUDE:g} m")
     wide = values.astype(np.float64)
     short = np.rint(wide * 1000) / 1000
     enough = short.astype(np.float32) == values

@@ -80,6 +80,7 @@ def shape(part: Part, shadings: Shadings, texture: str | None, is_lit: bool) -> 
         )
     start = f"Shape {{\n# {part.shading.name}, skirt triangles: {mesh.skirt_count}\n"
     start += f"appearance Appearance {{ {' '.join(looks)} }}\ngeometry IndexedFaceSet {{\n"
+    start += "solid FALSE\n" * part.shading.is_double_sided
     pieces = [start.encode()]
     for container, node, field, text in attributes(part, shadings, bool(texture)):
         pieces += [f"{container} {node} {{ {field} [".encode(), text, b"\n] }\n"]

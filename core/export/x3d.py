@@ -110,7 +110,8 @@ def _shape(writing: Writing, part: Part, images: dict[str, str]) -> bytes:
 <Material {" ".join(f'{name}="{value}"' for name, value in fields.items())}>
 {image("normal", "normalTexture")}</Material>
 </Appearance>
-<IndexedTriangleSet normalPerVertex="{"true" if part.shading is GROUND else "false"}" index=\""""
+<IndexedTriangleSet normalPerVertex="{"true" if part.shading is GROUND else "false"}"
+ solid="{"false" if part.shading.is_double_sided else "true"}" index=\""""
     pieces = [start.encode(), to_text(part.mesh.triangles), b'">\n']
     for _, node, field, text in attributes(part, writing.shadings, bool(images)):
         pieces += [f'<{node} {field}="'.encode(), text, b'"/>\n']

@@ -21,6 +21,11 @@ class Shading(NamedTuple):
     emission: float
     """The most of any of its materials."""
 
+    @property
+    def is_double_sided(self) -> bool:
+        """Blocks meet other depths at T-junctions. A pinhole there must show rock, not sky."""
+        return not (self.transparent or self is GROUND)
+
 
 GROUND = Shading("ground", False, 1.0, 0.0, 0.0)
 

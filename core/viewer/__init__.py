@@ -30,6 +30,7 @@ _TYPES = {
     ".js": "text/javascript",
     ".mjs": "text/javascript",
     ".css": "text/css",
+    ".html": "text/html",
     ".json": "application/json",
     ".wasm": "application/wasm",
     ".png": "image/png",

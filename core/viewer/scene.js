@@ -10,7 +10,7 @@ const EDGES = [0, 1, 3, 2, 0, 4, 5, 7, 6, 4, -1, 1, 5, -1, 2, 6, -1, 3, 7, -1];
 const canvas = X3D.createBrowser();
 const { browser } = canvas;
 const originals = new WeakMap();
-let root;
+let root, sensed;
 
 for (const option of ["splashScreen", "notifications"]) canvas.setAttribute(option, "false");
 document.body.append(canvas);
@@ -96,6 +96,10 @@ function refresh() {
   const options = panel.options();
   for (const group of shown) dress(group, options);
   for (const [sensor, facts] of sensors) steer(sensor, facts, options);
+  // X_ITE's sensors act on the frame before, so every change needs one more.
+  const state = String([shown.map(group => factsOf(group).key), browser.activeViewpoint?.getValue().getCameraSpaceMatrix()]);
+  if (state !== sensed) browser.addBrowserEvent();
+  sensed = state;
   panel.showCounts(shown.length, shown.reduce((sum, group) => sum + factsOf(group).triangles, 0));
   return shown;
 }

@@ -19,7 +19,7 @@ async function main(executablePath) {
     async open(url, width, height) {
       await page?.close();
       page = await browser.newPage({ viewport: { width, height } });
-      page.setDefaultTimeout(60_000);
+      page.setDefaultTimeout(40_000);
       [requests, problems] = [[], []];
       page.on("request", request => requests.push(request.url()));
       page.on("pageerror", error => problems.push(String(error.stack ?? error)));

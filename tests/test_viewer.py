@@ -1,0 +1,107 @@
+"""The server behind `quadterra view`."""
+
+import http.client
+import json
+import re
+import signal
+import subprocess
+import sys
+import webbrowser
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import pytest
+from export_samples import tiles_of
+from judging import JUDGES, served
+
+from quadterra import core
+from quadterra.core.viewer import LIBRARIES, Viewer, open_in_browser
+
+
+@pytest.fixture
+def folder(tmp_path):
+    core.export(tiles_of("hills", tile_size=128), tmp_path / "out")
+    return tmp_path / "out"
+
+
+def get(url, path="/", **headers):
+    with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=20)) as connection:
+        connection.request("GET", path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read()
+
+
+def test_it_serves_the_export_on_loopback_and_nothing_else(folder):
+    outside = folder.parent / "outside.txt"
+    outside.write_text("private")
+    (folder / "link.txt").symlink_to(outside)
+    with served(folder, libraries=None) as viewer:
+        assert viewer.socket.getsockname()[0] == "127.0.0.1"
+        for file in folder / "tileset.json", *folder.glob("tiles/*"):
+            assert get(viewer.url, f"/export/{file.relative_to(folder)}") == (
+                200,
+                file.read_bytes(),
+            )
+        assert get(viewer.url, "/viewer/panel.js")[0] == 200
+        for path in (
+            "/outside.txt",
+            "/export/../outside.txt",
+            "/export/%2e%2e%2foutside.txt",
+            f"/export/{outside}",
+            "/export/link.txt",
+            "/export/.quadterra/manifest.json",
+            "/export/tiles",
+            "/export/%00",
+            "/export/" + "x" * 5000,
+            "/viewer/../errors.py",
+            "/three/package.json",
+        ):
+            assert get(viewer.url, path)[0] == 404, path
+        assert get(viewer.url, "/export/tileset.json", Host="other.example")[0] == 403
+
+
+def test_the_page_pins_the_versions_that_are_tested(folder):
+    pinned = json.loads((JUDGES / "package.json").read_text())["dependencies"]
+    with Viewer(folder) as viewer:
+        found = re.findall(r'"https://[^"]*/([-\w]+)@([\d.]+)/', viewer.page().decode())
+    assert dict(found) == LIBRARIES == {name: pinned[name] for name in LIBRARIES}
+
+
+def test_what_cannot_be_shown_is_refused(folder):
+    with pytest.raises(core.QuadTerraError, match="nothing to view"):
+        Viewer(folder.parent)
+    with pytest.raises(core.QuadTerraError, match="holds no library"):
+        Viewer(folder, libraries=folder)
+    with Viewer(folder) as first, pytest.raises(core.QuadTerraError, match="choose another"):
+        Viewer(folder, port=first.server_address[1])
+
+
+def test_the_command_serves_until_interrupted(folder):
+    command = [sys.executable, "-m", "quadterra", "view", folder, "--no-open"]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        text=True,
+        # A shell's background jobs inherit it as ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            status, page = get(re.search(r"http\S+", process.stdout.readline())[0])
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.communicate(timeout=20)
+    assert status == 200 and b"/export/tileset.json" in page and process.returncode == 0
+
+
+def test_a_worker_serves_for_blender(folder, monkeypatch):
+    opened = []
+    monkeypatch.setattr(webbrowser, "open", opened.append)
+    with pytest.raises(core.QuadTerraError, match="nothing to view"):
+        open_in_browser(folder.parent)
+    worker = open_in_browser(folder)
+    try:
+        assert get(*opened)[0] == 200
+    finally:
+        worker.stop()
+    with pytest.raises(ConnectionError):
+        get(*opened)
