@@ -13,6 +13,9 @@ from . import sessions
 from .options import as_typed
 from .preview import sketching
 
+UNLIMITED = 1e8
+"""A rule's height beyond this is no limit."""
+
 # The bpy 4.2 wheel never releases a property's functions, and crashes on leaving if they still
 # reach bpy. Python empties only the modules that are alive then, and this keeps ours alive.
 _PACKAGE = sys.modules[__name__.rpartition(".")[0]]
@@ -41,7 +44,10 @@ def _of_rule(name: str, kept: Callable = as_typed) -> Any:
         sketching.show_palette(item.id_data)
 
     def read(item: Any) -> Any:
-        return getattr(sessions.terrain_of(item.id_data).rules[item.position], name)
+        terrain = sessions.terrain_of(item.id_data)
+        value = getattr(terrain.rules[item.position], name)
+        # No limit is shown as the terrain's own, from where it can be dragged.
+        return (terrain.height_range() or (0, 0))[value > 0] if abs(value) > UNLIMITED else value
 
     return {"get": read, "set": write, "default": Rule._field_defaults.get(name, 1)}
 

@@ -1,6 +1,6 @@
 """Runs in Blender's window, and does with mouse and keys what a new user does.
 
-Arguments after `--`: the extension's zip, and a folder that holds island.tif and gets the
+Arguments after `--`: the extension's zip, and a folder that holds maps/island.tif and gets the
 screenshots and result.json.
 """
 
@@ -172,7 +172,9 @@ def start():
 
 def drop_and_stop():
     with in_view():
-        bpy.ops.quadterra.import_heightmap("INVOKE_DEFAULT", filepath=str(FOLDER / "island.tif"))
+        bpy.ops.quadterra.import_heightmap(
+            "INVOKE_DEFAULT", filepath=str(FOLDER / "maps/island.tif")
+        )
     yield from screenshot("drop")
     for value in "PRESS", "RELEASE":
         send("RET", value, (5, 5))
@@ -193,9 +195,11 @@ def import_and_build():
     yield from until(in_browser, "the file browser")
     yield from pause(5)
     with in_browser():
-        chosen = bpy.context.area.spaces.active.params
-        chosen.directory, chosen.filename = bytes(FOLDER), "island.tif"
-    yield from pause(5)
+        bpy.context.area.spaces.active.params.directory = bytes(FOLDER / "maps")
+        files = next(region for region in bpy.context.area.regions if region.type == "WINDOW")
+    yield from pause(20)
+    module("interface.glances")._latest.update(source=None, lines=[""])
+    yield from press("LEFTMOUSE", (files.x + 50, files.y + files.height - 42))
     yield from idle()
     yield from screenshot("import")
     assert "513 × 513" in module("interface.glances")._latest["lines"][0], "No facts are shown"
@@ -246,12 +250,14 @@ def paint():
 def fly():
     yield from unfold("Preview", "Overlays", "Depths")
     preview, view = terrain().quadterra.preview, area().spaces.active.region_3d
+    with in_view():
+        bpy.ops.quadterra.build(tile_size=64)
     distance, preview.tint, preview.show_boxes = view.view_distance, "DEPTH", True
     view.view_distance *= 12
     yield from idle()
     far = shown()
     view.view_distance = distance
-    for _ in range(4):
+    for _ in range(6):
         yield from press("WHEELUPMOUSE", middle())
     yield from idle()
     near = shown()
@@ -283,7 +289,7 @@ def render():
     assert len(terrain().children) == 1
     yield from press("F12", middle())
     yield from until(lambda: rendered and not bpy.app.is_job_running("RENDER"), "the render")
-    assert rendered == [4], rendered
+    assert rendered[0] >= 16, rendered
     preview.freeze, preview.loading = False, "AUTO"
     yield from idle()
     before = shown()

@@ -89,7 +89,9 @@ bpy.ops.quadterra.export(directory="script", format="3DTILES")
 @pytest.mark.outside
 def test_a_new_user_in_the_window(archive, tmp_path):
     """The screenshots stay in the test's folder."""
-    core.write_heightmap(core.generate(), tmp_path / "island.tif")
+    island = core.generate()
+    bare = core.from_heights(island.window(island.bounds)[::-1], island.cell_size)
+    core.write_heightmap(bare, tmp_path / "maps" / "island.tif")
     shutil.copy(archive, tmp_path / "extension.zip")
     shutil.copy(ROOT / "tests" / "blender_window.py", tmp_path)
     arguments = "--enable-event-simulate", "--python", "blender_window.py", "--"

@@ -23,7 +23,7 @@ def draw(layout: Any, source_of: Callable[[], Source], kind: str, *, wait: bool)
     except tasks.FAILURES:
         size, source = 0, None
     if not source or not size:
-        layout.box().label(text="Choose a file, or enter a folder of them", icon="INFO")
+        layout.box().label(text="Choose files, or a folder", icon="INFO")
         return
     if (source, size) != _latest["source"]:
         if _latest["task"]:
@@ -46,6 +46,10 @@ def paragraph(layout: Any, text: str, width: int = 40, icon: str = "NONE") -> No
         column.label(
             text=line, icon="BLANK1" if number and icon != "NONE" else icon, translate=False
         )
+
+
+def tile_count(count: int) -> str:
+    return f"{count:,} tile{'s' * (count != 1)}"
 
 
 def length(metres: float) -> str:

@@ -4,11 +4,11 @@ from typing import Any
 
 import bpy
 
+from .. import sessions
+from ..palette_items import UNLIMITED
 from .base import Panel
 from .glances import length
 from .menus import PaletteMenu
-
-_UNLIMITED = 1e8
 
 
 class Materials(bpy.types.UIList):
@@ -35,11 +35,12 @@ class Rules(bpy.types.UIList):
     def draw_item(
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
     ) -> None:  # pyright: ignore
+        rule = sessions.terrain_of(item.id_data).rules[item.position]
         limits = [
-            f"above {length(item.min_height)}" * (item.min_height > -_UNLIMITED),
-            f"below {length(item.max_height)}" * (item.max_height < _UNLIMITED),
-            f"over {item.min_slope:.0f}°" * (item.min_slope > 0),
-            f"under {item.max_slope:.0f}°" * (item.max_slope < 90),
+            f"above {length(rule.min_height)}" * (rule.min_height > -UNLIMITED),
+            f"below {length(rule.max_height)}" * (rule.max_height < UNLIMITED),
+            f"over {rule.min_slope:.0f}°" * (rule.min_slope > 0),
+            f"under {rule.max_slope:.0f}°" * (rule.max_slope < 90),
         ]
         if item.material <= len(data.materials):
             layout = _swatch(layout, data.materials[item.material - 1])

@@ -13,7 +13,7 @@ from ..operators.exporting import draw_format
 from ..work.brushes import BRUSHES
 from . import tools
 from .base import Panel, note
-from .glances import length
+from .glances import length, tile_count
 from .menus import NewMenu
 
 _BUILD_FIRST = {
@@ -95,7 +95,7 @@ class Build(Panel):
                 text="Showing a quick draft" if is_first else "Settings changed", icon="INFO"
             )
         else:
-            layout.label(text=f"{len(tiles):,} tiles, true to {length(tiles.max_error)}")
+            layout.label(text=f"{tile_count(len(tiles))}, true to {length(tiles.max_error)}")
         options.draw(layout, state.building, BuildSettings, _BUILD_FIRST[state.kind])
 
 

@@ -7,7 +7,7 @@ from ...core.tiles.summary import summarise
 from .. import sessions
 from ..operators.building import ALL_KINDS
 from .base import Panel, note
-from .glances import length
+from .glances import length, tile_count
 
 
 class Preview(Panel):
@@ -24,7 +24,7 @@ class Preview(Panel):
         if tiles:
             shown = (sessions.session_of(obj).shown or set()) & tiles.tiles.keys()
             triangles = sum(tiles.tiles[key].triangle_count for key in shown)
-            layout.label(text=f"Shown: {len(shown):,} tiles, {_brief(triangles)} triangles")
+            layout.label(text=f"Shown: {tile_count(len(shown))}, {_brief(triangles)} triangles")
         layout.operator("quadterra.make_real", icon="OUTLINER_OB_MESH")
 
 

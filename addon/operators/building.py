@@ -8,6 +8,7 @@ from ...core.errors import QuadTerraError
 from ...core.settings import BuildSettings
 from ...core.steps import Steps
 from .. import creating, options, sessions, tasks
+from ..interface.glances import tile_count
 from ..preview import real
 from .base import TERRAINS, Dialog, LongOperator, Operator
 
@@ -29,7 +30,7 @@ class Build(LongOperator):
         for notice in sessions.terrain_of(obj).notices[known:]:
             self.report({"WARNING"}, notice)
         if tiles := sessions.tiles_of(obj):
-            self.report({"INFO"}, f"Built {len(tiles):,} tiles, true to {tiles.max_error:g} m")
+            self.report({"INFO"}, f"Built {tile_count(len(tiles))}, true to {tiles.max_error:g} m")
         return obj
 
 

@@ -10,6 +10,7 @@ from ...core.settings import ExportSettings
 from ...core.steps import Steps
 from ...core.workers import Worker
 from .. import options, sessions, tasks
+from ..interface.glances import tile_count
 from ..work import jobs
 from .base import (
     TERRAINS,
@@ -70,7 +71,7 @@ class Export(LongOperator):
         options.assign(state.exporting, settings)
         if not state.directory or options.path_of(state.directory) != folder:
             state.directory = str(folder)
-        size = f"{result['tiles']:,} tiles, {result['bytes'] / 1e6:,.1f} MB"
+        size = f"{tile_count(result['tiles'])}, {result['bytes'] / 1e6:,.1f} MB"
         self.report({"INFO"}, f"Wrote {result['entry']}: {size}")
 
 

@@ -20,7 +20,7 @@ from . import shading
 from .meshes import SHAPE, is_sketch
 from .objects import TileObjects
 
-OPACITY = 0.3
+OPACITY = 0.4
 NEARER = 0.998
 """A tint is drawn at this share of its tile's distance from the eye, so that it wins."""
 _CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
