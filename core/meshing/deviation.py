@@ -48,21 +48,30 @@ def triangle_spans(
     for start in range(0, columns.shape[1], BATCH // 4):
         x = columns[:, start : start + BATCH // 4].astype(np.float64, order="C")
         y = rows[:, start : start + BATCH // 4].astype(np.float64, order="C")
-        bottom = np.maximum(y.min(axis=0), 0)
-        row_counts = np.maximum(np.minimum(y.max(axis=0), shape[0] - 1) - bottom + 1, 0)
-        row_counts *= (_doubled_areas(x, y) > 0) & (x.max(axis=0) >= 0) & (x.min(axis=0) < shape[1])
-        row_counts = row_counts.astype(np.intp)
-        sides = _sides(x, y, bottom)
-        for part in _batches(row_counts):
-            triangle, up = expand(row_counts[part])
-            triangle += part.start
-            first, last = _crossings(sides.take(triangle, axis=2), up, shape[1])
-            kept = np.flatnonzero(last >= first)
-            triangle, first = triangle.take(kept), first.take(kept)
-            row = bottom.astype(np.intp).take(triangle) + up.take(kept)
-            length = last.take(kept) - first + 1
-            for run in _batches(length):
-                yield Spans(triangle[run] + start, row[run], first[run], length[run])
+        for spans in _spans(x, y, shape):
+            yield spans._replace(triangle=spans.triangle + start)
+
+
+def _spans(x: np.ndarray, y: np.ndarray, shape: tuple[int, ...]) -> Iterator[Spans]:
+    bottom: np.ndarray = np.maximum(y.min(axis=0), 0)
+    rows: np.ndarray = np.maximum(np.minimum(y.max(axis=0), shape[0] - 1) - bottom + 1, 0)
+    rows *= (_doubled_areas(x, y) > 0) & (x.max(axis=0) >= 0) & (x.min(axis=0) < shape[1])
+    row_counts, first_rows = rows.astype(np.intp), bottom.astype(np.intp)
+    sides = _sides(x, y, bottom)
+    for part in _batches(row_counts):
+        spans = _cut(sides[:, :, part], first_rows[part], row_counts[part], shape[1])
+        for run in _batches(spans.length):
+            triangle, row, column, length = (field[run] for field in spans)
+            yield Spans(triangle + part.start, row, column, length)
+
+
+def _cut(sides: np.ndarray, first_rows: np.ndarray, row_counts: np.ndarray, width: int) -> Spans:
+    triangle, up = expand(row_counts)
+    first, last = _crossings(sides.take(triangle, axis=2), up, width)
+    kept = np.flatnonzero(last >= first)
+    triangle, first = triangle.take(kept), first.take(kept)
+    row = first_rows.take(triangle) + up.take(kept)
+    return Spans(triangle, row, first, last.take(kept) - first + 1)
 
 
 def triangle_errors(
@@ -78,29 +87,41 @@ def triangle_errors(
     and `z` are (3, m), as for `triangle_spans`. A triangle that covers no sample gives 0.
     """
     errors = np.zeros(columns.shape[1], np.float32)
-    flat_heights = heights.ravel()
-    flat_weights = None if weights is None else weights.ravel()
+    heights = np.ascontiguousarray(heights)
+    weights = None if weights is None else np.ascontiguousarray(weights)
     for spans in triangle_spans(columns, rows, heights.shape):
-        part = slice(spans.triangle[0], spans.triangle[-1] + 1)
-        triangle = spans.triangle - part.start
-        area, along, up, origin = _planes(columns[:, part], rows[:, part], z[:, part])
-        along = along.take(triangle)
-        at_start = origin.take(triangle) + up.take(triangle) * spans.row + along * spans.column
-
-        span, step = spans.samples()
-        index = (spans.row * heights.shape[1] + spans.column).take(span) + step
-        gap = area.take(triangle).take(span) * flat_heights.take(index)
-        gap -= at_start.take(span)
-        gap -= along.take(span) * step
-        np.abs(gap, out=gap)
-        if flat_weights is not None:
-            gap *= flat_weights.take(index)
-
-        firsts = np.flatnonzero(np.diff(triangle, prepend=-1))
-        worst = np.fmax.reduceat(gap, (np.cumsum(spans.length) - spans.length).take(firsts))
-        measured = spans.triangle.take(firsts)
-        errors[measured] = np.fmax(errors[measured], worst / area.take(triangle.take(firsts)))
+        measured, worst = _span_errors(spans, heights, columns, rows, z, weights)
+        errors[measured] = np.fmax(errors[measured], worst)
     return errors
+
+
+def _span_errors(
+    spans: Spans,
+    heights: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    z: np.ndarray,
+    weights: np.ndarray | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The triangles that `spans` belong to, and the largest error of each on them."""
+    part = slice(spans.triangle[0], spans.triangle[-1] + 1)
+    triangle = spans.triangle - part.start
+    area, along, up, origin = _planes(columns[:, part], rows[:, part], z[:, part])
+    along = along.take(triangle)
+    at_start = origin.take(triangle) + up.take(triangle) * spans.row + along * spans.column
+
+    span, step = spans.samples()
+    index = (spans.row * heights.shape[1] + spans.column).take(span) + step
+    gap = area.take(triangle).take(span) * heights.take(index)
+    gap -= at_start.take(span)
+    gap -= along.take(span) * step
+    np.abs(gap, out=gap)
+    if weights is not None:
+        gap *= weights.take(index)
+
+    firsts = np.flatnonzero(np.diff(triangle, prepend=-1))
+    worst = np.fmax.reduceat(gap, (np.cumsum(spans.length) - spans.length).take(firsts))
+    return spans.triangle.take(firsts), worst / area.take(triangle.take(firsts))
 
 
 def measured_error(patch: Patch, mesh: GridMesh, excess: float = 0.001) -> float:
@@ -110,7 +131,7 @@ def measured_error(patch: Patch, mesh: GridMesh, excess: float = 0.001) -> float
     """
     largest, start, count = 0.0, 0, 128
     while start < len(mesh.triangles):
-        corners = mesh.triangles[start : start + count].T
+        corners: np.ndarray = mesh.triangles[start : start + count].T
         x, y, z = mesh.columns[corners], mesh.rows[corners], mesh.z[corners]
         largest = max(largest, float(triangle_errors(patch.heights, x, y, z).max()))
         if largest * (1 + excess) >= patch.tolerance:

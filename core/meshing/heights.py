@@ -59,7 +59,7 @@ def mesh_heights(
 
 def _cell_size(cell_size: Any) -> tuple[float, float]:
     sizes = tuple(cell_size) if np.iterable(cell_size) else (cell_size, cell_size)
-    if len(sizes) != 2 or not all(isinstance(s, Real) and 0 < s < math.inf for s in sizes):
+    if len(sizes) != 2 or not all(isinstance(s, Real) and 0 < float(s) < math.inf for s in sizes):
         raise QuadTerraError(f"cell_size is {cell_size!r}", "one or two lengths above 0")
     return float(sizes[0]), float(sizes[1])
 
