@@ -108,9 +108,11 @@ def _crossings(blades: Blades, blade: np.ndarray, y: np.ndarray) -> tuple[np.nda
     first, last = _beyond(by, bx * y + 0.5)
     first_a, last_a = _beyond(-ay, -0.5 - ax * y)
     first_rim, last_rim = _beyond(ay - by, (ax - bx) * y - (ax * by - ay * bx) + 0.5)
-    first = np.ceil(np.maximum(np.maximum(first, first_a), first_rim))
-    last = np.floor(np.minimum(np.minimum(last, last_a), last_rim))
-    return first, last - first + 1
+    for later, earlier in ((first_a, last_a), (first_rim, last_rim)):
+        np.maximum(first, later, out=first)
+        np.minimum(last, earlier, out=last)
+    np.ceil(first, out=first)
+    return first, np.floor(last) - first + 1
 
 
 def _beyond(rate: np.ndarray, need: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -178,12 +178,12 @@ def _first_and_last(marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _crossings(sides: np.ndarray, up: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     """The first and last column between (2, 4, s) sides, `up` rows above their bottom row."""
-    at = sides[1]
+    at: np.ndarray = sides[1]
     at *= up.astype(np.float64)
     at += sides[0]
-    first = np.ceil(np.maximum(np.maximum(at[0], at[1]), 0))
-    last = np.floor(np.minimum(np.minimum(at[2], at[3]), width - 1))
-    return first.astype(np.intp), last.astype(np.intp)
+    first: np.ndarray = at[:2].max(axis=0, initial=0)
+    last: np.ndarray = at[2:].min(axis=0, initial=width - 1)
+    return np.ceil(first).astype(np.intp), np.floor(last).astype(np.intp)
 
 
 def _batches(counts: np.ndarray) -> list[slice]:
