@@ -25,7 +25,7 @@ from ..core.steps import Progress, Steps
 from ..core.tiles.tileset import Tile
 from .arrays import fill_mesh
 
-ENGINES = {
+ENGINES: dict[str, dict[str, Any]] = {
     # Metres with y up, and centimetres with z up.
     "unity": {"axis_forward": "-Z", "axis_up": "Y", "apply_scale_options": "FBX_SCALE_ALL"},
     "unreal": {"axis_forward": "Y", "axis_up": "Z", "apply_scale_options": "FBX_SCALE_NONE"},
@@ -132,7 +132,7 @@ class _Maker:
         material = self._new("materials", name)
         if not material.node_tree:
             material.use_nodes = True
-        shader: Any = PrincipledBSDFWrapper(material, is_readonly=False)
+        shader: Any = PrincipledBSDFWrapper(material, is_readonly=False)  # pyright: ignore
         shader.base_color = 1, 1, 1
         shader.roughness, shader.metallic = shading.roughness, shading.metalness
         images = self._tile_images(tile) or {"color": self._palette_image()}

@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from measuring import DATA, best_time, heights, table
-
 from quadterra import core
 
 TARGETS = {"3dtiles": 1, "glb": 1, "godot": 1, "fbx": 1, "quadlod": 2, "x3d": 2}
@@ -19,7 +18,7 @@ def terrains() -> Iterator[tuple[str, Any, int]]:
     for size, repeats in (513, 3), (4097, 1):
         yield f"Heights {size}²", core.from_heights(heights("big_butte.tif", size), 30), repeats
     yield "Voxels, a model", core.load(DATA / "voxels" / "scene_house6.vox"), 3
-    yield "Voxels, a Minecraft region", core.load(DATA / "voxels" / "mc_1.19.4"), 1
+    yield "Voxels, a Minecraft region", core.load(DATA / "voxels" / "mc_1.19.4"), 3
 
 
 def written(tiles: core.TileSet, **settings: Any) -> int:

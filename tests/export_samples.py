@@ -4,7 +4,6 @@ import math
 from functools import cache
 
 import numpy as np
-
 from quadterra import core
 
 NASTY = 'a "b" \\" \\ ]} # <script>&amp;</script> \'$x\n\t\0\x1b\udc80 é漢😀\nShape { QuadLOD { \\'

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 from conftest import ROOT, SHARED, require
 from PIL import Image
-
 from quadterra.core.viewer import Viewer
 
 JUDGES = ROOT / "tests" / "judges"

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import rasterio
 from judging import JUDGES, MODULES, Chromium, served
-
 from quadterra import core
 
 pytestmark = pytest.mark.outside

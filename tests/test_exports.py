@@ -13,7 +13,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
-
 from quadterra import core
 from quadterra.core.export import FORMATS, gltf, tiles3d
 from quadterra.core.export.numbers import exact_text, to_text
@@ -171,6 +170,23 @@ def test_glass_blends_and_lamps_glow(tmp_path):
     }
     (lamp,) = (m for m in materials if "emissiveTexture" in m)
     assert lamp["extensions"]["KHR_materials_emissive_strength"]["emissiveStrength"] == 3
+
+
+@pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"fbx"}))
+def test_voxels_that_the_palette_lacks_are_bare_ground(tmp_path, format):
+    terrain = core.VoxelTerrain(palette=core.Palette([core.Material((1, 0, 0, 0.5))]))
+    terrain.write(np.full((2, 2, 2), 9, np.uint16))
+    core.export(core.build(terrain), tmp_path, format=format)
+    content = b"".join(files(tmp_path).values())
+    assert b"transparent" not in content and b'transparency="0.5"' not in content
+
+
+def test_water_is_left_out_of_the_collision(tmp_path):
+    terrain = core.VoxelTerrain(palette=core.Palette([*blocks().palette][:WATER]))
+    terrain.write(np.uint16([1, 1, WATER])[:, None, None])
+    core.export(core.build(terrain), tmp_path, format="godot")
+    glb = document(tmp_path / "tiles" / "0_0_0.glb")
+    assert glb["accessors"][glb["meshes"][1]["primitives"][0]["indices"]]["count"] == 6 * 2 * 3
 
 
 def test_a_tile_of_water_alone_has_no_collision(tmp_path):

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from export_samples import NASTY, blocks, tiles_of
 from PIL import Image
-
 from quadterra import core
 
 bpy = pytest.importorskip("bpy")

@@ -19,7 +19,6 @@ from export_samples import (
 )
 from judging import godot
 from PIL import Image
-
 from quadterra import core
 
 pytestmark = pytest.mark.outside

@@ -7,7 +7,6 @@ import pytest
 from conftest import require
 from export_samples import NASTY, blocks, hills, tiles_of
 from judging import validate
-
 from quadterra import core
 from quadterra.core.export import tiles3d
 

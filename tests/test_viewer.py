@@ -13,7 +13,6 @@ from urllib.parse import urlsplit
 import pytest
 from export_samples import tiles_of
 from judging import JUDGES, served
-
 from quadterra import core
 from quadterra.core.viewer import LIBRARIES, Viewer, open_in_browser
 

@@ -1,4 +1,4 @@
-"""What a player stands on: the finest tiles without their skirts, or what can be walked through."""
+"""What a player stands on: the finest tiles without their skirts and what can be walked through."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,13 +20,13 @@ class Collider:
     def mesh(self, tile: Tile) -> Mesh | None:
         """None where nothing collides."""
         tiles = self.writing.tiles
-        if isinstance(tiles.terrain, VoxelTerrain) and tile.key.level == 0:
+        if isinstance(tiles.terrain, VoxelTerrain) and tile.key.level == 0 and self._hides:
             return self._solid_cells(tiles.terrain, tile)
         mesh = tiles.mesh(tile)
         triangles = mesh.surface
         if mesh.materials is not None:
             # An opaque coarse cell may hold ground, whatever it looks like.
-            passable = ~self._collides[: len(tiles.palette) + 1] & tiles.palette.transparent
+            passable = self._passable & tiles.palette.transparent
             triangles = triangles[~passable.take(mesh.materials[: len(triangles)], mode="clip")]
         return Mesh(mesh.positions, triangles, tile.error) if len(triangles) else None
 
@@ -34,7 +34,9 @@ class Collider:
         """Meshed anew: a flower hides the face under it, which would be a hole without it."""
         grid = self.writing.grid
         square = grid.square(tile.key).grown(1)
-        cells = terrain.runs(square).mapped(self._collides.astype(np.uint16))
+        solid = np.ones(1 << 16, np.uint16)
+        solid[: len(self._passable)] = ~self._passable
+        cells = terrain.runs(square).mapped(solid)
         if not len(cells.cropped(1, 1, grid.size + 1, grid.size + 1).keys):
             return None
         none = np.zeros((2, 0), np.int64)
@@ -42,8 +44,13 @@ class Collider:
         return Mesh.from_arrays(voxel_tile(window, "draft", has_parent=False))
 
     @cached_property
-    def _collides(self) -> np.ndarray:
+    def _passable(self) -> np.ndarray:
         """By palette index."""
-        table, palette = np.arange(1 << 16) > 0, self.writing.tiles.palette
-        table[1 : len(palette) + 1] = [NO_COLLISION not in m.traits for m in palette]
-        return table
+        return np.array([True, *(NO_COLLISION in m.traits for m in self.writing.tiles.palette)])
+
+    @cached_property
+    def _hides(self) -> bool:
+        """Can the faces of the ground be hidden by something that does not collide?"""
+        terrain = self.writing.tiles.terrain
+        assert terrain
+        return any(NO_COLLISION in m.traits and not m.is_transparent for m in terrain.palette)

@@ -36,7 +36,7 @@ class Glb:
         }
         self.length = 0
         """The bytes of the arrays and images so far."""
-        self._chunks: list[bytes] = []
+        self._chunks: list[bytes | memoryview] = []
 
     def add(
         self, name: str, tiles: TileSet, tile: Tile, images: Mapping[str, str] | None = None
@@ -130,7 +130,7 @@ class Glb:
     def _colors(self, materials: np.ndarray, transparent: bool) -> int:
         srgb = self.shadings.colors[: int(materials.max()) + 1]
         linear = np.c_[to_linear(srgb[:, :3]), srgb[:, 3] if transparent else np.ones(len(srgb))]
-        colors = (linear * 65535).round().astype("<u2").take(materials, axis=0, mode="clip")
+        colors = (linear * 65535).round().astype("<u2").take(materials, axis=0)
         return self._accessor(colors, normalized=True)
 
     def _glow(self, used: np.ndarray, most: float) -> dict[str, Any]:
@@ -150,7 +150,7 @@ class Glb:
         side = swatch_side(len(used))
         places = (np.c_[texels % side, texels // side] + 0.5) / side
         accessor = self._fractions(places.astype("<f4").take(indices, axis=0), "<u2")
-        return used.clip(max=len(self.shadings.colors) - 1), accessor
+        return used, accessor
 
     def _swatch_image(self, srgb: np.ndarray) -> dict[str, int]:
         return self._texture(Texture(encode_image(swatch_pixels(srgb), "png"), "png"), smooth=False)
@@ -175,7 +175,9 @@ class Glb:
             rows = np.zeros((len(values), 4), values.dtype)
             rows[:, :3], layout = values, {"byteStride": rows.strides[0]}
         accessor = {
-            "bufferView": self._view(rows.tobytes(), target=target, **layout),
+            "bufferView": self._view(
+                np.ascontiguousarray(rows).data.cast("B"), target=target, **layout
+            ),
             "componentType": COMPONENTS[values.dtype.str[1:]],
             "count": len(values),
             "type": TYPES[values.shape[1]],
@@ -186,7 +188,7 @@ class Glb:
             accessor["max"] = [axis.max().item() for axis in values.T]
         return self._append("accessors", accessor)
 
-    def _view(self, data: bytes, **extra: int) -> int:
+    def _view(self, data: bytes | memoryview, **extra: int) -> int:
         view = {"buffer": 0, "byteOffset": self.length, "byteLength": len(data), **extra}
         self._chunks += [data, bytes(-len(data) % 4)]
         self.length += len(data) + len(self._chunks[-1])

@@ -39,8 +39,9 @@ def _geometry(writing: Writing, tile: Tile) -> bytes:
     lit = color and sunlit(writing, tile, color)
     texture = color and writing.add(tile, color.suffix, (lit or color).data)
     shapes = (
-        vrml.shape(part, writing.shadings, texture, bool(lit))
+        piece
         for part in writing.shadings.parts(tiles.mesh(tile))
+        for piece in vrml.shape(part, writing.shadings, texture, bool(lit))
     )
     start = f"Group {{\nbboxCenter {vector(tile.box.centre)}\nbboxSize {vector(tile.box.size)}\n"
     start += f"children [ WorldInfo {{ info {vrml.info(writing, tile)} }}\n"

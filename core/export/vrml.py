@@ -8,7 +8,7 @@ import numpy as np
 
 from ..meshing.parts import GROUND, Part, Shadings
 from ..tiles.tileset import Tile
-from .numbers import exact_text, to_text
+from .numbers import exact_text, picked_text, to_text
 from .writing import Writing, facts, printable
 
 HEADER = b"#VRML V2.0 utf8\n"
@@ -47,8 +47,8 @@ def attributes(part: Part, shadings: Shadings, textured: bool) -> list[Attribute
         upright = abs(mesh.uvs - (0, 1)).round(5)
         found.append(Attribute("texCoord", "TextureCoordinate", "point", to_text(upright, 7)))
     elif mesh.vertex_materials is not None:
-        colors = shadings.colors[:, :3].take(mesh.vertex_materials, axis=0, mode="clip")
-        found.append(Attribute("color", "Color", "color", to_text(colors, 3)))
+        colors = picked_text(shadings.colors[:, :3], mesh.vertex_materials, 3)
+        found.append(Attribute("color", "Color", "color", colors))
     return found
 
 
@@ -56,10 +56,9 @@ def material(part: Part, shadings: Shadings, textured: bool) -> dict[str, str]:
     """The fields of a Material, which has one glow and one transparency for all its vertices."""
     color, glow = np.ones(4) if textured else shadings.colors[0].astype(float), 0.0
     if not textured and (indices := part.mesh.vertex_materials) is not None:
-        color = shadings.colors.take(indices, axis=0, mode="clip").mean(axis=0, dtype=float)
-        glow = min(
-            part.shading.emission and shadings.emissions.take(indices, mode="clip").mean(), 1
-        )
+        counts = np.bincount(indices, minlength=len(shadings.colors))
+        color = np.average(shadings.colors, axis=0, weights=counts)
+        glow = min(float(np.average(shadings.emissions, weights=counts)), 1)
     return {
         "diffuseColor": vector(color[:3].round(3)),
         "emissiveColor": vector((color[:3] * glow).round(3)),
@@ -68,7 +67,9 @@ def material(part: Part, shadings: Shadings, textured: bool) -> dict[str, str]:
     }
 
 
-def shape(part: Part, shadings: Shadings, texture: str | None, is_lit: bool) -> bytes:
+def shape(
+    part: Part, shadings: Shadings, texture: str | None, is_lit: bool
+) -> list[bytes | memoryview]:
     """`texture` is the colour image's address; `is_lit` says that it has the sunlight in it."""
     mesh, looks = part.mesh, []
     if not is_lit:
@@ -84,5 +85,5 @@ def shape(part: Part, shadings: Shadings, texture: str | None, is_lit: bool) -> 
     pieces = [start.encode()]
     for container, node, field, text in attributes(part, shadings, bool(texture)):
         pieces += [f"{container} {node} {{ {field} [".encode(), text, b"\n] }\n"]
-    faces = to_text(mesh.triangles).replace(b"\n", b" -1\n")[3:]
-    return b"".join([*pieces, b"coordIndex [", faces, b" -1\n]\n}\n}\n"])
+    faces = memoryview(to_text(mesh.triangles, start=b" -1\n"))[3:]
+    return [*pieces, b"coordIndex [", faces, b" -1\n]\n}\n}\n"]

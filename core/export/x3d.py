@@ -46,7 +46,9 @@ def write(writing: Writing) -> Steps[bytes]:
         geometry = _geometry(writing, tile)
         if tile.children:
             geometry = _switch(writing, tile, geometry, names)
-        names[tile.key] = writing.add(tile, "x3d", _START.encode() + geometry + _END.encode())
+        names[tile.key] = writing.add(
+            tile, "x3d", b"".join([_START.encode(), *geometry, _END.encode()])
+        )
         yield progress
 
     root = writing.tiles.root
@@ -66,7 +68,9 @@ def write(writing: Writing) -> Steps[bytes]:
     return (_START + scene + _END).encode()
 
 
-def _switch(writing: Writing, tile: Tile, coarse: bytes, names: dict[Node, str]) -> bytes:
+def _switch(
+    writing: Writing, tile: Tile, coarse: list[bytes], names: dict[Node, str]
+) -> list[bytes]:
     box = switch_box(writing.tiles, tile, writing.settings.screen_error)
     inlines, watched, routes = "", "", ""
     for number, child in enumerate(writing.tiles.children(tile), 1):
@@ -85,21 +89,21 @@ def _switch(writing: Writing, tile: Tile, coarse: bytes, names: dict[Node, str])
 </Switch>
 <LoadSensor DEF="Loading">{watched}</LoadSensor>
 {_WIRING}{routes}"""
-    return before.encode() + coarse + after.encode()
+    return [before.encode(), *coarse, after.encode()]
 
 
-def _geometry(writing: Writing, tile: Tile) -> bytes:
+def _geometry(writing: Writing, tile: Tile) -> list[bytes]:
     images = {
         role: writing.add(tile, texture.suffix, texture.data)
         for role, texture in writing.tiles.textures(tile).items()
     }
     start = f"<Group {_bounds(tile.box)}>\n<WorldInfo info={quoteattr(info(writing, tile))}/>\n"
     parts = writing.shadings.parts(writing.tiles.mesh(tile))
-    shapes = (_shape(writing, part, images) for part in parts)
-    return b"".join([start.encode(), *shapes, b"</Group>\n"])
+    shapes = (piece for part in parts for piece in _shape(writing, part, images))
+    return [start.encode(), *shapes, b"</Group>\n"]
 
 
-def _shape(writing: Writing, part: Part, images: dict[str, str]) -> bytes:
+def _shape(writing: Writing, part: Part, images: dict[str, str]) -> list[bytes]:
     def image(role: str, container: str) -> str:
         fields = f'containerField="{container}" repeatS="false" repeatT="false"'
         return f"<ImageTexture url='{quoted(images[role])}' {fields}/>" if role in images else ""
@@ -115,7 +119,7 @@ def _shape(writing: Writing, part: Part, images: dict[str, str]) -> bytes:
     pieces = [start.encode(), to_text(part.mesh.triangles), b'">\n']
     for _, node, field, text in attributes(part, writing.shadings, bool(images)):
         pieces += [f'<{node} {field}="'.encode(), text, b'"/>\n']
-    return b"".join([*pieces, b"</IndexedTriangleSet>\n</Shape>\n"])
+    return [*pieces, b"</IndexedTriangleSet>\n</Shape>\n"]
 
 
 def _bounds(box: Box) -> str:

@@ -9,6 +9,8 @@ from ..materials import matching
 from ..materials.palette import Palette
 from .mesh import Mesh
 
+BATCH = 8192
+"""The triangles done at once, which fit the cache."""
 BARE = 150, 146, 134
 """The sRGB colour of ground that has no material."""
 
@@ -71,9 +73,14 @@ class Shadings:
         return members[matching.nearest(known, matching.fixed_point(colors.T))].astype(np.uint16)
 
     def parts(self, mesh: Mesh) -> list[Part]:
+        """An index past the palette's end becomes 0, which is bare ground."""
+        for name in "materials", "vertex_materials":
+            indices = getattr(mesh, name)
+            if indices is not None and indices.max(initial=0) >= len(self.colors):
+                mesh = replace(mesh, **{name: indices * (indices < len(self.colors))})
         if mesh.materials is None:
             return [Part(GROUND, mesh)] if len(mesh.triangles) else []
-        groups = self._groups.take(mesh.materials, mode="clip")
+        groups = self._groups.take(mesh.materials)
         return [
             Part(self._shadings[group], _faceted(mesh, np.flatnonzero(groups == group)))
             for group in np.flatnonzero(np.bincount(groups)).tolist()
@@ -95,27 +102,33 @@ def _faceted(mesh: Mesh, chosen: np.ndarray) -> Mesh:
     """These triangles of a block mesh, sharing a vertex only if they share normal and material."""
     assert mesh.materials is not None
     corners = mesh.triangles.take(chosen, axis=0)
-    x, y, z = (axis.take(corners.T) for axis in mesh.positions.T)
-    (ux, vx), (uy, vy), (uz, vz) = x[1:] - x[0], y[1:] - y[0], z[1:] - z[0]
-    east, north, up = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
-    facing = 2 * (north != 0) + 4 * (up != 0) + (east + north + up < 0)
-    kinds = (mesh.materials.take(chosen).astype(np.int32) * 6 + facing.astype(np.int32)).repeat(3)
+    facing = np.concatenate(
+        [
+            _facing(mesh.positions, batch)
+            for batch in np.array_split(corners, len(corners) // BATCH + 1)
+        ]
+    )
+    kinds = (mesh.materials.take(chosen).astype(np.int32) << 3 | facing).repeat(3)
 
     # Each round gives every vertex to one of the kinds that still want it. No sort is needed.
-    waiting, wanted = np.arange(corners.size), corners.ravel()
+    waiting: np.ndarray | None = None
+    wanted: np.ndarray = corners.ravel().astype(np.intp)
     numbers = np.empty(corners.size, np.int32)
     vertices, vertex_kinds = [], []
-    while len(waiting):
+    while len(wanted):
         claims = np.full(len(mesh.positions), -1, np.int32)
         claims[wanted] = kinds
-        renumbered = np.cumsum(claims >= 0, dtype=np.int32) + (sum(map(len, vertices)) - 1)
-        numbers[waiting] = renumbered.take(wanted)
+        first = sum(map(len, vertices))
         vertices.append(np.flatnonzero(claims >= 0))
         vertex_kinds.append(claims.take(vertices[-1]))
         lost = np.flatnonzero(claims.take(wanted) != kinds)
-        waiting, wanted, kinds = waiting.take(lost), wanted.take(lost), kinds.take(lost)
+        claims[vertices[-1]] = np.arange(first, first + len(vertices[-1]), dtype=np.int32)
+        numbers[... if waiting is None else waiting] = claims.take(wanted)
+        waiting = lost if waiting is None else waiting.take(lost)
+        wanted, kinds = wanted.take(lost), kinds.take(lost)
 
-    materials, facing = np.divmod(np.concatenate(vertex_kinds), 6)
+    kinds = np.concatenate(vertex_kinds)
+    materials, facing = kinds >> 3, kinds & 7
     directions = np.kron(np.eye(3), [[1], [-1]]).astype(np.float32) + np.float32(0)
     return replace(
         mesh,
@@ -126,3 +139,11 @@ def _faceted(mesh: Mesh, chosen: np.ndarray) -> Mesh:
         vertex_materials=materials.astype(np.uint16),
         skirt_count=int(np.count_nonzero(chosen >= len(mesh.surface))),
     )
+
+
+def _facing(positions: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """0 to 5: east, west, north, south, up, down."""
+    a, b, c = positions.take(triangles.T, axis=0)
+    (ux, uy, uz), (vx, vy, vz) = (b - a).T, (c - a).T
+    east, north, up = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+    return (north != 0) * np.uint8(2) + (up != 0) * np.uint8(4) + (east + north + up < 0)

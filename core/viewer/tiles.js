@@ -114,7 +114,7 @@ renderer.setAnimationLoop(frame);
 
 // For the browser's console.
 window.viewer = {
-  look, scene, tiles,
+  look, scene, camera, tiles,
   shown: () => [...tiles.visibleTiles].map(tile => tile.extras.key),
   isBusy: () => stale || !whole || tiles.stats.queued + tiles.stats.downloading + tiles.stats.parsing > 0,
 };

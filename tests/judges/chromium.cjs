@@ -9,6 +9,7 @@ const FLAGS = [
   "--use-angle=swiftshader",
   "--disable-background-networking",
   "--no-proxy-server",
+  "--js-flags=--expose-gc",
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
@@ -31,6 +32,7 @@ async function main(executablePath) {
     click: selector => page.click(selector),
     fill: (selector, value) => page.fill(selector, value),
     press: (key, delay) => page.keyboard.press(key, { delay }),
+    wheel: (x, y, distance) => page.mouse.move(x, y).then(() => page.mouse.wheel(0, distance)),
     screenshot: async () => (await page.screenshot()).toString("base64"),
     // Requests that match wait until they are released.
     async hold(pattern) {
