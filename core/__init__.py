@@ -13,8 +13,9 @@ from .meshing.flat import mesh_tree
 from .meshing.heights import mesh_heights
 from .meshing.mesh import Mesh
 from .sources import load
+from .sources.layering import add_source
 from .sources.palettes import load_palette
-from .sources.rasters import add_heightmap, from_heights
+from .sources.rasters import from_heights
 from .sources.worlds import open_world, save_world
 from .terrain import edits, voxel_edits
 from .terrain.fidelity import Fidelity
@@ -57,7 +58,7 @@ __all__ = [
     "Tile",
     "TileSet",
     "VoxelTerrain",
-    "add_heightmap",
+    "add_source",
     "blocky",
     "build",
     "cast_ray",

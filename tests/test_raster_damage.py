@@ -10,6 +10,7 @@ import zlib
 import numpy as np
 import OpenEXR
 import pytest
+from capped import capped
 from numpy.testing import assert_array_equal
 from PIL import Image
 from quadterra.core.errors import QuadTerraError
@@ -84,24 +85,40 @@ def test_corruption_gives_a_terrain_or_our_error(tmp_path, name):
             assert 0 < min(terrain.cell_size) <= max(terrain.cell_size) < np.inf
 
 
-def test_small_files_that_claim_huge_grids(tmp_path):
-    png = sample(tmp_path, "a.png").read_bytes()
-    chunk = b"IHDR" + struct.pack(">II", 60_000, 60_000) + png[24:29]
-    exr = sample(tmp_path, "a.exr").read_bytes()
+def png_claiming(png, side):
+    chunk = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
+    return png[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + png[33:]
+
+
+def tiff_claiming(side, strip, compression=1):
+    """Floats, with a first strip of 16 bytes and no other."""
+    tags = {256: side, 257: side, 258: 32, 259: compression, 262: 1, 273: 8, 278: strip, 279: 16}
+    fields = [struct.pack("<HHII", tag, 4, 1, value) for tag, value in (tags | {339: 3}).items()]
+    return b"II*\0\x18\0\0\0" + bytes(16) + b"\t\0" + b"".join(fields) + bytes(4)
+
+
+def test_small_files_that_claim_huge_grids_are_refused_under_caps(tmp_path):
+    """Also those within the limits, which must not be believed before they are read."""
+    png, jpg, exr = (sample(tmp_path, f"a.{s}").read_bytes() for s in ("png", "jpg", "exr"))
     npy = io.BytesIO()
     header = {"descr": "<f4", "fortran_order": False, "shape": (10**6, 10**6)}
     np.lib.format.write_array_header_1_0(npy, header)
-    files = {
-        "a.png": png[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + png[33:],
-        "a.exr": exr.replace(struct.pack("<2i", 15, 15), struct.pack("<2i", 20_000, 20_000)),
-        "a.npy": npy.getvalue(),
-        "a.asc": b"ncols 900000\nnrows 900000\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n",
-        "a.xyz": b"0 0 1\n1 0 1\n2 0 1\n0 1 1\n0 2 1\n9000 9000 1\n",
-    }
+    asc = b"ncols %d\nnrows %d\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n"
+    files = {"a.npy": npy.getvalue(), "a.xyz": b"0 0 1\n1 0 1\n2 0 1\n0 1 1\n0 2 1\n9000 9000 1\n"}
+    for side in 20_000, 60_000:
+        files |= {
+            f"{side}.png": png_claiming(png, side),
+            f"{side}.jpg": jpg.replace(b"\x08\0\x10\0\x10", struct.pack(">BHH", 8, side, side)),
+            f"{side}.exr": exr.replace(struct.pack("<2i", 15, 15), struct.pack("<2i", side, side)),
+            f"{side}.asc": asc % (side, side),
+            f"{side}.tif": tiff_claiming(side, side),
+            f"{side}_strips.tif": tiff_claiming(side, 1),
+            f"{side}_deflate.tif": tiff_claiming(side, side, compression=8),
+        }
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
-        with pytest.raises(QuadTerraError, match=r"at most|scattered|not a whole"):
-            load(tmp_path / name)
+    for name, line in zip(files, capped([tmp_path / name for name in files]), strict=True):
+        assert name in line
 
 
 def test_an_archive_that_inflates_past_any_tile(tmp_path):

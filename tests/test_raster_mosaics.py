@@ -7,7 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from quadterra.core.errors import QuadTerraError
-from quadterra.core.sources import load, rasters, spill
+from quadterra.core.settings import ReadSettings
+from quadterra.core.sources import load, spill
+from quadterra.core.sources.layering import add_source, add_source_steps
 from quadterra.core.terrain.fidelity import HAND_EDIT, Fidelity
 from quadterra.core.terrain.regions import LazyRegion
 from quadterra.core.tree import Rect
@@ -108,14 +110,14 @@ def test_three_resolutions(tmp_path):
 def test_a_layer_in_degrees(tmp_path):
     terrain = load(survey(tmp_path / "site.tif", 10, 0, 0, 50, 50))
     far = survey(tmp_path / "far.tif", 0.001, 7.68, 45.18, 100, 80, crs="EPSG:4326")
-    rasters.add_heightmap(terrain, far)
+    add_source(terrain, far)
     assert np.abs(misfit(terrain, Rect(-200, -200, 200, 200))).max() < 0.5
 
 
 def test_better_data_bends_what_is_round_it(tmp_path):
     terrain = load(survey(tmp_path / "a.tif", 2, 0, 0, 200, 200))
     better = survey(tmp_path / "b.tif", 2, 150, -150, 40, 40, lift=3)
-    rasters.add_heightmap(terrain, better, fidelity=Fidelity.FEATURES)
+    add_source(terrain, better, fidelity=Fidelity.FEATURES)
     assert_allclose(misfit(terrain, Rect(75, 85, 115, 125)), 3, atol=1e-4)
     assert steepest(misfit(terrain)) < 0.6
     assert_allclose(misfit(terrain)[0], 0, atol=1e-4)
@@ -130,7 +132,7 @@ def test_importing_again_keeps_hand_edits(tmp_path):
     area = Rect(-250, -250, 350, 350)
     before = terrain.window(area)
     for path in site, far:
-        rasters.add_heightmap(terrain, path)
+        add_source(terrain, path)
         assert_allclose(terrain.window(area), before, atol=0.01)
 
 
@@ -140,7 +142,7 @@ def test_importing_an_image_again_replaces_all_but_hand_edits(tmp_path):
     terrain = load(tmp_path / "a.png", cell_size=3, height_range=(0, 65535))
     terrain.write(Rect(5, 0, 9, 2), np.zeros((2, 4), "f4"), fidelity=HAND_EDIT)
     Image.fromarray(codes + 7).save(tmp_path / "a.png")
-    rasters.add_heightmap(terrain, tmp_path / "a.png", height_range=(0, 65535))
+    add_source(terrain, tmp_path / "a.png", height_range=(0, 65535))
     codes += 7
     codes[-2:, 5:9] = 0
     assert_array_equal(heights(terrain), codes)
@@ -148,7 +150,9 @@ def test_importing_an_image_again_replaces_all_but_hand_edits(tmp_path):
 
 def test_a_cancelled_layer_changes_nothing(tmp_path):
     terrain = load(geotiff(tmp_path / "a.tif", LAND))
-    steps = rasters.layer(terrain, [geotiff(tmp_path / "b.tif", hills(600, 9, 1))])
+    steps = add_source_steps(
+        terrain, [geotiff(tmp_path / "b.tif", hills(600, 9, 1))], ReadSettings()
+    )
     next(step for step in steps if step.stage == "Reading" and step.done)
     steps.close()
     assert_array_equal(heights(terrain), LAND)

@@ -8,7 +8,6 @@ import io
 import itertools
 import random
 import struct
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from capped import capped
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.sources import load
 from quadterra.core.sources.palettes import load_palette
@@ -199,28 +199,10 @@ def bombs():
     }
 
 
-_CAPPED = """
-import resource, sys
-from quadterra.core.errors import QuadTerraError
-from quadterra.core.sources import load
-mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (mapped + (300 << 20),) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-for path in sys.argv[1:]:
-    try:
-        print(load(path).facts())
-    except QuadTerraError as error:
-        print(ascii(str(error)))
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the caps are those of Linux")
 def test_what_is_past_the_limits_is_refused_under_caps_on_memory_and_time(tmp_path):
     cases = bombs()
     paths = [saved(tmp_path / name, data) for name, (data, _) in cases.items()]
-    run = subprocess.run([sys.executable, "-c", _CAPPED, *paths], capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    for (name, (_, words)), line in zip(cases.items(), run.stdout.splitlines(), strict=True):
+    for (name, (_, words)), line in zip(cases.items(), capped(paths), strict=True):
         assert name in line and ascii(words)[1:-1] in line
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from conftest import SHARED
 from quadterra.core.errors import QuadTerraError
-from quadterra.core.sources import load, voxels
+from quadterra.core.sources import load
+from quadterra.core.sources.voxels.reading import takes
 from voxel_samples import RED_RAMP, model, qubicle, rgb, saved, schematic, vox, voxels_of
 
 _MANIFEST = SHARED / "data" / "manifest.json"
@@ -148,7 +149,7 @@ def test_an_array_of_other_values_is_refused(tmp_path, value):
 @pytest.mark.parametrize("array", [np.ones((9, 9)), np.ones((1, 9, 9)), np.ones((20, 20, 3), "u1")])
 def test_heights_and_pictures_are_not_taken_for_voxels(tmp_path, array):
     np.save(tmp_path / "a.npy", array)
-    assert not voxels.takes(tmp_path / "a.npy")
+    assert not takes(tmp_path / "a.npy")
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])
@@ -173,7 +174,7 @@ def test_schematics_have_long_numbers_biomes_and_unknown_blocks(tmp_path, versio
 
 
 def test_a_number_may_lie_across_two_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(voxels.schematic, "_BATCH", 7)
+    monkeypatch.setattr("quadterra.core.sources.voxels.schematic._BATCH", 7)
     cells = np.random.default_rng(0).choice([0, 300, 20_000], (4, 4, 4))
     data = schematic(2, cells, {"air": 0, "stone": 300, "dirt": 20_000})
     found = load(saved(tmp_path / "a.schem", data)).cells((0, 0, 0), (4, 4, 4))

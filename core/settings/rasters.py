@@ -43,6 +43,11 @@ class RasterSettings(Settings):
     material_map: Path | None = setting(
         None, "Take materials from this image of indices or colours"
     )
+    material_rules: str | None = setting(
+        None,
+        'Choose materials by height and slope: "natural", or rules such as "grass, sand below 5,'
+        ' snow above 900, rock steeper 35"',
+    )
     raw_size: tuple[int, int] | None = setting(
         None,
         "Set the samples along a RAW file's sides (default: a square)",

@@ -18,4 +18,3 @@ class VoxelSettings(Settings):
     crop_height: tuple[int, int] | None = setting(
         None, "Keep a Minecraft world's blocks from this Y to that Y", parts=("LOW", "HIGH")
     )
-    blocky: bool = setting(False, "Turn a heightmap into voxels, with soil and rock under the top")

@@ -10,15 +10,16 @@ from ..settings import ReadSettings
 from ..steps import Steps, finish
 from ..terrain.base import Terrain
 from ..terrain.heights import HeightTerrain
-from ..terrain.voxel_blocky import blocky, blocky_steps
+from ..terrain.voxel_blocky import blocky_steps
 from . import rasters, voxels, worlds
+from .voxels import reading as voxel_reading
 
 Reader = Callable[[Sequence[Path], ReadSettings], Steps[Terrain]]
 
 # (does it take this path?, reader). The first that does, reads.
 READERS: list[tuple[Callable[[Path], bool], Reader]] = [
     (worlds.takes, worlds.read),
-    (voxels.takes, voxels.read),
+    (voxel_reading.takes, voxel_reading.read),
     (rasters.takes, rasters.read),
 ]
 
@@ -39,8 +40,6 @@ def load_steps(sources: Sequence[str | os.PathLike[str]], settings: ReadSettings
     terrain = yield from first(paths, settings)
     if settings.blocky and isinstance(terrain, HeightTerrain):
         terrain = yield from blocky_steps(terrain, cell_height=settings.block_height)
-    if settings.blocky and isinstance(terrain, HeightTerrain):
-        terrain = blocky(terrain)
     # Exports carry these, so that `verify` reads the source the same way.
     terrain.defaults["reading"] = settings.changed()
     return terrain

@@ -14,9 +14,12 @@ from ..settings import ReadSettings
 from ..steps import Progress, Steps, finish
 from ..terrain import stored
 from ..terrain.base import Terrain
+from ..terrain.heights import HeightTerrain
+from .rules import parse_rules
 
 ENTRY = "world.json"
 MAX_HEADER_BYTES = 1 << 30
+_SETTINGS = "dimension", "material_rules", "blocky", "block_height"
 
 
 class _Files:
@@ -49,7 +52,7 @@ def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
     if len(paths) > 1:
         raise QuadTerraError(f"{len(paths)} worlds were given", "one")
     for option in settings.options():
-        if option.name != "dimension" and getattr(settings, option.name) != option.default:
+        if option.name not in _SETTINGS and getattr(settings, option.name) != option.default:
             raise QuadTerraError(
                 f"{option.name} does not apply to a saved world", advice="leave it out"
             )
@@ -64,7 +67,10 @@ def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
             f"{paths[0]} holds {', '.join(map(repr, dimensions)) or 'nothing'}, and {found}",
             advice="set the dimension to one of these",
         )
-    return dimensions[name]
+    terrain = dimensions[name]
+    if settings.material_rules and isinstance(terrain, HeightTerrain):
+        terrain.rules = parse_rules(settings.material_rules, terrain)
+    return terrain
 
 
 def open_world(path: str | os.PathLike[str]) -> dict[str, Terrain]:

@@ -75,6 +75,7 @@ def extend_horizon_steps(
                 rect, where = used, where[used.grown(1).within(rect.grown(1))]
                 lift = np.nan_to_num(given_heights(lifts.regions, rect.grown(1), level))
                 write_generated(wider, source, rect, level, fidelity, where, lift, has_biomes)
+    terrain.defaults.setdefault("frame", list(site.bounds))
     terrain.regions, terrain.bounds, terrain.palette = wider.regions, wider.bounds, wider.palette
 
 

@@ -184,5 +184,5 @@ def _write_columns(
             table, ids = columns.with_columns(runs, len(chosen))
             places = np.flatnonzero((spread >= 0) & (columns.fidelity <= fidelity))
             terrain.put(
-                node, columns.region_with(table, places, ids[spread.flat[places]], fidelity)
+                node, columns.region_with(table, places, ids[spread.flat[places]], fidelity, False)
             )

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..tree import REGION_LEVEL, QuadTree
-from .regions import Region
+from .regions import SQUARE, Region
 from .voxel_runs import BITS, EAST, MASK, NORTH, Z_BIAS, Runs, firsts, spans
 
 # A column is a list of changes of material, bottom to top. Column 0 is the empty one.
@@ -37,6 +37,12 @@ class Columns:
         return self.region.trees["fidelity"].to_array()
 
     @cached_property
+    def edited(self) -> np.ndarray:
+        """bool [y, x]. Fidelity alone cannot tell a hand edit from a finished Minecraft chunk."""
+        tree = self.region.trees.get("edited")
+        return tree.to_array() if tree else np.zeros(SQUARE, bool)
+
+    @cached_property
     def _starts(self) -> np.ndarray:
         return np.cumsum(self.table["counts"], dtype=np.int64) - self.table["counts"]
 
@@ -59,14 +65,19 @@ class Columns:
         return np.flatnonzero(present), (np.cumsum(present) - 1)[ids]
 
     def replaced(
-        self, places: np.ndarray, numbers: np.ndarray, runs: Runs, fidelity: np.ndarray | int
+        self,
+        places: np.ndarray,
+        numbers: np.ndarray,
+        runs: Runs,
+        fidelity: np.ndarray | int,
+        edited: np.ndarray | bool = False,
     ) -> Region:
         """The region with the column `keys >> BITS == number` of `runs` at each place.
 
         The columns of `runs` may come in any order. A number that has none is empty.
         """
         table, ids = self.with_columns(runs, int(numbers.max(initial=0)) + 1)
-        return self.region_with(table, places, ids[numbers], fidelity)
+        return self.region_with(table, places, ids[numbers], fidelity, edited)
 
     def with_columns(self, runs: Runs, count: int) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """The table with the new columns among `runs`, and the ids of columns 0 to count - 1."""
@@ -106,6 +117,7 @@ class Columns:
         places: np.ndarray,
         ids: np.ndarray,
         fidelity: np.ndarray | int,
+        edited: np.ndarray | bool,
     ) -> Region:
         """The region with these ids into a table that extends its own."""
         all_ids, fidelities = self.ids.astype(np.uint32), self.fidelity.copy()
@@ -119,6 +131,10 @@ class Columns:
             all_ids = (np.cumsum(used) - 1)[all_ids]
         all_ids = all_ids.astype(np.min_scalar_type(len(table["counts"])))
         trees = {"voxels": all_ids, "fidelity": fidelities}
+        marks = self.edited.copy()
+        marks.ravel()[places] = edited
+        if marks.any():
+            trees["edited"] = marks
         return Region({name: QuadTree.from_array(a) for name, a in trees.items()}, table)
 
 

@@ -97,7 +97,9 @@ def _edit(
     terrain: VoxelTerrain, solid: Solid, material: int, fidelity: Fidelity, only_filled: bool
 ) -> None:
     if isinstance(solid, Cells):
-        terrain.write_points(*solid, material, fidelity, only_filled=only_filled)
+        terrain.write_points(
+            *solid, material, fidelity, only_filled=only_filled, by_hand=fidelity == HAND_EDIT
+        )
         return
     if not (isinstance(material, int | np.integer) and 0 <= material <= MAX_MATERIAL):
         raise QuadTerraError(f"The material is {material!r}", f"an index, 0 to {MAX_MATERIAL:,}")
@@ -151,7 +153,9 @@ def _edited(
     changed = new[numbers] != old
     if not changed.any():
         return None
-    return columns.region_with(table, places[changed], new[numbers[changed]], fidelity)
+    return columns.region_with(
+        table, places[changed], new[numbers[changed]], fidelity, fidelity == HAND_EDIT
+    )
 
 
 def _regions(terrain: VoxelTerrain, shape: Shape, only_old: bool) -> Iterator[tuple[Node, bool]]:

@@ -29,7 +29,8 @@ Chunk = tuple[np.ndarray, Cell, Fidelity | np.ndarray]
 class VoxelTerrain(Terrain):
     """Cell (x, y, z) spans [x, x + 1) * voxel_size and so on; all three are signed.
 
-    Each region has the trees "voxels" and "fidelity", and a table of its distinct columns.
+    Each region has the trees "voxels", "fidelity" and perhaps "edited", and a table of its
+    distinct columns.
     """
 
     kind: ClassVar[str] = "voxels"
@@ -91,10 +92,11 @@ class VoxelTerrain(Terrain):
         fidelity: Fidelity = Fidelity.SURFACE,
         *,
         only_filled: bool = False,
+        by_hand: bool = False,
     ) -> None:
         """Set single cells, except in columns of a higher fidelity. 0 removes; later points win.
 
-        With `only_filled`, empty cells stay empty.
+        With `only_filled`, empty cells stay empty. `by_hand` marks the columns as edited.
         """
         try:
             x, y, z, materials = map(np.ravel, np.broadcast_arrays(x, y, z, materials))
@@ -121,7 +123,9 @@ class VoxelTerrain(Terrain):
             table, ids = columns.with_columns(runs, len(places))
             given = (ids != columns.ids.ravel()[places]) | (not only_filled)
             if given.any():
-                self.put(node, columns.region_with(table, places[given], ids[given], fidelity))
+                places, ids = places[given], ids[given]
+                edited = by_hand | columns.edited.ravel()[places]
+                self.put(node, columns.region_with(table, places, ids, fidelity, edited))
 
     def remap(self, table: ArrayLike) -> None:
         """Turn each material m into `table[m]`, as after merging palettes. 0 removes."""
@@ -135,7 +139,8 @@ class VoxelTerrain(Terrain):
             old = self.columns(node)
             ids, numbers = old.distinct(old.ids.ravel())
             places, runs = np.arange(len(numbers)), old.runs(ids).mapped(table)
-            self.put(node, Columns(BLANK).replaced(places, numbers, runs, old.fidelity.ravel()))
+            kept = old.fidelity.ravel(), old.edited.ravel()
+            self.put(node, Columns(BLANK).replaced(places, numbers, runs, *kept))
 
     def columns(self, node: Node) -> Columns:
         return Columns(self.regions.get(node, BLANK))
@@ -147,7 +152,7 @@ class VoxelTerrain(Terrain):
         self.regions[node] = region
         square = square_of(node)
         if square.overlap(self.bounds) != square and (span := _occupied(node, region)):
-            self.bounds = span if self.bounds.is_empty else self.bounds.union(span)
+            self.extend(span)
 
     def runs(self, rect: Rect) -> Runs:
         """The columns of a rectangle, with keys that count from its south-west corner."""

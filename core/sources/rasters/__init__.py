@@ -3,12 +3,11 @@
 from . import exr
 from .drape import Drape
 from .files import SUFFIXES, takes
-from .reading import add_heightmap, describe, from_heights, layer, read
+from .reading import describe, from_heights, layer, read
 
 __all__ = [
     "SUFFIXES",
     "Drape",
-    "add_heightmap",
     "describe",
     "exr",
     "from_heights",

@@ -19,14 +19,18 @@ class Picture:
     """Pixels are counted as in the file, from its first row."""
 
     def __init__(self, path: Path, terrain: Terrain, frame: Rect | None = None) -> None:
-        """Without coordinates on both sides it is stretched over `frame`, or else the terrain."""
+        """Without coordinates on both sides it is stretched over `frame`.
+
+        That defaults to the terrain as it was before any crop or horizon.
+        """
         self.file = file = Dataset(path)
         rows, columns = file.shape
         self.rect = whole = Rect(0, 0, columns, rows)
         """The pixels that are on or near the terrain."""
         place = terrain.georeference and georeference_beside(path, file.georeference, file.crs)
         if not (place and terrain.georeference):
-            self.alignment = Alignment(UNPLACED, _stretched(whole, frame or terrain.bounds))
+            frame = frame or Rect(*terrain.defaults.get("frame", terrain.bounds))
+            self.alignment = Alignment(UNPLACED, _stretched(whole, frame))
             return
         self.alignment = Alignment(terrain.georeference, place)
         """From the terrain's samples to pixels."""

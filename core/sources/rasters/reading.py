@@ -16,6 +16,7 @@ from ...terrain.fidelity import Fidelity
 from ...terrain.georeference import Georeference
 from ...terrain.heights import HeightTerrain
 from ...tree import Rect
+from ..rules import parse_rules
 from .alignment import UNPLACED, Alignment
 from .arrays import array_grid
 from .files import files_of, open_file
@@ -52,6 +53,8 @@ def from_heights(
     sides = np.ravel(np.array(cell_size, object))
     east, north = (ReadSettings(cell_size=sides[n]).cell_size or 1.0 for n in (0, -1))
     chosen = ReadSettings.of(**settings)
+    if chosen.blocky:
+        raise QuadTerraError("from_heights gives heights", advice="pass them to core.blocky")
     grid = replace(array_grid(name, np.asanyarray(heights)), cell_size=(east, north))
     source = Source([with_voids_found(grid, chosen).upright(chosen.row_order)], chosen)
     return finish(_terrain(source, name, chosen))
@@ -91,50 +94,27 @@ def describe(paths: Paths, settings: ReadSettings | None = None) -> dict[str, An
 
 
 def layer(
-    terrain: HeightTerrain,
-    paths: Paths,
-    settings: ReadSettings | None = None,
-    fidelity: Fidelity = Fidelity.SURFACE,
+    terrain: HeightTerrain, paths: Paths, settings: ReadSettings, fidelity: Fidelity
 ) -> Steps[None]:
-    """Write a further source into a terrain, which changes only when the last step is taken.
-
-    Without coordinates on both sides, the source's south-west sample goes to (0, 0).
-    """
-    if not isinstance(terrain, HeightTerrain):
-        raise QuadTerraError(f"{terrain.name} is made of voxels", "heights to add a heightmap to")
-    if fidelity not in list(Fidelity)[1:]:
-        raise QuadTerraError(f"The fidelity is {fidelity!r}", "a member of Fidelity above NONE")
-    settings = settings or ReadSettings()
+    """Without coordinates on both sides, the source's south-west sample goes to (0, 0)."""
     source = yield from _opened(paths, settings, terrain.cell_size)
-    draft = terrain.copy()
     written = []
     for grid in source.grids:
-        if grid.georeference and draft.georeference:
-            alignment = Alignment(grid.georeference, draft.georeference)
+        if grid.georeference and terrain.georeference:
+            alignment = Alignment(grid.georeference, terrain.georeference)
         else:
-            east, north = np.divide(cell_size_of(grid, settings), draft.cell_size).tolist()
+            east, north = np.divide(cell_size_of(grid, settings), terrain.cell_size).tolist()
             alignment = Alignment(Georeference("", (east, 0, 0, 0, north, 0)), UNPLACED)
-            if grid.georeference or draft.georeference:
+            if grid.georeference or terrain.georeference:
                 grid.note(f"{grid.name} and the terrain do not both have coordinates to go by.")
         grid = _deterraced(grid, settings)
-        steps = write_layer(draft, grid, alignment, fidelity, yields=bool(written))
+        steps = write_layer(terrain, grid, alignment, fidelity, yields=bool(written))
         written.append((yield from steps))
     rect, level = written[0]
-    frame = rect.at_level(-level).overlap(draft.bounds)
+    frame = rect.at_level(-level).overlap(terrain.bounds)
     if frame.shape == source.grids[0].shape:
         frame = shifted(source.frame, *frame[:2])
-    yield from _complete(draft, source, written, frame, settings, fidelity)
-    vars(terrain).update(vars(draft))
-
-
-def add_heightmap(
-    terrain: HeightTerrain,
-    *sources: str | os.PathLike[str],
-    fidelity: Fidelity = Fidelity.SURFACE,
-    **settings: Any,
-) -> None:
-    """`layer` in one call. Keywords are those of `ReadSettings`."""
-    finish(layer(terrain, sources, ReadSettings.of(**settings), fidelity))
+    yield from _complete(terrain, source, written, frame, settings, fidelity)
 
 
 def _opened(
@@ -171,6 +151,8 @@ def _terrain(source: Source, name: str, settings: ReadSettings) -> Steps[HeightT
         steps = write_layer(terrain, grid, alignment, Fidelity.SURFACE, yields=True)
         written.append((yield from steps))
     frame = terrain.bounds if coarser else source.frame
+    if frame != terrain.bounds:
+        terrain.defaults["frame"] = list(frame)
     yield from _complete(terrain, source, written, frame, settings, Fidelity.SURFACE)
     return terrain
 
@@ -186,11 +168,15 @@ def _complete(
     """Voids, materials and notices. `frame` is what an image without coordinates covers."""
     for rect, level in reversed(written):
         yield from close_voids(terrain, rect, level, settings, fidelity)
-    if path := settings.material_map or source.material_map:
-        from ..palettes import load_palette  # It reads images through this package.
+    from ..palettes import load_palette  # It reads images through this package.
 
-        palette = load_palette(settings.palette) if settings.palette else None
+    palette = load_palette(settings.palette) if settings.palette else None
+    if path := settings.material_map or source.material_map:
         yield from write_material_map(terrain, path, palette, frame, written, fidelity)
+    elif palette and not len(terrain.palette):
+        terrain.palette = palette
+    if settings.material_rules:
+        terrain.rules = parse_rules(settings.material_rules, terrain)
     if not terrain.height_range():
         source.grids[0].note("Every sample is missing, so there is no ground.")
     terrain.notices = list(dict.fromkeys(terrain.notices + source.notices))

@@ -11,7 +11,7 @@ from ...errors import QuadTerraError
 from ...materials.material import Material
 from ...materials.palette import MAX_MATERIALS, Palette
 from ...settings import ReadSettings
-from .. import palettes
+from ..palettes import load_palette
 from .binary import Cursor, damaged
 from .model import Model, check_grid, from_y_up
 
@@ -69,7 +69,7 @@ def _colored(cells: np.ndarray, chosen: Path | None, beside: list[Path]) -> Mode
         names = ", ".join(path.name for path in beside)
         raise QuadTerraError(f"Several palettes lie beside it ({names})", advice="set palette")
     source = chosen or beside[0]
-    palette = palettes.load_palette(source)
+    palette = load_palette(source)
     for index in used.tolist():
         if palette.get(index).is_empty:
             raise QuadTerraError(

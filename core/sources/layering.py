@@ -1,0 +1,84 @@
+"""A further source in a terrain of either kind."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import QuadTerraError
+from ..settings import ReadSettings
+from ..steps import Progress, Steps, finish
+from ..terrain.base import Terrain
+from ..terrain.fidelity import Fidelity
+from ..terrain.heights import HeightTerrain
+from ..terrain.regions import SQUARE, square_of
+from ..terrain.voxels import VoxelTerrain
+from . import load_steps, rasters, worlds
+from .spill import Spill
+from .voxels.minecraft import region_files
+
+
+def add_source(
+    terrain: Terrain,
+    *sources: str | os.PathLike[str],
+    fidelity: Fidelity = Fidelity.SURFACE,
+    **settings: Any,
+) -> None:
+    """Write files into a terrain of their kind. Keywords are those of `ReadSettings`."""
+    finish(add_source_steps(terrain, sources, ReadSettings.of(**settings), fidelity))
+
+
+def add_source_steps(
+    terrain: Terrain,
+    sources: Sequence[str | os.PathLike[str]],
+    settings: ReadSettings,
+    fidelity: Fidelity = Fidelity.SURFACE,
+) -> Steps[None]:
+    """Hand edits and data of a higher fidelity stay. The terrain changes only in the last step."""
+    if fidelity not in list(Fidelity)[1:]:
+        raise QuadTerraError(f"The fidelity is {fidelity!r}", "a member of Fidelity above NONE")
+    paths, draft = [Path(source) for source in sources], terrain.copy()
+    if isinstance(draft, HeightTerrain):
+        yield from rasters.layer(draft, paths, settings, fidelity)
+    elif isinstance(draft, VoxelTerrain):
+        yield from _layer_voxels(draft, paths, settings, fidelity)
+    vars(terrain).update(vars(draft))
+
+
+def _layer_voxels(
+    terrain: VoxelTerrain, paths: list[Path], settings: ReadSettings, fidelity: Fidelity
+) -> Steps[None]:
+    source = yield from load_steps(paths, settings)
+    if not isinstance(source, VoxelTerrain):
+        raise QuadTerraError(f"{paths[0].name} holds heights", "voxels to add to voxels")
+    has_fidelities = any(worlds.takes(path) or region_files(path) for path in paths)
+    table, spill = _indices(terrain, source), Spill()
+    for done, node in enumerate(source.regions):
+        yield Progress("Layering", done, len(source.regions))
+        old, new, square = terrain.columns(node), source.columns(node), square_of(node)
+        given = new.fidelity
+        if not has_fidelities:
+            # A model's empty columns count too, or what was erased from it would stay.
+            given = np.zeros(SQUARE, np.uint8)
+            given[square.overlap(source.bounds).within(square)] = fidelity
+        places = np.flatnonzero((given > 0) & (given >= old.fidelity) & ~old.edited)
+        ids, numbers = new.distinct(new.ids.ravel()[places])
+        runs = new.runs(ids).mapped(table)
+        edited = new.edited.ravel()[places]
+        terrain.put(node, old.replaced(places, numbers, runs, given.ravel()[places], edited))
+        spill.relieve(terrain.regions, {node} & terrain.regions.entries.keys())
+    terrain.notices = list(dict.fromkeys(terrain.notices + source.notices))
+
+
+def _indices(terrain: VoxelTerrain, source: VoxelTerrain) -> np.ndarray:
+    """The terrain's index for each of the source's. Blocks that only look alike stay apart."""
+    known = {material: index for index, material in enumerate(terrain.palette, 1)}
+    counts = source.material_counts()
+    table = np.zeros(len(counts), np.uint16)
+    for index in np.flatnonzero(counts).tolist():
+        material = source.palette.get(index)
+        is_same = terrain.palette.get(index) == material
+        table[index] = index if is_same else known.get(material) or terrain.palette.push(material)
+    return table

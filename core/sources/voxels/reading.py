@@ -1,0 +1,158 @@
+"""Voxel files in, voxel terrain out."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import QuadTerraError
+from ...settings import RasterSettings, ReadSettings
+from ...steps import Progress, Steps
+from ...terrain.base import Terrain
+from ...terrain.fidelity import Fidelity
+from ...terrain.voxels import VoxelTerrain
+from ...tree import REGION_LEVEL, REGION_SIZE, Rect
+from ..spill import Spill
+from . import SUFFIXES, grids, minecraft, qubicle, schematic, vox
+from .binary import reading
+from .block_palette import BlockPalette
+from .model import Model, Points
+
+MAX_MODEL_REGIONS = 1024
+
+_MODELS: dict[str, Callable[[Path, ReadSettings], Model]] = {
+    ".vox": vox.read,
+    ".qb": qubicle.read,
+    ".grd": grids.read_grd,
+    ".npy": grids.read_npy,
+    ".schem": schematic.read,
+    ".schematic": schematic.read,
+}
+
+_SHARED = "cell_size", "crop"
+_BATCH_POINTS = 1 << 22
+_BATCH_CELLS = 1 << 25
+
+
+def takes(path: Path) -> bool:
+    if path.is_dir() or path.name == "level.dat":
+        return bool(minecraft.region_files(path))
+    suffix = path.suffix.lower()
+    return grids.holds_voxels(path) if suffix == ".npy" else suffix in SUFFIXES
+
+
+def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
+    """Minecraft regions come first, then the other files in order. A later voxel wins."""
+    size = settings.cell_size or 1.0
+    terrain = VoxelTerrain(name=_name(paths[0]), cell_size=(size, size))
+    models = [path for path in paths if path.suffix.lower() in _MODELS and not path.is_dir()]
+    worlds = [path for path in paths if path not in models]
+    cropped = settings.crop or settings.crop_height
+    if cropped and not worlds:
+        raise QuadTerraError(f"{paths[0].name} cannot be cropped", "a Minecraft world or region")
+
+    yield from _read_worlds(worlds, settings, terrain)
+    # A model must show in a world, even in its finished chunks.
+    fidelity = Fidelity.SERVER if worlds else Fidelity.SURFACE
+    for path in models:
+        with reading(path):
+            model = _MODELS[path.suffix.lower()](path, settings)
+            yield from _place(model, terrain, fidelity, f"Reading {path.name}")
+        terrain.notices += [f"{path.name}: {notice}." for notice in model.notices]
+    for option in RasterSettings.options():
+        if option.name not in _SHARED and getattr(settings, option.name) != option.default:
+            terrain.notices.append(f"{option.name} is for heightmaps, and was ignored.")
+    if terrain.bounds.is_empty:
+        advice = "check the crop, which is in the game's block coordinates" if cropped else ""
+        raise QuadTerraError(f"{paths[0].name} holds no visible voxels", advice=advice)
+    if models and settings.similarity < 1:
+        terrain.palette, table = terrain.palette.merge_similar(settings.similarity)
+        terrain.remap(table)
+    return terrain
+
+
+def _name(path: Path) -> str:
+    path = path.absolute()
+    return (
+        path.parent.name if path.name == "level.dat" else path.name if path.is_dir() else path.stem
+    )
+
+
+def _read_worlds(paths: list[Path], settings: ReadSettings, terrain: VoxelTerrain) -> Steps[None]:
+    files = [file for path in paths for file in minecraft.region_files(path)]
+    files = [file for file in files if minecraft.is_wanted(file, settings)]
+    blocks, spill = BlockPalette(settings.similarity), Spill()
+    terrain.palette = blocks.palette
+    for number, file in enumerate(files):
+        earlier = set(terrain.regions)
+        with reading(file):
+            batch, cells = [], 0
+            for slot, chunk in minecraft.read_chunks(file, settings, blocks):
+                batch.append(chunk)
+                cells += chunk[0].size
+                if cells > _BATCH_CELLS:
+                    terrain.write_chunks(batch)
+                    batch, cells = [], 0
+                done, total = number * minecraft.CHUNKS + slot, len(files) * minecraft.CHUNKS
+                yield Progress("Reading chunks", done, total)
+            terrain.write_chunks(batch)
+        spill.relieve(terrain.regions, sorted(terrain.regions.entries.keys() - earlier))
+    terrain.notices += [f"{notice}." for notice in blocks.notices()]
+
+
+def _place(model: Model, terrain: VoxelTerrain, fidelity: Fidelity, stage: str) -> Steps[None]:
+    is_first = not len(terrain.palette)
+    if is_first:
+        terrain.palette = model.palette
+    table = None if is_first else terrain.palette.merge(model.palette)
+
+    voxels = model.voxels
+    if isinstance(voxels, np.ndarray) and is_first:
+        parts = _parts(voxels)
+        for done, part in enumerate(parts):
+            yield Progress(stage, done, len(parts))
+            cells = voxels[:, *part.within(Rect(0, 0, 0, 0))].astype(np.uint16)
+            terrain.write(cells, (part.x0, part.y0, 0), fidelity)
+        return
+    # As points, so that the model's air leaves earlier voxels alone.
+    regions = set()
+    batches = _batches(_grid_points(voxels) if isinstance(voxels, np.ndarray) else voxels)
+    for done, (x, y, z, materials) in enumerate(batches):
+        yield Progress(stage, done, done + 1)
+        keys = ((y >> REGION_LEVEL).astype(np.int64) << 32) + (x >> REGION_LEVEL)
+        regions.update(keys[np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))].tolist())
+        if len(regions) > MAX_MODEL_REGIONS:
+            raise QuadTerraError(
+                f"The scene is scattered over {len(regions):,} or more regions of 512 × 512 cells",
+                f"at most {MAX_MODEL_REGIONS:,}",
+            )
+        terrain.write_points(x, y, z, materials if table is None else table[materials], fidelity)
+
+
+def _parts(grid: np.ndarray) -> list[Rect]:
+    """Squares of whole columns, each within one region and of a bounded volume."""
+    height, north, east = grid.shape
+    side = REGION_SIZE
+    while min(side, north) * min(side, east) * height > _BATCH_CELLS:
+        side //= 2
+    whole = Rect(0, 0, east, north)
+    return [square.overlap(whole) for _, _, square in whole.blocks(side)] if grid.size else []
+
+
+def _grid_points(grid: np.ndarray) -> Iterator[Points]:
+    for z, layer in enumerate(grid):
+        y, x = np.nonzero(layer)
+        yield Points(x, y, np.full(len(x), z), layer[y, x].astype(np.uint16))
+
+
+def _batches(parts: Iterable[Points]) -> Iterator[Points]:
+    """Each write encodes its regions again, so small parts go together."""
+    batch, count = [], 0
+    for part in parts:
+        batch.append(part)
+        count += len(part.x)
+        if count >= _BATCH_POINTS:
+            yield Points(*map(np.concatenate, zip(*batch, strict=True)))
+            batch, count = [], 0
+    if count:
+        yield Points(*map(np.concatenate, zip(*batch, strict=True)))
