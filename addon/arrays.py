@@ -28,7 +28,9 @@ def fill_mesh(
     mesh.polygons.add(len(faces))
     _write(mesh, "position", "FLOAT_VECTOR", "POINT", positions)
     _write(mesh, ".corner_vert", "INT", "CORNER", faces)
-    mesh.polygons.foreach_set("loop_start", np.arange(0, faces.size, faces.shape[1], np.int32))
+    mesh.polygons.foreach_set(
+        "loop_start", np.arange(0, faces.size, faces.shape[1], dtype=np.int32)
+    )
     mesh.update(calc_edges=True)
     if not smooth and normals is None:
         mesh.shade_flat()

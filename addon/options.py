@@ -169,11 +169,11 @@ def _number_property(option: Option, common: dict[str, Any]) -> Any:
     if not option.parts:
         details["default"] = start if option.default is None else option.default
         return (props.IntProperty if option.type is int else props.FloatProperty)(**details)
-    kind = props.IntVectorProperty if option.type is int else props.FloatVectorProperty
+    kind: Any = props.IntVectorProperty if option.type is int else props.FloatVectorProperty
     start = [option.type(np.clip(0, low, high))] * len(option.parts)
     if option.parts == ("LOW", "HIGH"):
         start[1] = option.type(100)
-    return kind(size=len(option.parts), default=option.default or start, **details)
+    return kind(size=len(option.parts), **details | {"default": option.default or start})
 
 
 def _value(option: Option, holder: Any) -> Any:

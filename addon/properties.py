@@ -18,6 +18,14 @@ def _changed(preview: Any, _: Any) -> None:
         finish(updating.update(preview.id_data, tasks.here))
 
 
+def _is_camera(preview: Any, obj: Any) -> bool:
+    return obj.type == "CAMERA"
+
+
+def _shows_trait(preview: Any) -> bool:
+    return preview.tint == "TRAIT"
+
+
 def _traits(preview: Any, _context: Any, _text: str) -> list[str]:
     palette = sessions.terrain_of(preview.id_data).palette
     return sorted({trait for material in palette for trait in material.traits})
@@ -63,7 +71,7 @@ class Preview(bpy.types.PropertyGroup):
         type=bpy.types.Object,
         name="Follow Camera",
         description="Choose tiles for this camera, and not for the viewport",
-        poll=lambda _, obj: obj.type == "CAMERA",
+        poll=_is_camera,
         update=_changed,
     )
     cull: props.BoolProperty(
@@ -96,7 +104,7 @@ class Preview(bpy.types.PropertyGroup):
     highlight: props.BoolProperty(
         name="Highlight Trait",
         description="Show where the materials with a trait are",
-        get=lambda preview: preview.tint == "TRAIT",
+        get=_shows_trait,
         set=lambda preview, is_on: setattr(preview, "tint", "TRAIT" if is_on else "NONE"),
         **_DRAWN,
     )

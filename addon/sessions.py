@@ -119,7 +119,7 @@ def tiles_of(obj: Any) -> TileSet | None:
 def settings_of(obj: Any, **changes: Any) -> BuildSettings:
     """For the next build. A scheduler counts only for the call that names it."""
     kept = given(BuildSettings, obj.quadterra.building)
-    return BuildSettings(**kept | {"scheduler": None} | changes)
+    return BuildSettings.among(kept | {"scheduler": None} | changes)
 
 
 def is_stale(obj: Any) -> bool:
@@ -147,7 +147,7 @@ def accept(obj: Any, built: jobs.Built) -> None:
     if (terrain.defaults, terrain.notices) != (built.defaults, built.notices):
         with editing(obj):
             terrain.defaults, terrain.notices = built.defaults, list(dict.fromkeys(built.notices))
-    state.tiles, state.built, state.built_from = built.index, digest(built.index), state.content
+    state.tiles, state.built, state.built_from = built.tiles, digest(built.tiles), state.content
 
 
 def forget_scene() -> None:

@@ -93,6 +93,7 @@ def scratch(name: str) -> Path:
     return folder
 
 
+@cache
 def tile_cache() -> TileCache:
     return TileCache(scratch("tiles"))
 
@@ -104,6 +105,7 @@ def shut_down() -> None:
     if _scratch.cache_info().currsize:
         _scratch().cleanup()
         _scratch.cache_clear()
+        tile_cache.cache_clear()
 
 
 @cache

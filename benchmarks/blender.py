@@ -60,18 +60,20 @@ def decimate(samples: np.ndarray, triangles: int) -> float:
     return best_time(bpy.context.view_layer.update, 1)[0]
 
 
-def against_decimate(folder: Path) -> Iterator[Row]:
+def against_decimate(folder: Path, **settings: Any) -> Iterator[Row]:
+    """Decimate makes as many triangles as our finest tiles have."""
     samples = heights(SOURCE, 1025)
     path, ours = write_geotiff(folder / "small.tif", samples, CELL), {}
     for textures in True, False:
         ours[textures] = timed_import(
-            ops.import_heightmap, path, 3, quality="DRAFT", textures=textures
+            ops.import_heightmap, path, 2, quality="DRAFT", textures=textures, **settings
         )
     tiles = sessions.tiles_of(bpy.context.object)
     theirs = decimate(samples, sum(tile.triangle_count for tile in tiles.leaves()))
     for textures, seconds in ours.items():
+        dressed = "with textures" if textures else "without"
         yield (
-            f"1025², import and draft build of all depths, with{'out' * (not textures)} textures",
+            f"1025², import and draft build of all depths at {tiles.max_error:g} m, {dressed}",
             "20 times as fast as Decimate",
             f"{theirs / seconds:.1f} times ({seconds:.2f} s against {theirs:.1f} s)",
         )
@@ -132,6 +134,7 @@ def rows(folder: Path) -> Iterator[Row]:
     yield choosing(folder)
     yield from (dabs(folder, size) for size in (1025, 4097))
     yield from against_decimate(folder)
+    yield from against_decimate(folder, max_error=50)
 
 
 if __name__ == "__main__":

@@ -155,3 +155,13 @@ def test_a_file_of_version_1(ops, tmp_path):
         ops.export(directory=str(tmp_path / obj.name))
     assert (top(12.25, 2.5), top(-8.4, 1.3)) == (pytest.approx(17.25, abs=0.02), 4)
     assert not re.search(rb"/(tmp|work|home|root)/", VERSION_1.read_bytes())
+
+
+def test_a_full_copy_of_the_scene_has_its_own_tiles(ops, tmp_path):
+    first = built(ops, tmp_path)
+    bpy.ops.scene.new(type="FULL_COPY")
+    second = bpy.context.scene.objects["hills.001"]
+    ops.stroke(brush="HOLE", start=(30, 30, 0))
+    assert (top(30.1, 30.2), len(second.children), len(bpy.context.scene.objects)) == (None, 21, 22)
+    bpy.context.window.scene = first.users_scene[0]
+    assert top(30.1, 30.2) == pytest.approx(hills()[34, 30], abs=0.3)

@@ -1,6 +1,7 @@
 """Import, build and export, as a script calls them."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 import quadterra
 from blender import bpy, built, built_voxels, heights_of, hills, imported, shown, top
-from conftest import files
+from conftest import ROOT, files
 from quadterra import core
 
 ops = blender.ops
@@ -161,3 +162,10 @@ def test_a_blend_cannot_name_a_scheduler(ops, tmp_path):
     state.tiles, state.built = json.dumps(index), "another"
     assert sessions.tiles_of(obj).settings.scheduler is None
     assert sessions.settings_of(obj).scheduler is None
+
+
+def test_every_icon_exists(ops):
+    """Only a window draws the panels, and the bpy wheels have none."""
+    known = bpy.types.UILayout.bl_rna.functions["label"].parameters["icon"].enum_items.keys()
+    code = "".join(path.read_text("utf-8") for path in (ROOT / "addon").rglob("*.py"))
+    assert set(re.findall(r'icon="(\w+)"', code)) - set(known) == set()

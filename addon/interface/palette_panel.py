@@ -14,9 +14,9 @@ from .menus import PaletteMenu
 class Materials(bpy.types.UIList):
     bl_idname = "QUADTERRA_UL_materials"
 
-    def draw_item(
+    def draw_item(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
-    ) -> None:  # pyright: ignore
+    ) -> None:
         row = _swatch(layout, item)
         row.prop(item, "label", text="", emboss=False, placeholder=f"Material {item.position + 1}")
         if item.material:
@@ -32,9 +32,9 @@ class Materials(bpy.types.UIList):
 class Rules(bpy.types.UIList):
     bl_idname = "QUADTERRA_UL_rules"
 
-    def draw_item(
+    def draw_item(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
-    ) -> None:  # pyright: ignore
+    ) -> None:
         rule = sessions.terrain_of(item.id_data).rules[item.position]
         limits = [
             f"above {length(rule.min_height)}" * (rule.min_height > -UNLIMITED),

@@ -72,7 +72,7 @@ def _draw_ring(context: Any, kind: str, pointer: tuple[int, int]) -> None:
     clip = clip[clip[:, 3] > 0]
     pixels = (clip[:, :2] / clip[:, 3:] + 1) / 2 * (region.width, region.height) + corner
     shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
-    line = np.c_[pixels, np.zeros(len(pixels))].astype(np.float32)
+    line: Any = np.c_[pixels, np.zeros(len(pixels))].astype(np.float32)
     batch = batch_for_shader(shader, "LINE_STRIP", {"pos": line})
     gpu.state.blend_set("ALPHA")
     shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])

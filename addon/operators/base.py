@@ -1,5 +1,6 @@
 """What the operators share: when they are available, how they fail, and how they take long."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,7 +19,7 @@ TERRAINS = "heights", "voxels"
 class Operator(bpy.types.Operator):
     """A subclass has `act`, and may raise QuadTerraError from it."""
 
-    bl_options: ClassVar[Outcome] = {"REGISTER", "UNDO"}
+    bl_options = {"REGISTER", "UNDO"}
     kinds: ClassVar[tuple[str, ...]] = ()
     """The kinds of active terrain that it works on, if it needs one."""
     needs_tiles: ClassVar[bool] = False
@@ -62,6 +63,11 @@ class Operator(bpy.types.Operator):
         self.report({"ERROR"}, tasks.message(error))
         return {"CANCELLED"}
 
+    def report_notices(self, obj: Any, known: Collection[str] = ()) -> None:
+        for notice in sessions.terrain_of(obj).notices:
+            if notice not in known:
+                self.report({"WARNING"}, notice)
+
     def catch_up(self, obj: Any) -> None:
         """After an edit. A script gets the new tiles now; the window's timer builds them."""
         if not self.is_watched:
@@ -77,7 +83,7 @@ class Operator(bpy.types.Operator):
 class LongOperator(Operator):
     """A subclass has `work`. In the window, it shows progress and stops on Esc."""
 
-    bl_options: ClassVar[Outcome] = {"UNDO"}
+    bl_options = {"UNDO"}
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         """Changes nothing before its last step. Returns the terrain whose tiles are to be shown."""

@@ -24,11 +24,10 @@ class Build(LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         settings = sessions.settings_of(obj, **options.given(BuildSettings, self))
-        known = len(sessions.terrain_of(obj).notices)
+        known = set(sessions.terrain_of(obj).notices)
         yield from sessions.rebuild(obj, settings, run)
         options.assign(obj.quadterra.building, settings)
-        for notice in sessions.terrain_of(obj).notices[known:]:
-            self.report({"WARNING"}, notice)
+        self.report_notices(obj, known)
         if tiles := sessions.tiles_of(obj):
             self.report({"INFO"}, f"Built {tile_count(len(tiles))}, true to {tiles.max_error:g} m")
         return obj
@@ -38,7 +37,7 @@ class UpdatePreview(LongOperator):
     """Show the tiles that suit the view now. The window does this by itself"""
 
     bl_idname, bl_label = "quadterra.update_preview", "Update Preview"
-    bl_options = set()  # noqa: RUF012
+    bl_options = set()
     kinds, needs_tiles = ALL_KINDS, True
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
@@ -50,7 +49,7 @@ class Frame(Operator):
     """Look at the whole terrain, with clipping to suit it"""
 
     bl_idname, bl_label = "quadterra.frame", "Frame Terrain"
-    bl_options = set()  # noqa: RUF012
+    bl_options = set()
     kinds = ALL_KINDS
 
     def act(self, context: Any, obj: Any) -> None:
@@ -61,7 +60,7 @@ class Select(Operator):
     """Select this terrain, to work on it or to move it"""
 
     bl_idname, bl_label = "quadterra.select", "Select Terrain"
-    bl_options = {"UNDO"}  # noqa: RUF012
+    bl_options = {"UNDO"}
     name: props.StringProperty(name="Terrain", description="Select the object of this name")
 
     def act(self, context: Any, obj: Any) -> None:
@@ -87,7 +86,7 @@ class MakeReal(Dialog, LongOperator):
         name="Depth", description="Take this depth; 0 is the coarsest", min=0, options={"SKIP_SAVE"}
     )
 
-    def draw(self, context: Any) -> None:
+    def draw(self: Any, context: Any) -> None:
         self.layout.use_property_split = True
         self.layout.prop(self, "tiles", expand=True)
         if self.tiles == "DEPTH":

@@ -24,7 +24,7 @@ class Stroke(Operator):
     """Drag over the terrain to change it. Esc takes the stroke back"""
 
     bl_idname, bl_label = "quadterra.stroke", "Terrain Stroke"
-    bl_options = {"UNDO", "BLOCKING"}  # noqa: RUF012
+    bl_options = {"UNDO", "BLOCKING"}
     kinds = TERRAINS
     brush: props.EnumProperty(name="Brush", items=_BRUSHES)
     invert: props.BoolProperty(
@@ -95,7 +95,7 @@ class Stroke(Operator):
 
 class PickBrush(Operator):
     bl_idname, bl_label = "quadterra.pick_brush", "Pick Brush"
-    bl_options = {"INTERNAL"}  # noqa: RUF012
+    bl_options = {"INTERNAL"}
     brush: props.EnumProperty(name="Brush", items=_BRUSHES)
 
     @classmethod

@@ -37,7 +37,7 @@ class Export(LongOperator):
     """Write the tiles to a folder, building what is out of date"""
 
     bl_idname, bl_label = "quadterra.export", "Export Terrain"
-    bl_options = {"PRESET"}  # noqa: RUF012
+    bl_options = {"PRESET"}
     kinds = TERRAINS
     directory: path_property("DIR_PATH")
     again: props.BoolProperty(
@@ -56,7 +56,7 @@ class Export(LongOperator):
             return self.execute(context)
         return FileChooser.invoke(self, context, event)
 
-    def draw(self, context: Any) -> None:
+    def draw(self: Any, context: Any) -> None:
         draw_format(self.layout, self)
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
@@ -79,7 +79,7 @@ class ExportSource(FileChooser, LongOperator):
     """Write the edited terrain as a heightmap with its material map, or as a voxel file"""
 
     bl_idname, bl_label = "quadterra.export_source", "Export Heightmap or Voxels"
-    bl_options = set()  # noqa: RUF012
+    bl_options = set()
     kinds = TERRAINS
     filepath: path_property()
     filter_glob: patterns([*heightmaps.SUFFIXES, *voxel_files.SUFFIXES])
@@ -98,7 +98,7 @@ class ExportSource(FileChooser, LongOperator):
         self.filepath = f"{bpy.path.clean_name(obj.name)}_edited{suffix}"
         return super().invoke(context, event)
 
-    def draw(self, context: Any) -> None:
+    def draw(self: Any, context: Any) -> None:
         is_heights = sessions.active(context).quadterra.kind == "heights"
         self.layout.label(text="The name's ending chooses the format:")
         self.layout.label(text=" ".join((heightmaps if is_heights else voxel_files).SUFFIXES))
@@ -116,7 +116,7 @@ class SaveWorld(FileChooser, LongOperator):
     """Save the terrain as a dimension of a world folder. Its other dimensions stay"""
 
     bl_idname, bl_label = "quadterra.save_world", "Save World"
-    bl_options = set()  # noqa: RUF012
+    bl_options = set()
     kinds = TERRAINS
     directory: path_property("DIR_PATH")
     all_terrains: props.BoolProperty(
@@ -136,7 +136,7 @@ class OpenInBrowser(Operator):
     """Fly over the last export in a web browser. The page loads its libraries from the internet"""
 
     bl_idname, bl_label = "quadterra.open_in_browser", "Open in Browser"
-    bl_options = set()  # noqa: RUF012
+    bl_options = set()
     kinds = (*TERRAINS, sessions.PREVIEW)
 
     @classmethod

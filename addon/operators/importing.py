@@ -73,8 +73,7 @@ class Importing(Reading):
         obj = yield from creating.add_terrain(parcel, run)
         if not worlds.takes(source.paths[0]):
             creating.note_source(obj, source)
-        for notice in sessions.terrain_of(obj).notices:
-            self.report({"WARNING"}, notice)
+        self.report_notices(obj)
         return obj
 
 
@@ -121,14 +120,14 @@ class AddSource(Reading, LongOperator):
         default=Fidelity.FEATURES.name,
     )
 
-    def draw(self, context: Any) -> None:
+    def draw(self: Any, context: Any) -> None:
         self.draw_reading(sessions.active(context).quadterra.kind)
         self.layout.prop(self, "fidelity")
         glances.paragraph(self.layout, Fidelity[self.fidelity].explanation)
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         source = self.source()._replace(fidelity=Fidelity[self.fidelity])
-        yield from _layer(obj, [source], run)
+        yield from _layer(self, obj, [source], run)
         creating.note_source(obj, source)
         return obj
 
@@ -146,7 +145,7 @@ class Reload(LongOperator):
         )
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        yield from _layer(obj, creating.sources_of(obj), run)
+        yield from _layer(self, obj, creating.sources_of(obj), run)
         return obj
 
 
@@ -187,10 +186,12 @@ class VoxelDrop(bpy.types.FileHandler):
     poll_drop = vars(HeightmapDrop)["poll_drop"]
 
 
-def _layer(obj: Any, sources: list[Source], run: tasks.Run) -> Steps[None]:
+def _layer(operator: Any, obj: Any, sources: list[Source], run: tasks.Run) -> Steps[None]:
     parcel = yield from sessions.parcel_of(obj)
     parcel = yield from creating.reader_for(sources, run)(jobs.layer, parcel, sources)
+    known = set(sessions.terrain_of(obj).notices)
     yield from creating.replace_terrain(obj, parcel, run)
+    operator.report_notices(obj, known)
 
 
 CLASSES = (

@@ -60,7 +60,7 @@ class AddMaterial(PaletteEdit):
     """Add a material to the palette"""
 
     bl_idname, bl_label = "quadterra.add_material", "Add Material"
-    bl_options = {"UNDO"}  # noqa: RUF012
+    bl_options = {"UNDO"}
 
     def edit(self, terrain: Any, state: Any) -> None:
         count = len(terrain.palette)
@@ -115,7 +115,7 @@ class SavePalette(FileChooser, NeedsMaterial):
     """Write the palette's colours as a Cubos .pal file"""
 
     bl_idname, bl_label = "quadterra.save_palette", "Save Palette"
-    bl_options = set()  # noqa: RUF012
+    bl_options = set()
     kinds = TERRAINS
     filepath: path_property()
     filter_glob: patterns([".pal"])

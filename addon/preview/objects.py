@@ -34,7 +34,8 @@ class TileObjects:
         collection, tile = self._collection(depth), self.by_key.get(key)
         if not tile:
             name = f"{self.obj.name} {'_'.join(map(str, key))}"
-            tile = self.by_key[key] = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+            self.by_key[key] = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+            tile = self.by_key[key]
             tile[KEY], tile.parent, tile.hide_select = list(key), self.obj, True
         elif tile.data.users > 1:
             tile.data = tile.data.copy()

@@ -37,6 +37,7 @@ def _draw() -> None:
     context: Any = bpy.context
     if not sessions.is_any_shown() or not context.space_data.overlay.show_overlays:
         return
+    matrices: Any = gpu.matrix
     for obj in sessions.terrains(context.scene):
         session, preview = sessions.session_of(obj), obj.quadterra.preview
         if not session.chooser or not session.shown:
@@ -44,11 +45,11 @@ def _draw() -> None:
         gpu.state.depth_test_set("LESS_EQUAL")
         gpu.state.blend_set("ALPHA")
         if preview.tint != "NONE":
-            with gpu.matrix.push_pop():
-                gpu.matrix.load_matrix(_nearer(context) @ obj.matrix_world)
+            with matrices.push_pop():
+                matrices.load_matrix(_nearer(context) @ obj.matrix_world)
                 _draw_tints(obj, session.chooser.tiles, session)
-        with gpu.matrix.push_pop():
-            gpu.matrix.multiply_matrix(obj.matrix_world)
+        with matrices.push_pop():
+            matrices.multiply_matrix(obj.matrix_world)
             _draw_boxes(preview, session.chooser.tiles, session.shown)
         gpu.state.blend_set("NONE")
         gpu.state.depth_test_set("NONE")
@@ -71,7 +72,7 @@ def _draw_boxes(preview: Any, tiles: TileSet, shown: set[Node]) -> None:
         boxes += [(t.key, switch_box(tiles, t, preview.screen_error)) for t in switching]
     shader: Any = gpu.shader.from_builtin("UNIFORM_COLOR")
     for level in {key.level for key, _ in boxes}:
-        lines = np.vstack([box_lines(box) for key, box in boxes if key.level == level])
+        lines: Any = np.vstack([box_lines(box) for key, box in boxes if key.level == level])
         shader.uniform_float("color", (*tints.depth_color(tiles.root.key.level - level), 1))
         batch_for_shader(shader, "LINES", {"pos": lines}).draw(shader)
 
@@ -114,7 +115,7 @@ def _tint(obj: Any, tiles: TileSet, key: Node, mesh: Any, shader: Any) -> tuple[
         uvs = (samples + 0.5 * (tiles.kind == "heights")) / rect.shape[::-1]
     rgba = np.dstack([to_linear(pixels[..., :3] / 255), np.full(pixels.shape[:2], OPACITY, "f4")])
     data = gpu.types.Buffer("FLOAT", rgba.size, rgba.ravel())  # pyright: ignore
-    content = {"pos": positions, "texCoord": np.ascontiguousarray(uvs, np.float32)}
+    content: Any = {"pos": positions, "texCoord": np.ascontiguousarray(uvs, np.float32)}
     return (
         batch_for_shader(shader, "TRIS", content, indices=triangles),  # pyright: ignore
         gpu.types.GPUTexture(rgba.shape[1::-1], format="RGBA16F", data=data),  # pyright: ignore

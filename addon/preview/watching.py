@@ -1,5 +1,6 @@
 """The timer and the handlers that keep every terrain's preview and renders true."""
 
+import traceback
 from contextlib import suppress
 from typing import Any
 
@@ -33,7 +34,10 @@ def tick() -> float:
     if terrains and (name := sessions.active(bpy.context).name) != scene.quadterra.active:
         scene.quadterra.active = name
     for task in [task for task in tasks.Task.running if not task.is_modal]:
-        task.advance()
+        try:
+            task.advance()
+        except Exception:  # Blender would stop the timer, and with it every preview.
+            traceback.print_exc()
         views.redraw()
     return BUSY_SECONDS if tasks.Task.running else IDLE_SECONDS
 
@@ -99,10 +103,14 @@ def _on_frame(scene: Any, depsgraph: Any) -> None:
     for obj in sessions.terrains(scene):
         if not obj.is_editable or not obj.quadterra.built:
             continue
-        if depsgraph.mode == "RENDER":
-            _prepare_render(obj, scene, depsgraph)
-        elif bpy.app.background and obj.quadterra.preview.camera:
-            finish(updating.update(obj, tasks.here))
+        try:
+            if depsgraph.mode == "RENDER":
+                _prepare_render(obj, scene, depsgraph)
+            elif bpy.app.background and obj.quadterra.preview.camera:
+                finish(updating.update(obj, tasks.here))
+        except tasks.FAILURES as error:
+            sessions.session_of(obj).problem = tasks.message(error)
+            print(f"{obj.name} keeps the tiles that it has: {tasks.message(error)}")
 
 
 def _prepare_render(obj: Any, scene: Any, depsgraph: Any) -> None:

@@ -34,7 +34,8 @@ class Source(NamedTuple):
 
 
 class Built(NamedTuple):
-    index: str
+    tiles: str
+    """As `tile_index` writes them."""
     defaults: dict[str, Any]
     notices: list[str]
 

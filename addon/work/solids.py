@@ -110,9 +110,11 @@ def crossings(corners: np.ndarray, shape: tuple[int, ...]) -> Iterator[tuple[int
     order = np.lexsort((corners[..., 0], corners[..., 1]))
     south, middle, north = np.take_along_axis(corners, order[..., None], 1).transpose(1, 2, 0)
     first, last = (np.ceil(end[1]).clip(0, shape[0]).astype(np.intp) for end in (south, north))
-    row_counts = (last - first) * (normals[:, 2] != 0)
+    row_counts: np.ndarray = (last - first) * (normals[:, 2] != 0)
     weights = np.cumsum(row_counts + np.minimum(abs(normals[:, 2]) / 2, shape[0] * shape[1]))
-    batches = np.split(np.arange(len(corners)), np.flatnonzero(np.diff(weights // BATCH)) + 1)
+    batches: list[np.ndarray] = np.split(
+        np.arange(len(corners)), np.flatnonzero(np.diff(weights // BATCH)) + 1
+    )
     for done, batch in enumerate(batches):
         owner, step = _counted(row_counts[batch])
         triangle = batch[owner]

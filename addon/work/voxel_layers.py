@@ -32,6 +32,9 @@ def layer_voxels(
             x0, y0, x1, y1 = square.overlap(rect)
             yield table[source.cells((x0, y0, bottom), (x1, y1, top))], (x0, y0, bottom), fidelity
 
+    if any(entry.summary.fidelities[1] > fidelity for entry in source.regions.entries.values()):
+        notice = f"{source.name} replaces no final data, such as finished chunks; import it anew."
+        terrain.notices = list(dict.fromkeys([*terrain.notices, notice]))
     for done, node in enumerate(source.regions):
         yield Progress("Layering", done, len(source.regions))
         terrain.write_chunks(chunks(square_of(node).overlap(source.bounds)))
