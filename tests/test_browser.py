@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from export_samples import NASTY, hills, holes, tiles_of, viewpoints
 from judging import Chromium
-
 from quadterra import core
 from quadterra.core.export import tiles3d
 from quadterra.core.meshing.parts import Shading
@@ -113,7 +112,23 @@ def test_a_disabled_quadlod_is_frozen(chromium, tmp_path):
         assert chromium.look(*NEAR) == {tiles.root.key} and not fetched(chromium)
         assert enable(True) == enable(False) == 4
         assert chromium.look(*FAR) == set(tiles.root.children)
+        chromium.evaluate("""void (gone = [...terrain.children]
+            .map(child => new WeakRef(child.children[1].geometry.getValue())))""")
         assert enable(True) == 1
+        # The renderer holds on to what it drew, until it draws as much again.
+        chromium.look(*NEAR)
+        chromium.wait("(gc(), gone.every(geometry => !geometry.deref()))")
+
+
+def test_the_wheel_and_the_keys_move_the_camera(chromium, tmp_path):
+    core.export(tiles_of("hills", tile_size=128), tmp_path)
+    with chromium.viewing(tmp_path, (480, 240)):
+        heights = [chromium.evaluate("viewer.camera.position.y")]
+        for move in lambda: chromium.wheel(260, 125, -400), lambda: chromium.press("w", 500):
+            move()
+            chromium.settle()
+            heights.append(chromium.evaluate("viewer.camera.position.y"))
+    assert heights[0] > heights[1] > heights[2]
 
 
 @pytest.mark.parametrize(
