@@ -123,7 +123,7 @@ class LongOperator(Operator):
             return {"FINISHED"}
         stage, done, total = self._task.progress
         context.workspace.status_text_set(f"{stage}: {done:,} of {total:,}    Esc: Stop")
-        views.redraw()
+        views.show_progress()
         return {"PASS_THROUGH"}
 
     def cancel(self, context: Any) -> None:

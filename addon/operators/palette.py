@@ -13,6 +13,7 @@ from ...core.materials.material import Material
 from ...core.materials.palette import Palette
 from ...core.materials.traits import NO_COLLISION, ORIGINAL_TRAITS
 from ...core.sources.palettes import load_palette
+from ...core.sources.rules import parse_rules
 from ...core.steps import Steps
 from ...core.terrain.rules import Rule
 from .. import creating, sessions, tasks
@@ -76,7 +77,7 @@ class AddNaturalMaterials(PaletteEdit):
     kinds = ("heights",)
 
     def edit(self, terrain: Any, state: Any) -> None:
-        palettes.add_natural(terrain)
+        terrain.rules[:0] = parse_rules("natural", terrain)
 
 
 class ToggleTrait(NeedsMaterial, PaletteEdit):

@@ -1,5 +1,6 @@
 """Viewports and cameras, and the tiles that suit them."""
 
+import time
 from typing import Any, NamedTuple
 
 import bpy
@@ -11,6 +12,8 @@ from ...core.tiles.tileset import Tile
 
 MARGIN = 1.3
 """The frustum is this much wider for culling, so that tiles are there before the view turns."""
+PROGRESS_SECONDS = 0.25
+_redrawn = {"at": 0.0}
 _FAR = 1e3
 """In terrain widths: from where an orthographic view is taken to look."""
 
@@ -61,6 +64,13 @@ def redraw() -> None:
         for area in window.screen.areas:
             if area.type in ("VIEW_3D", "FILE_BROWSER"):
                 area.tag_redraw()
+
+
+def show_progress() -> None:
+    """Often enough for a progress bar, and seldom enough to leave the processor to the work."""
+    if time.monotonic() > _redrawn["at"] + PROGRESS_SECONDS:
+        _redrawn["at"] = time.monotonic()
+        redraw()
 
 
 def choose(

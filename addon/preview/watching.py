@@ -38,7 +38,7 @@ def tick() -> float:
             task.advance()
         except Exception:  # Blender would stop the timer, and with it every preview.
             traceback.print_exc()
-        views.redraw()
+        (views.show_progress if task.is_running else views.redraw)()
     return BUSY_SECONDS if tasks.Task.running else IDLE_SECONDS
 
 

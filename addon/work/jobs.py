@@ -14,6 +14,7 @@ from ...core.folders import check_folder
 from ...core.settings import BuildSettings, ExportSettings, ReadSettings
 from ...core.settings.generating import GenerateSettings, HorizonSettings
 from ...core.sources import load_steps, rasters
+from ...core.sources.layering import add_source_steps
 from ...core.sources.worlds import save_world_steps
 from ...core.steps import Progress, Steps
 from ...core.terrain.fidelity import Fidelity
@@ -24,7 +25,6 @@ from ...core.tiles.build import build_steps
 from . import tile_index
 from .parcels import Parcel, pack
 from .tile_cache import TileCache
-from .voxel_layers import layer_voxels
 
 
 class Source(NamedTuple):
@@ -63,7 +63,7 @@ def describe(source: Source, kind: str) -> Steps[dict[str, Any]]:
 def layer(parcel: Parcel, sources: Sequence[Source]) -> Steps[Parcel]:
     terrain = parcel.open()
     for source in sources:
-        yield from (layer_voxels if terrain.kind == "voxels" else rasters.layer)(terrain, *source)
+        yield from add_source_steps(terrain, *source)
     return (yield from pack(terrain, parcel.folder))
 
 

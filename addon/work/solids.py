@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -115,7 +115,8 @@ def crossings(corners: np.ndarray, shape: tuple[int, ...]) -> Iterator[tuple[int
     batches: list[np.ndarray] = np.split(
         np.arange(len(corners)), np.flatnonzero(np.diff(weights // BATCH)) + 1
     )
-    for done, batch in enumerate(batches):
+    for done in range(len(batches)):
+        batch: Any = batches[done]
         owner, step = _counted(row_counts[batch])
         triangle = batch[owner]
         y = first[triangle] + step
