@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from typing import cast
 
 from .errors import QuadTerraError
 
@@ -23,4 +24,5 @@ def cluster_executor(address: str) -> Iterator[tuple[Executor, int]]:
     except (OSError, ValueError) as error:
         raise QuadTerraError(f"No Dask scheduler answers at {address}") from error
     with client:
-        yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))
+        threads = cast("dict[str, int]", client.nthreads())
+        yield client.get_executor(pure=False), max(1, sum(threads.values()))

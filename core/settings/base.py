@@ -48,8 +48,9 @@ class Option(NamedTuple):
         """The value in the declared type."""
         if value is None and self.default is None:
             return None
-        if not self.parts:
-            return self._checked_part(value)
+        return self._checked_parts(value) if self.parts else self._checked_part(value)
+
+    def _checked_parts(self, value: Any) -> tuple[Any, ...]:
         if isinstance(value, str) or not hasattr(value, "__len__"):
             value = [value] * len(self.parts)
         if len(value) != len(self.parts):

@@ -31,7 +31,7 @@ class Colorist:
             self.density = max(1, min(wanted, MAX_TEXELS // (max(sampler.shape(self._first)))))
             if self.density < wanted:
                 terrain.notices.append(
-                    f"{settings.drape.name} is shown at {self.density / wanted:.0%} of its"
+                    f"The draped image is shown at {self.density / wanted:.0%} of its"
                     " resolution; a smaller tile size shows more"
                 )
 

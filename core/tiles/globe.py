@@ -8,6 +8,7 @@ frame at the terrain's middle, so coordinates stay small.
 import operator
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -95,7 +96,7 @@ class Globe:
         positions = ground + up * (dropped - ground[2] + self.geoid_offset)
         return positions, unit(np.cross(eastwards, northwards, axis=0)), unit(eastwards), up
 
-    def warp(self, length: np.ndarray | float, slope: np.ndarray) -> np.ndarray:
+    def warp(self, length: Any, slope: Any) -> np.ndarray:
         """The most that bending adds to the error of a triangle of this longest edge and slope."""
         sideways, upwards = self.bends
         return length**2 * (upwards / 6 + slope * (sideways / 6 + slope / (4 * LEAST_RADIUS)))

@@ -16,7 +16,7 @@ from .runner import Runner
 from .sampling import Sampler
 
 MAX_LOCKED_CELLS = 8192
-_AROUND = list(product((-1, 0, 1), repeat=2))
+_AROUND: list[tuple[int, int]] = list(product((-1, 0, 1), (-1, 0, 1)))
 
 
 @dataclass(eq=False)
