@@ -1,5 +1,7 @@
 """A real, empty Blender with the add-on enabled, and plain ways to look at its scene."""
 
+import sys
+
 import numpy as np
 import pytest
 import quadterra
@@ -9,6 +11,9 @@ try:
     import bpy
 except ImportError:
     bpy = None
+
+# pytest never releases a fixture. As in addon/palette_items.py, bpy 4.2 then needs this to leave.
+_MODULE = sys.modules[__name__]
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Changes to a terrain's palette that its cells have to follow."""
 
-
 import numpy as np
 
 from ...core.materials.palette import Palette
