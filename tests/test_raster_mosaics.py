@@ -84,7 +84,7 @@ def test_adjacent_files_of_different_resolution_leave_no_gap(tmp_path, cell, sid
         survey(tmp_path / "a.tif", cell, side * 600 + (cell == 10), 0, count, count), fine
     )
     assert terrain.cell_size == (10, 10)
-    assert terrain.bounds.shape[0] == 60 and 114 <= terrain.bounds.shape[1] <= 120
+    assert terrain.bounds.shape[0] == 60 and 114 <= terrain.bounds.shape[1] <= 121
     assert terrain.facts()["void_cells"] == 0
     assert np.abs(misfit(terrain, Rect(-30, 15, 90, 45).overlap(terrain.bounds))).max() < 0.2
 

@@ -30,10 +30,8 @@ def load(*sources: str | os.PathLike[str], **settings: Any) -> Terrain:
 
 
 def load_steps(sources: Sequence[str | os.PathLike[str]], settings: ReadSettings) -> Steps[Terrain]:
-    paths = [Path(source) for source in sources]
-    if not paths:
-        raise QuadTerraError("No source was given", "a file or a folder")
-    first, *others = map(_reader, paths)
+    paths = paths_of(sources)
+    first, *others = map(reader_of, paths)
     for path, reader in zip(paths[1:], others, strict=True):
         if reader is not first:
             raise QuadTerraError(f"{paths[0].name} and {path.name} are different kinds of source")
@@ -45,7 +43,20 @@ def load_steps(sources: Sequence[str | os.PathLike[str]], settings: ReadSettings
     return terrain
 
 
-def _reader(path: Path) -> Reader:
+def paths_of(sources: Sequence[str | os.PathLike[str]]) -> list[Path]:
+    if not sources:
+        raise QuadTerraError("No source was given", "a file or a folder")
+    for source in sources:
+        if not isinstance(source, str | os.PathLike):
+            raise QuadTerraError(
+                f"A source is a {type(source).__name__}",
+                "a path",
+                "pass files one by one, and an array to from_heights",
+            )
+    return [Path(source) for source in sources]
+
+
+def reader_of(path: Path) -> Reader:
     if not path.exists():
         raise QuadTerraError(f"{path} does not exist")
     for takes, read in READERS:

@@ -15,7 +15,7 @@ from ..terrain.fidelity import Fidelity
 from ..terrain.heights import HeightTerrain
 from ..terrain.regions import SQUARE, square_of
 from ..terrain.voxels import VoxelTerrain
-from . import load_steps, rasters, worlds
+from . import load_steps, paths_of, rasters, reader_of, worlds
 from .spill import Spill
 from .voxels.minecraft import region_files
 
@@ -39,8 +39,11 @@ def add_source_steps(
     """Hand edits and data of a higher fidelity stay. The terrain changes only in the last step."""
     if fidelity not in list(Fidelity)[1:]:
         raise QuadTerraError(f"The fidelity is {fidelity!r}", "a member of Fidelity above NONE")
-    paths, draft = [Path(source) for source in sources], terrain.copy()
+    Terrain.check_kind(terrain)
+    paths, draft = paths_of(sources), terrain.copy()
     if isinstance(draft, HeightTerrain):
+        if other := next((p for p in paths if reader_of(p) is not rasters.read), None):
+            raise QuadTerraError(f"{other.name} is no heightmap", "heightmaps to add to heights")
         yield from rasters.layer(draft, paths, settings, fidelity)
     elif isinstance(draft, VoxelTerrain):
         yield from _layer_voxels(draft, paths, settings, fidelity)

@@ -112,6 +112,7 @@ def save_world_steps(
         for name, terrain in dimensions.items():
             if not isinstance(name, str) or not name:
                 raise QuadTerraError(f"A dimension is named {name!r}", "some text")
+            Terrain.check_kind(terrain)
             terrain = terrain.copy()
             terrain.name = name
             headers[name], blobs = stored.dump(terrain)

@@ -4,6 +4,7 @@ import copy
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
+from ..errors import QuadTerraError
 from ..materials.palette import Palette
 from ..tree import Rect
 from .georeference import Georeference
@@ -38,6 +39,14 @@ class Terrain:
     def copy(self) -> Self:
         """A terrain that later edits to this one leave alone. The regions are shared."""
         return copy.deepcopy(self, {id(self.regions): self.regions.copy()})
+
+    @classmethod
+    def check_kind(cls, terrain: object) -> None:
+        """Refuse what an operation for this kind of terrain cannot take."""
+        if not isinstance(terrain, Terrain):
+            raise QuadTerraError(f"A {type(terrain).__name__} was given", "a terrain")
+        if not isinstance(terrain, cls):
+            raise QuadTerraError(f"{terrain.name} is made of {terrain.kind}", cls.kind)
 
     def facts(self) -> dict[str, Any]:
         """What `quadterra info` reports."""

@@ -134,7 +134,7 @@ def stamp(
 
     Row 0 is to the south. NaN leaves the ground alone.
     """
-    heights = np.asarray(heights, np.float32)
+    rect, heights = rect.bounds, np.asarray(heights, np.float32)
     _checked(heights[~np.isnan(heights)])
     if heights.ndim != 2 or not heights.size:
         raise QuadTerraError(f"The stamp has the shape {heights.shape}", "rows and columns")

@@ -111,7 +111,13 @@ class HeightTerrain(Terrain):
 
     def window(self, rect: Rect, level: int = 0) -> np.ndarray:
         """float32 metres, NaN where void. Coarser data is interpolated, finer data thinned."""
-        return layers.sample(self.regions, self.bounds, layers.HEIGHTS, rect, level)
+        heights = layers.sample(self.regions, self.bounds, layers.HEIGHTS, rect, level)
+        # Coarse data may run on past the bounds.
+        if (inner := rect.overlap(shaping(self.bounds, level))) != rect:
+            rows, columns = (slice(0, 0),) * 2 if inner.is_empty else inner.within(rect)
+            heights[: rows.start] = heights[rows.stop :] = np.nan
+            heights[:, : columns.start] = heights[:, columns.stop :] = np.nan
+        return heights
 
     def material_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
         """uint16 palette indices, 0 where there is none; None if the terrain has no materials."""

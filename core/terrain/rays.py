@@ -15,6 +15,7 @@ def cast_ray(
     terrain: HeightTerrain, origin: Sequence[float], direction: Sequence[float]
 ) -> tuple[float, float, float] | None:
     """The first point, in metres, where a ray passes down through the ground; None for a miss."""
+    HeightTerrain.check_kind(terrain)
     if (heights := terrain.height_range()) is None:
         return None
     scale = np.array([*terrain.cell_size, 1.0])

@@ -46,6 +46,7 @@ def blocky(
 def blocky_steps(
     heights: HeightTerrain, layers: Sequence[Layer] = SOIL, cell_height: float | None = None
 ) -> Steps[VoxelTerrain]:
+    HeightTerrain.check_kind(heights)
     if not layers or not all(thickness >= 1 and thickness % 1 == 0 for _, thickness in layers):
         raise QuadTerraError("The layers are missing or too thin", "at least one voxel each")
     if cell_height is not None and not 0 < cell_height < math.inf:

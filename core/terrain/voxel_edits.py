@@ -96,6 +96,9 @@ def paint(
 def _edit(
     terrain: VoxelTerrain, solid: Solid, material: int, fidelity: Fidelity, only_filled: bool
 ) -> None:
+    VoxelTerrain.check_kind(terrain)
+    if not isinstance(solid, Solid):
+        raise QuadTerraError(f"The solid is {solid}", "a box, Sphere, Prism or Cells")
     if isinstance(solid, Cells):
         terrain.write_points(
             *solid, material, fidelity, only_filled=only_filled, by_hand=fidelity == HAND_EDIT

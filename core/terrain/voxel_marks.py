@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import QuadTerraError
 from ..materials.marks import SectionMarks
 from ..tree import CHUNK_LEVEL, REGION_LEVEL, Node
 from .regions import Entry, square_of
@@ -48,9 +49,15 @@ class MarkKeeper:
         return marks
 
 
+def _marks_of(terrain: "VoxelTerrain") -> SectionMarks:
+    if terrain.kind != "voxels":
+        raise QuadTerraError(f"{terrain.name} is made of {terrain.kind}", "voxels")
+    return terrain.marks
+
+
 def cells_with(terrain: "VoxelTerrain", trait: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """x, y and z of the cells whose material has a trait. Only marked chunks are read."""
-    marks, found = terrain.marks, [np.zeros((3, 0), np.int64)]
+    marks, found = _marks_of(terrain), [np.zeros((3, 0), np.int64)]
     has_trait = marks.materials_with(trait)
     regions: dict[tuple[int, int], list[tuple[int, int]]] = {}
     for chunk in marks.ordered_chunks(trait):
@@ -69,7 +76,7 @@ def cells_with(terrain: "VoxelTerrain", trait: str) -> tuple[np.ndarray, np.ndar
 
 def marks_file(terrain: "VoxelTerrain") -> bytes:
     """The marks as JSON: for each trait, [chunk x, chunk y, lowest section, mask in hex]."""
-    marks = terrain.marks
+    marks = _marks_of(terrain)
 
     def row(chunk: tuple[int, int], trait: str) -> list[int | str]:
         mask = marks.sections_of(chunk, trait)

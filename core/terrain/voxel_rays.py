@@ -24,6 +24,7 @@ class Hit(NamedTuple):
 
 def cast_ray(terrain: VoxelTerrain, origin: ArrayLike, direction: ArrayLike) -> Hit | None:
     """From a point in metres, in the terrain's frame."""
+    VoxelTerrain.check_kind(terrain)
     start, step = (np.asarray(v, np.float64) / terrain.voxel_size for v in (origin, direction))
     if not (np.isfinite(start + step).all() and step.any()):
         raise QuadTerraError(f"The ray is {origin} towards {direction}", "a point and a direction")

@@ -128,8 +128,8 @@ def _area(places: np.ndarray, triangles: np.ndarray) -> int:
 def _ground_area(sampler: Sampler, key: Node) -> int:
     """In halves of a cell: a cell with four heights is whole, one with three a half."""
     area = 0
-    for block in sampler.blocks(key):
-        samples = sampler.samples(*block)
+    for block, level in sampler.blocks(key):
+        samples = sampler.samples(block, 0 if sampler.settings.seams == "locked" else level)
         valid = (~np.isnan(samples.heights[1:-1, 1:-1])).view(np.uint8)
         corners = valid[1:, 1:] + valid[1:, :-1] + valid[:-1, 1:] + valid[:-1, :-1]
         halves = np.maximum(corners, 2).astype(np.int64) - 2

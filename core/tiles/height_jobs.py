@@ -41,6 +41,8 @@ class Samples:
     materials: np.ndarray | None = None
     """With the halo. Given when vertices, not a texture, have to show them."""
     globe: Globe | None = None
+    interpolated: bool = False
+    """Is the ground between these samples only interpolated from them?"""
 
     @property
     def xs(self) -> np.ndarray:
@@ -86,6 +88,11 @@ class Samples:
         if self.globe and strict:
             bent = self._bent(self.globe, tolerance * WARP_SHARE)
             pinned = bent if pinned is None else pinned | bent
+        if self.interpolated:
+            # A triangle that the terrain's edge cuts short would leave the interpolated ground.
+            pinned = np.zeros(self.ground.shape, bool) if pinned is None else pinned
+            pinned[-1] |= len(pinned) <= self.size
+            pinned[:, -1] |= pinned.shape[1] <= self.size
         if strict:
             tolerance = max(tolerance * (1 - WARP_SHARE * bool(self.globe)) - self.slack, 0)
         return Patch(self.ground, self.xs[1:-1], self.ys[1:-1], tolerance, self.weights, pinned)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import QuadTerraError
 from ..meshing import borders
 from ..steps import Steps
-from ..tree import Node
+from ..tree import Node, Rect
 from .height_jobs import mesh_tile, survey_tile
 from .runner import Runner
 from .sampling import Sampler
@@ -112,9 +112,11 @@ class LevelMesher:
         # Neighbours count whether or not they become tiles, so that a border depends only on
         # the samples near it.
         near = {key.moved(*step) for key in keys for step in _AROUND}
-        surveys = yield from self._survey(
-            in_z_order(filter(self.sampler.grid.holds, near)), tolerance
-        )
+        grid = self.sampler.grid
+        if self.sampler.settings.seams == "locked":
+            # Coarser tiles hold the void to the west and the south, and the vertices of its rim.
+            grid = replace(grid, cells=Rect(*grid.square(grid.root)[:2], *grid.cells[2:]))
+        surveys = yield from self._survey(in_z_order(filter(grid.holds, near)), tolerance)
         edges = {key: self.runner.store[name]["edges"] for key, name in surveys.items()}
         return surveys, {
             key: borders.agreed(

@@ -29,8 +29,14 @@ class Sampler:
     def data_level(self, key: Node) -> int | None:
         """The level of the finest data in a tile's square; None where there is nothing."""
         if key not in self._levels:
-            holds = self.grid.holds(key)
-            self._levels[key] = self.terrain.finest_level(self.span(key)) if holds else None
+            level = self.terrain.finest_level(self.span(key)) if self.grid.holds(key) else None
+            # Where the terrain's edge cuts through coarse cells, only a finer level shows the cut.
+            square = self.grid.square(key)
+            cut = zip(square.overlap(self.grid.cells), square, strict=True)
+            edges = [edge for edge, side in cut if edge != side]
+            while level and any(edge % (1 << level) for edge in edges):
+                level -= 1
+            self._levels[key] = level
         return self._levels[key]
 
     def finest(self, key: Node) -> int | None:
@@ -55,6 +61,7 @@ class Sampler:
             weights,
             self.materials(key, level) if materials else None,
             self.globe,
+            0 < level <= (self.data_level(key) or 0),
         )
 
     def materials(self, key: Node, level: int) -> np.ndarray | None:

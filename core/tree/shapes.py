@@ -56,7 +56,8 @@ class Rect(NamedTuple):
 
     @property
     def bounds(self) -> "Rect":
-        return self
+        """In whole cells, also where a user's rectangle is not."""
+        return Rect(*(math.ceil(end - 0.5) for end in _coordinates([self[:2], self[2:]]).flat))
 
     def at_level(self, up: int) -> "Rect":
         """The squares 2**up times as wide that these touch; the smaller ones in them if up < 0."""

@@ -37,7 +37,7 @@ def write_layer(
     old, new = terrain.copy(), HeightTerrain()
     spacing = alignment.spacing(grid.rect)
     level = min(max(math.floor(math.log2(min(spacing)) + 0.01), 0), MAX_REGION_LEVEL)
-    span = _span(alignment.hull(grid.rect), max(spacing), old.bounds)
+    span = _span(alignment.hull(grid.rect), max(spacing), old.bounds, level)
     bounds = span if old.bounds.is_empty else old.bounds.union(span)
     if span.is_empty:
         raise QuadTerraError(f"{grid.name} is smaller than one cell of the terrain")
@@ -79,14 +79,20 @@ def write_layer(
     return rect, level
 
 
-def _span(hull: tuple[float, float, float, float], cell: float, bounds: Rect) -> Rect:
-    """The samples of level 0 under a source. Sides within its outer pixels meet the terrain's."""
+def _span(hull: tuple[float, float, float, float], cell: float, bounds: Rect, level: int) -> Rect:
+    """The samples of level 0 under a source.
+
+    Sides within its outer pixels meet the terrain's. The others end on a sample of the level,
+    or the tiles along them would have to be finer than the data.
+    """
     x0, y0, x1, y1 = bounds
     ends = []
     for n, end in enumerate(hull):
         sides = [(x0, x1), (y0, y1), (x1 - 1, x0 - 1), (y1 - 1, y0 - 1)][n]
         near = [side for side in sides if abs(side - end) <= cell and not bounds.is_empty]
-        ends.append(min(near, key=lambda side: abs(side - end), default=end))
+        outwards = math.floor if n < 2 else math.ceil
+        free = outwards(round(end / 2**level, 6)) << level if level else end
+        ends.append(min(near, key=lambda side: abs(side - end), default=free))
     return samples_within(*ends)
 
 

@@ -44,7 +44,10 @@ def _by_coordinates(grids: Sequence[Grid]) -> list[Placed]:
             first = placed[0][0].georeference
             assert first and grid.georeference
             if shift := Alignment(grid.georeference, first).shift(grid.rect):
-                placed.append((grid, shifted(grid.rect, *shift)))
+                rect = shifted(grid.rect, *shift)
+                if twin := next((other for other, place in placed if place == rect), None):
+                    grid.note(f"{grid.name} covers all of {twin.name}; give only the heights.")
+                placed.append((grid, rect))
                 break
         else:
             lattices.append([(grid, grid.rect)])
