@@ -137,7 +137,9 @@ class _Maker:
         shader.roughness, shader.metallic = shading.roughness, shading.metalness
         images = self._tile_images(tile) or {"color": self._palette_image()}
         shader.base_color_texture.image = images["color"]
+        shader.base_color_texture.extension = "EXTEND"
         if "normal" in images:
+            shader.normalmap_texture.extension = "EXTEND"
             shader.normalmap_texture.image = images["normal"]
         if shading.emission:
             shader.emission_color_texture.image = images["color"]

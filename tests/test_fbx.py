@@ -69,6 +69,8 @@ def test_each_level_of_a_chain_is_its_tiles_in_place(tmp_path, engine):
         given = np.vstack([mesh.normals[mesh.surface.ravel()] for mesh in meshes[:1]])
         assert np.median(abs(normals[: len(given)] @ turn.T - given)) < 1e-3
         assert len(one.data.materials) == len(level)
+    nodes = [node for material in bpy.data.materials for node in material.node_tree.nodes]
+    assert "REPEAT" not in {node.extension for node in nodes if node.type == "TEX_IMAGE"}
     assert all(image.size[0] > 1 for image in bpy.data.images) and len(bpy.data.images) > 2
 
 
