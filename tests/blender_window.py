@@ -223,7 +223,7 @@ def stroke_and_undo():
     send("LEFTMOUSE", "RELEASE", middle())
     yield from idle()
     assert heights() == before, "Esc kept the stroke"
-    yield from drag(middle(-150, -60), middle(50, -90), shot="stroke")
+    yield from drag(middle(-60, -210), middle(200, -150), shot="stroke")
     after = heights()
     assert after != before, "The stroke did nothing"
     yield from idle()
@@ -253,7 +253,7 @@ def fly():
     with in_view():
         bpy.ops.quadterra.build(tile_size=64)
     distance, preview.tint, preview.show_boxes = view.view_distance, "DEPTH", True
-    view.view_distance *= 12
+    view.view_distance, preview.screen_error, preview.cull = distance * 12, 16, False
     yield from idle()
     far = shown()
     view.view_distance = distance
@@ -267,6 +267,7 @@ def fly():
     assert shown() == near, "Freeze did not hold"
     yield from screenshot("preview")
     preview.freeze = preview.show_boxes = False
+    preview.cull = preview.show_switch_boxes = True
     for preview.tint in "FIDELITY", "NODES", "TRAIT", "NONE":
         yield from idle()
         yield from screenshot(f"tint-{preview.tint.lower()}")

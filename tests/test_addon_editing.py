@@ -27,7 +27,7 @@ def test_height_brushes_show_at_once(ops, tmp_path, rebuild):
     heights = heights_of(obj)
     far = np.all([np.hypot(X - x, Y - y) > 5 for x, y in places.values()], axis=0)
     assert np.array_equal(heights[far], GROUND[far])
-    wanted = GROUND[16, 16] + 0.4, GROUND[16, 48] - 0.4, 40
+    wanted = GROUND[16, 16] + 0.8, GROUND[16, 48] - 0.8, 40
     assert (heights[16, 16], heights[16, 48], heights[48, 16]) == pytest.approx(wanted)
     seen = [top(x + 1e-3, y + 2e-3) for x, y in places.values()]
     assert seen == [*(pytest.approx(z, abs=0.06) for z in wanted), None]
@@ -40,7 +40,7 @@ def test_smoothing_pressure_and_inverting(ops, tmp_path):
     ops.stroke(brush="SMOOTH", start=(10, 12, 0), end=(50, 12, 0), rebuild=False)
     ops.stroke(brush="RAISE", start=(30, 50, 0), pressure=0.25, invert=True, rebuild=False)
     assert heights_of(obj)[8:16, 10:50].std() < rough.std() / 5
-    assert heights_of(obj)[50, 30] == pytest.approx(rough[14, 30] - 0.2, abs=1e-6)
+    assert heights_of(obj)[50, 30] == pytest.approx(rough[14, 30] - 0.4, abs=1e-6)
 
 
 def test_a_small_brush_shows_on_a_plain_of_one_coarse_tile(ops, tmp_path):

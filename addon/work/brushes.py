@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ...core.terrain import edits, voxel_edits
 from ...core.tree import Circle, Rect
 
-RISE = 0.08
+RISE = 0.16
 """Of the radius: how far a dab at full strength raises the ground."""
 
 
