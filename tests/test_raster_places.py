@@ -5,6 +5,7 @@ import pytest
 import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from quadterra import core
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.sources import load, rasters
 from rasterio import Affine
@@ -174,3 +175,42 @@ def test_deterracing_nears_the_true_surface_and_keeps_the_codes(relief):
     assert_array_equal(np.rint(smooth), codes)
     assert (smooth - true).std() < 0.6 * (codes - true).std()
     assert np.diff(smooth - true).std() < 0.25 * np.diff(codes - true).std()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "marker"),
+    [("u2", 65535), ("i2", 32767), ("i4", -(2**31)), ("f4", -999), ("f4", -1e10)],
+)
+def test_a_surveys_undeclared_nodata_is_no_pit_and_no_tower(tmp_path, dtype, marker):
+    land = hills(9, 9).astype(dtype)
+    land[:2] = marker
+    assert load(geotiff(tmp_path / "a.tif", land)).facts()["void_cells"] == 18
+    land[2] = marker + (100 if marker < 0 else -100)
+    if marker != -1e10:
+        assert load(geotiff(tmp_path / "a.tif", land)).facts()["void_cells"] == 0
+
+
+def test_files_meet_across_the_180th_meridian(tmp_path):
+    land = hills(8, 32)
+    for name, west, part in ("a.tif", -180, land[:, 16:]), ("b.tif", 179, land[:, :16]):
+        geotiff(tmp_path / name, part, north_up(1 / 16, west, -16), "EPSG:4326")
+    assert np.array_equal(heights(load(tmp_path)), land)
+
+
+def test_a_file_that_hides_another_is_named(tmp_path):
+    for name in "dem.tif", "hillshade.tif":
+        geotiff(tmp_path / name, hills(8, 8))
+    assert "hillshade.tif covers all of dem.tif" in notices(load(tmp_path))
+
+
+@pytest.mark.parametrize(("dtype", "axis"), [("i2", 0), ("f4", 0), ("f4", 2)])
+def test_one_band_with_an_axis_of_its_own_is_heights(tmp_path, dtype, axis):
+    land = hills(5, 7).astype(dtype)
+    np.save(tmp_path / "a.npy", np.expand_dims(land, axis))
+    assert np.array_equal(heights(load(tmp_path / "a.npy")), land)
+
+
+def test_written_cells_of_millimetres_are_not_read_as_degrees(tmp_path):
+    core.write_heightmap(core.from_heights(hills(5, 7), 0.005), tmp_path / "a.tif")
+    terrain = load(tmp_path / "a.tif")
+    assert (terrain.cell_size, terrain.facts()["crs"]) == ((0.005, 0.005), None)

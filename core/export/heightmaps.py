@@ -55,11 +55,11 @@ def write_heightmap(
     place = _from_north_west(terrain.georeference, rect, level)
     noted: dict[str, Any] = {"size": rect.shape[::-1], "cell_size": (east, north)}
     if suffix in _TIFF_SUFFIXES:
-        if not place or np.allclose(
-            place.cell_size(*np.divide(noted["size"], 2)), (east, north), 1e-3
-        ):
-            noted = {}
         place = place or Georeference("", (east, 0, 0, 0, -north, (len(heights) - 1) * north))
+        is_true = np.allclose(place.cell_size(*np.divide(noted["size"], 2)), (east, north), 1e-3)
+        # Small cells without a system could be taken for degrees.
+        if is_true and (place.crs or min(east, north) >= 1):
+            noted = {}
         data = _geotiff(heights, place)
     else:
         noted |= place._asdict() if place else {}

@@ -1,5 +1,6 @@
 """What a voxel or a height sample is made of."""
 
+import colorsys
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -48,3 +49,9 @@ class Material:
 
 
 EMPTY = Material()
+
+
+def made_up(index: int) -> Material:
+    """For an index without a palette. Steps of the golden ratio keep neighbours apart in hue."""
+    hue = (0.3 + (index - 1) * (math.sqrt(5) - 1) / 2) % 1
+    return Material((*colorsys.hsv_to_rgb(hue, 0.5, 0.7 + index % 3 / 10), 1), f"Material {index}")

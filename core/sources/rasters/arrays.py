@@ -49,12 +49,18 @@ def mapped_grid(name: str, mapping: Callable[[], np.ndarray]) -> Grid:
     return replace(array_grid(name, mapping()), read=read)
 
 
+def map_npy(path: Path) -> np.ndarray:
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except (ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError) as error:
+        raise QuadTerraError(f"{path.name} is not a whole array of numbers ({error})") from None
+
+
 def open_npy(path: Path, _settings: RasterSettings) -> Grid:
     def mapping() -> np.ndarray:
-        try:
-            return np.lib.format.open_memmap(path, "r")
-        except (ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError) as error:
-            raise QuadTerraError(f"{path.name} is not a whole array of numbers ({error})") from None
+        """Raster libraries give a single band an axis of its own."""
+        array = map_npy(path)
+        return array.squeeze() if array.ndim == 3 else array
 
     return mapped_grid(path.name, mapping)
 

@@ -1,12 +1,11 @@
 """Materials from an image of palette indices, or of colours."""
 
-import colorsys
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import QuadTerraError
-from ...materials.material import Material
+from ...materials.material import Material, made_up
 from ...materials.palette import MAX_MATERIALS, Palette
 from ...steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
@@ -18,7 +17,6 @@ from .sidecars import notes
 
 MAX_EXACT_COLORS = 256
 QUANTISED_COLORS = 32
-_GOLDEN_TURN = 0.381966
 
 
 def write_material_map(
@@ -74,8 +72,7 @@ def _indices(picture: Picture, palette: Palette | None) -> tuple[np.ndarray, Pal
     palette = palette or Palette.from_json(notes(path).get("palette", []))
     used = np.flatnonzero(np.bincount(indices.ravel()))
     for index in used[used > len(palette)].tolist():
-        color = colorsys.hsv_to_rgb(index * _GOLDEN_TURN % 1, 0.5, 0.7)
-        palette.set(index, Material((*color, 1.0), name=f"Material {index}"))
+        palette.set(index, made_up(index))
     return indices, palette
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...errors import QuadTerraError
 from ...settings import RasterSettings
+from ...terrain.georeference import Georeference, parse_crs
 from ...tree import Rect
 from .alignment import Alignment
 from .grid import Grid, Samples, shifted
@@ -27,7 +28,7 @@ def mosaics(grids: Sequence[Grid], settings: RasterSettings) -> list[Grid]:
         return [in_metres(grids[0], settings)]
     if not all(grid.georeference for grid in grids):
         return [_joined(_by_name(grids, settings), settings)]
-    joined = [_joined(placed, settings) for placed in _by_coordinates(grids)]
+    joined = [_joined(placed, settings) for placed in _by_coordinates(_unwrapped(grids))]
     return sorted(joined, key=lambda grid: np.prod(cell_size_of(grid, RasterSettings())))
 
 
@@ -37,6 +38,21 @@ def mosaic_name(path: Path) -> str:
     return path.resolve().name if path.is_dir() else (tile and tile[1]) or stem
 
 
+def _unwrapped(grids: Sequence[Grid]) -> Sequence[Grid]:
+    """Files in degrees on both sides of the 180th meridian meet there, as 179 to 181."""
+    places = [grid.georeference for grid in grids if grid.georeference]
+    if not all(place.crs and parse_crs(place.crs).is_geographic for place in places):
+        return grids
+    wests = np.array([place.transform[2] for place in places])
+    turns = 360.0 * (wests < 0)
+    if np.ptp(wests + turns) >= min(np.ptp(wests), 180) - 1e-6:
+        return grids
+    return [
+        replace(grid, georeference=Georeference(crs, (a, b, c + turn, d, e, f)))
+        for grid, (crs, (a, b, c, d, e, f)), turn in zip(grids, places, turns.tolist(), strict=True)
+    ]
+
+
 def _by_coordinates(grids: Sequence[Grid]) -> list[Placed]:
     lattices: list[Placed] = []
     for grid in grids:
@@ -44,13 +60,15 @@ def _by_coordinates(grids: Sequence[Grid]) -> list[Placed]:
             first = placed[0][0].georeference
             assert first and grid.georeference
             if shift := Alignment(grid.georeference, first).shift(grid.rect):
-                rect = shifted(grid.rect, *shift)
-                if twin := next((other for other, place in placed if place == rect), None):
-                    grid.note(f"{grid.name} covers all of {twin.name}; give only the heights.")
-                placed.append((grid, rect))
+                placed.append((grid, shifted(grid.rect, *shift)))
                 break
         else:
             lattices.append([(grid, grid.rect)])
+    for placed in lattices:
+        latest = {rect: grid for grid, rect in placed}
+        for grid, rect in placed:
+            if latest[rect] is not grid:
+                grid.note(f"{latest[rect].name} covers all of {grid.name}; give only the heights.")
     return lattices
 
 

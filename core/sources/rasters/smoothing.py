@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ...terrain.noise import smoothstep
+
 _FADE_WIDTH = 3
 FADE_REACH = 6
 """`faded` takes no account of what is farther away than this times 2**depth."""
@@ -20,9 +22,8 @@ def faded(values: np.ndarray, depth: int) -> np.ndarray:
     for _ in range(4):
         steps = np.arange(distances.shape[1], dtype=np.float32)
         distances = np.rot90(np.minimum.accumulate(distances - steps, axis=1) + steps)
-    nearness = 1 - distances / width
     means = _pushed(values, sweeps) / np.maximum(_pushed(values * 0 + 1, sweeps), 1e-20)
-    return means * (nearness * nearness * (3 - 2 * nearness))
+    return means * smoothstep(1 - distances / width)
 
 
 def deterraced(codes: np.ndarray, step: float) -> np.ndarray:

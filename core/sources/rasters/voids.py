@@ -18,6 +18,8 @@ from .storing import relieve
 
 # What programs write for nodata, often without declaring it.
 _MARKERS = -9999.0, -32767.0, -32768.0, -99999.0, -999999.0
+# Without coordinates, these could be a picture's white or a game's heights.
+_SURVEY_MARKERS = -999.0, -1e10, -(2.0**31), 1 - 2.0**31, 32767.0, 65535.0, 1e10
 _ABSURD = 1e20
 # A marker is a true depth if the sea floor around it is this near.
 _NEAR = 500
@@ -25,6 +27,9 @@ _COLLAR_DROP = 50
 
 
 def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
+    is_survey = grid.georeference and grid.is_elevation and not settings.encoding
+    markers = _MARKERS + (_SURVEY_MARKERS if is_survey else ())
+
     def read(rect: Rect) -> Samples:
         samples = grid.read(rect)
         if samples.codes.dtype == np.float16:
@@ -34,23 +39,30 @@ def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
             value = settings.nodata_value
             value = round((value - grid.offset) / grid.scale, 3) if settings.encoding else value
             samples = samples.without(equal(codes, value))
-        is_shades = codes.dtype.kind == "i" and grid.shades and settings.height_range
-        if codes.dtype.kind == "u" or is_shades:
+        if codes.dtype.kind in "ui" and grid.shades and settings.height_range:
             return samples
-        low = codes.min()
-        if codes.dtype.kind == "f" and not (low > -_ABSURD and codes.max() < _ABSURD):
+        low, high = float(codes.min()), float(codes.max())
+        if not -_ABSURD < low <= high < _ABSURD:
             samples = samples.without(~(np.abs(codes) < _ABSURD))
-        if not low > max(_MARKERS):
-            deep = codes <= max(_MARKERS) + _NEAR
-            depths = codes[deep if samples.valid is None else deep & samples.valid].astype(float)
-            for marker in _MARKERS:
-                near = depths[np.abs(depths - marker) < _NEAR]
-                if marker in near and np.isin(near, _MARKERS).all():
-                    grid.note(f"The undeclared value {marker:g} was taken as nodata.")
-                    samples = samples.without(codes == marker)
+        for marker in markers:
+            if not (marker < low or marker > high) and _stands_alone(marker, samples, markers):
+                grid.note(f"The undeclared value {marker:.10g} was taken as nodata.")
+                samples = samples.without(equal(codes, marker))
         return samples
 
     return replace(grid, read=read)
+
+
+def _stands_alone(marker: float, samples: Samples, markers: tuple[float, ...]) -> bool:
+    """Does the value occur, and no true height anywhere near it?"""
+    codes, valid = samples
+    found = equal(codes, marker)
+    if not (found if valid is None else found & valid).any():
+        return False
+    codes = (codes if valid is None else codes[valid]).astype(float)
+    reach = max(_NEAR, marker / 2)
+    near = codes[(codes > marker - reach) & (codes < marker + reach)]
+    return bool(np.isin(near, markers).all())
 
 
 def close_voids(

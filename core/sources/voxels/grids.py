@@ -1,17 +1,15 @@
 """Grids of palette indices, whose colours are in another file: Cubos .grd and NumPy .npy."""
 
-import colorsys
-import math
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
 from ...errors import QuadTerraError
-from ...materials.material import Material
+from ...materials.material import made_up
 from ...materials.palette import MAX_MATERIALS, Palette
 from ...settings import ReadSettings
 from ..palettes import load_palette
+from ..rasters.arrays import map_npy
 from .binary import Cursor, damaged
 from .model import Model, check_grid, from_y_up
 
@@ -30,7 +28,7 @@ def read_grd(path: Path, settings: ReadSettings) -> Model:
 
 
 def read_npy(path: Path, settings: ReadSettings) -> Model:
-    cells = _mapped(path)
+    cells = map_npy(path)
     check_grid(*cells.shape[::-1])
     if cells.dtype.kind not in "buif":
         raise QuadTerraError(f"The array holds {cells.dtype}", "integers or booleans")
@@ -40,20 +38,22 @@ def read_npy(path: Path, settings: ReadSettings) -> Model:
 def holds_voxels(path: Path) -> bool:
     """Is this .npy file a 3D array that is neither a colour picture nor one band of heights?"""
     try:
-        cells = _mapped(path)
+        cells = map_npy(path)
     except (QuadTerraError, OSError):
         return False
     if cells.ndim != 3:
         return False
     picture = cells.dtype == np.uint8 and cells.shape[2] in (3, 4) and min(cells.shape[:2]) > 16
-    return not picture and not (cells.dtype.kind == "f" and 1 in cells.shape)
+    if picture or 1 not in cells.shape:
+        return not picture
+    return cells.dtype.kind != "f" and not _is_band(path, cells)
 
 
-def _mapped(path: Path) -> np.ndarray:
-    try:
-        return np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, OverflowError, SyntaxError, TokenError, TypeError) as error:
-        raise damaged(str(error)) from None
+def _is_band(path: Path, cells: np.ndarray) -> bool:
+    """One layer of whole numbers is heights, unless they could well be palette indices."""
+    if sorted(cells.shape)[1] < 2 or cells.dtype.kind not in "ui" or _namesakes(path):
+        return False
+    return not 0 <= cells.min() <= cells.max() <= 255
 
 
 def _namesakes(path: Path) -> list[Path]:
@@ -63,7 +63,7 @@ def _namesakes(path: Path) -> list[Path]:
 def _colored(cells: np.ndarray, chosen: Path | None, beside: list[Path]) -> Model:
     used = _used(cells)
     if not chosen and not beside:
-        palette = Palette(map(_stand_in, range(1, used.max(initial=0) + 1)))
+        palette = Palette(map(made_up, range(1, used.max(initial=0) + 1)))
         return Model(palette, cells, ["Found no palette, so the colours are made up"])
     if not chosen and len(beside) > 1:
         names = ", ".join(path.name for path in beside)
@@ -91,9 +91,3 @@ def _used(cells: np.ndarray) -> np.ndarray:
             )
         seen[values.astype(np.intp)] = True
     return np.flatnonzero(seen[1:]) + 1
-
-
-def _stand_in(index: int) -> Material:
-    """Steps of the golden ratio keep neighbouring indices far apart in hue."""
-    hue = (0.3 + (index - 1) * (math.sqrt(5) - 1) / 2) % 1
-    return Material((*colorsys.hsv_to_rgb(hue, 0.5, 0.7 + index % 3 / 10), 1.0))
