@@ -98,3 +98,15 @@ def test_neighbours_show_the_same_colour_on_their_border():
     west, east = (pixels(tiles, tiles.tiles[core.Node(0, x, 1)], "color") for x in (0, 1))
     assert abs(west[:, -1].astype(int) - east[:, 0]).mean() < 3
     assert np.ptp(west[..., 0]) > 40
+
+
+def test_unpainted_ground_keeps_its_tint():
+    terrain = core.from_heights(landscape(2, (33, 33)), cell_size=30)
+    before = core.build(terrain, **SETTINGS)
+    edits.paint_material(
+        terrain, core.Rect(0, 32, 1, 33), terrain.palette.add(core.Material((1, 0, 0)))
+    )
+    after = core.build(terrain, **SETTINGS)
+    old, new = (pixels(tiles, tiles.root, "color").astype(int) for tiles in (before, after))
+    assert new[0, 0].tolist() == [255, 0, 0]
+    assert abs(new - old).mean() < 3

@@ -5,11 +5,10 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..meshing.parts import BARE
 from ..sources.rasters.drape import Drape
 from ..steps import Steps
 from ..tree import Node
-from .height_jobs import color_image, color_relief
+from .height_jobs import color_tile
 from .runner import Runner
 from .sampling import Sampler
 
@@ -28,16 +27,14 @@ class Colorist:
         """Texels to a cell of the tile's own level."""
         if self.drape:
             wanted = math.ceil(1 / self.drape.pixel_size - 0.05)
-            self.density = max(1, min(wanted, MAX_TEXELS // (max(sampler.shape(self._first)))))
-            if self.density < wanted:
-                terrain.notices.append(
-                    f"The draped image is shown at {self.density / wanted:.0%} of its"
-                    " resolution; a smaller tile size shows more"
-                )
-
-    @property
-    def _first(self) -> Node:
-        return self.sampler.grid.keys(0)[0]
+            samples = min(sampler.grid.size, max(sampler.grid.cells.shape)) + 1
+            self.density = max(1, min(wanted, MAX_TEXELS // samples))
+            notice = (
+                f"The draped image is shown at {self.density / wanted:.0%} of its resolution;"
+                " a smaller tile size shows more"
+            )
+            if self.density < wanted and notice not in terrain.notices:
+                terrain.notices.append(notice)
 
     def blur(self, key: Node) -> float:
         """In metres, the width of a tile's texels if finer tiles would show more; else 0."""
@@ -62,34 +59,19 @@ class Colorist:
 
     def bake(self, keys: Collection[Node], runner: Runner) -> Steps[dict[Node, str]]:
         terrain = self.sampler.terrain
-        if (
-            self.drape
-            or self.sampler.materials(self.sampler.grid.root, self.sampler.grid.root.level)
-            is not None
-        ):
-            return runner.run("Colouring", color_image, keys, self._pixels)
-        low, high = terrain.defaults.setdefault(
-            "tint range", list(terrain.height_range() or (0, 0))
-        )
-        return runner.run(
-            "Colouring", color_relief, keys, lambda k: (self.sampler.samples(k, k.level), low, high)
-        )
+        ends = terrain.defaults.setdefault("tint range", list(terrain.height_range() or (0, 0)))
+        colors = (terrain.palette.colors * 255).round().astype(np.uint8)
 
-    def _pixels(self, key: Node) -> tuple[np.ndarray, str]:
-        indices = self.sampler.materials(key, key.level)
-        if indices is None:
-            indices = np.zeros(np.add(self.sampler.shape(key), 2), np.uint16)
-        colors = (self.sampler.terrain.palette.colors[:, :3] * 255).round().astype(np.uint8)
-        colors[0] = BARE
-        pixels = colors.take(indices[1:-1, 1:-1], axis=0, mode="clip")
-        if not self.drape:
-            return pixels, "png"
-        image = self._draped(key, self.density)
-        if image[..., 3].min() < 255:
-            under = pixels.repeat(self.density, axis=0).repeat(self.density, axis=1)
-            alpha = image[..., 3:] / np.float32(255)
-            return (image[..., :3] * alpha + under * (1 - alpha)).astype(np.uint8), "jpg"
-        return image[..., :3], "jpg"
+        def arguments(key: Node) -> tuple:
+            image = self._draped(key, self.density) if self.drape else None
+            if image is not None and image[..., 3].min() == 255:
+                return None, ends, None, image
+            indices = self.sampler.materials(key, key.level)
+            paint = None if indices is None else colors.take(indices[1:-1, 1:-1], 0, mode="clip")
+            is_painted = paint is not None and paint[..., 3].all()
+            return None if is_painted else self.sampler.samples(key, key.level), ends, paint, image
+
+        return runner.run("Colouring", color_tile, keys, arguments)
 
     def _draped(self, key: Node, density: int) -> np.ndarray:
         assert self.drape

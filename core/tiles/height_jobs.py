@@ -168,13 +168,28 @@ def measure_block(
     return {"errors": errors}
 
 
-def color_relief(samples: Samples, low: float, high: float) -> Arrays:
-    dx, dy = slopes(samples.heights, samples.xs, samples.ys, None)
-    pixels = relief_colors(samples.heights[1:-1, 1:-1], dx * dx + dy * dy, low, high)
-    return color_image(pixels, "jpg")
+def color_tile(
+    samples: Samples | None, ends: list[float], paint: np.ndarray | None, image: np.ndarray | None
+) -> Arrays:
+    """An RGBA image, over RGBA paint, over the relief's tint. What cannot show is None."""
+    pixels = None if paint is None else paint[..., :3]
+    if samples:
+        dx, dy = slopes(samples.heights, samples.xs, samples.ys, None)
+        tint = relief_colors(samples.heights[1:-1, 1:-1], dx * dx + dy * dy, *ends)
+        pixels = tint if paint is None else np.where(paint[..., 3:], paint[..., :3], tint)
+    if image is not None and pixels is not None:
+        density, alpha = len(image) // len(pixels), image[..., 3:] / np.float32(255)
+        under = pixels.repeat(density, axis=0).repeat(density, axis=1)
+        pixels = (image[..., :3] * alpha + under * (1 - alpha)).astype(np.uint8)
+    elif image is not None:
+        pixels = image[..., :3]
+    assert pixels is not None
+    # Paint has sharp borders and exact colours, which JPEG would smear.
+    is_sharp = image is None and paint is not None and paint[..., 3].any()
+    return _image("color", pixels, "png" if is_sharp else "jpg")
 
 
-def color_image(pixels: np.ndarray, suffix: str, name: str = "color") -> Arrays:
+def _image(name: str, pixels: np.ndarray, suffix: str) -> Arrays:
     return {f"{name}.{suffix}": np.frombuffer(encode_image(pixels[::-1], suffix), np.uint8)}
 
 
@@ -213,9 +228,7 @@ def _dressed(
             for length, count in zip(patch.heights.shape, texels, strict=True)
         )
         all_slopes = slopes(samples.heights, samples.xs, samples.ys, None)
-        image = color_image(
-            normal_map(grid, flat_normals, all_slopes, rows, columns), "png", "normal"
-        )
+        image = _image("normal", normal_map(grid, flat_normals, all_slopes, rows, columns), "png")
     return mesh.to_arrays() | image, np.broadcast_to(up.T, (len(x), 3))
 
 
