@@ -214,3 +214,12 @@ def test_written_cells_of_millimetres_are_not_read_as_degrees(tmp_path):
     core.write_heightmap(core.from_heights(hills(5, 7), 0.005), tmp_path / "a.tif")
     terrain = load(tmp_path / "a.tif")
     assert (terrain.cell_size, terrain.facts()["crs"]) == ((0.005, 0.005), None)
+
+
+def test_two_sites_far_apart_cost_only_themselves(tmp_path):
+    land = hills(8, 8)
+    geotiff(tmp_path / "a.tif", land, north_up(1, 400_000, 5_000_000))
+    geotiff(tmp_path / "b.tif", land, north_up(1, 500_000, 5_100_000))
+    terrain = load(tmp_path)
+    assert_array_equal(terrain.window(core.Rect(100_000, 100_000, 100_008, 100_008))[::-1], land)
+    assert len(terrain.regions) == 2

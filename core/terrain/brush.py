@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import QuadTerraError
-from ..tree import REGION_SIZE, Node, Points, QuadTree, Rect, Shape
+from ..tree import REGION_SIZE, Node, Path, Points, Polygon, QuadTree, Rect, Shape
 from ..tree.shapes import cover_by_depth
 from . import layers
 from .fidelity import HAND_EDIT
@@ -23,6 +23,7 @@ from .writing import Change, apply, changed, filled, uniform
 MAX_REGIONS = 1 << 18
 _SAMPLES_ACROSS = 64
 _SMALL = 192 * 192
+_STRIDE = 8
 
 
 class Dab(NamedTuple):
@@ -68,7 +69,16 @@ class Brush:
         return self.shape.depth(x + half, y + half)
 
     def weight(self, rect: Rect, level: int) -> np.ndarray:
-        depth = self.depth(*positions(rect, level))
+        x, y = positions(rect, level)
+        if isinstance(self.shape, Path | Polygon):
+            # Their depth is dear, and far from the outline that of a sample nearby will do.
+            near = self.depth(x[:, ::_STRIDE], y[::_STRIDE])
+            depth = near.repeat(_STRIDE, 0).repeat(_STRIDE, 1)[: y.size, : x.size]
+            reach = 1.5 * (_STRIDE << level)
+            rows, columns = np.nonzero((depth > -reach) & (depth < self.falloff + reach))
+            depth[rows, columns] = self.depth(x[0, columns], y[rows, 0])
+        else:
+            depth = self.depth(x, y)
         ramp = smoothstep(depth / self.falloff) if self.falloff else depth >= 0
         return ramp.astype(np.float32) * np.float32(self.strength)
 

@@ -1,5 +1,6 @@
 """All that one import reads: its files, joined, in metres and cropped."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,7 +32,10 @@ class Source:
         self.grids = [grid.cut(rect) for grid, rect in kept]
         """One for each resolution, the finest first."""
         for grid in self.grids:
-            check_size(grid.name, grid.shape, MAX_SAMPLES, "use --crop")
+            # The space between the files of a mosaic costs nothing, unless it is to be filled.
+            held = sum(math.prod(part.shape) for part in grid.parts)
+            if not 0 < held <= MAX_SAMPLES or settings.nodata != "hole":
+                check_size(grid.name, grid.shape, MAX_SAMPLES, "use --crop")
         grid, rect = kept[0]
         self.frame = shifted(grid.rect, -rect.x0, -rect.y0)
         """The finest grid before it was cropped, in its samples after."""
