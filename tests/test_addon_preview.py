@@ -164,3 +164,23 @@ def test_tints(ops, tmp_path):
         pixels = tints.from_above(blender.terrain_of(obj), Rect(32, 0, 65, 65), 0, tint, "wet")
         y, x = np.nonzero((pixels != pixels[0, 0]).any(axis=2))
         assert (x.mean(), y.mean()) == pytest.approx((16, 16), abs=1)
+
+
+def test_tiles_switch_around_an_edit_while_it_is_built(ops, tmp_path):
+    from quadterra.addon.preview import updating
+    from quadterra.core.steps import Progress
+
+    def endless(*_):
+        while True:
+            yield Progress("Waiting", 0, 1)
+
+    obj, camera = following(ops, tmp_path, (8, 8, 30), loading="VISIBLE")
+    ops.stroke(brush="HOLE", start=(8, 8, 0), rebuild=False)
+    steps, counts = updating.update(obj, endless), []
+    for place in (32, 32, 5000), (56, 56, 40):
+        camera.location = place
+        for _ in range(25):
+            next(steps)
+            assert area(shown(obj)) == 64**2 and top(8.1, 8.2) is None
+        counts.append(len(shown(obj)))
+    assert counts[0] == 7 < counts[1]

@@ -13,7 +13,7 @@ from .objects import TileObjects
 
 
 class Sketchpad:
-    """For the length of one stroke. Tiles do not switch again until the next build."""
+    """For the length of one stroke."""
 
     def __init__(self, obj: Any) -> None:
         watching.interrupt(obj)

@@ -1,6 +1,7 @@
 """Bringing a terrain's objects up to date: rebuilding, choosing, loading and unloading tiles."""
 
 from collections.abc import Callable, Collection
+from contextlib import closing
 from typing import Any
 
 import bpy
@@ -10,7 +11,7 @@ from ...core.tiles.tileset import Tile, TileSet
 from ...core.tree import Node
 from .. import sessions, tasks
 from . import shading, views
-from .meshes import Filler
+from .meshes import Filler, is_sketch
 from .objects import TileObjects
 from .views import View
 
@@ -21,7 +22,12 @@ RESIDENT_TILES = 1500
 
 def update(obj: Any, run: tasks.Run) -> Steps[None]:
     """What is shown changes in one step, when all that replaces it is there."""
-    yield from build_if_stale(obj, run)
+    sketches = _sketches(obj) if sessions.is_stale(obj) and run is not tasks.here else None
+    with closing(build_if_stale(obj, run)) as building:
+        for progress in building:
+            if sketches:
+                _follow_around(obj, sketches)
+            yield progress
     tiles, session = sessions.tiles_of(obj), sessions.session_of(obj)
     if not tiles or sessions.is_stale(obj):
         return
@@ -129,6 +135,39 @@ def is_resident(obj: Any, tiles: TileSet) -> bool:
         and len(tiles) <= RESIDENT_TILES
         and sum(tile.triangle_count for tile in tiles.tiles.values()) <= RESIDENT_TRIANGLES
     )
+
+
+def _sketches(obj: Any) -> set[Node]:
+    objects = TileObjects(obj)
+    return {k for k in objects.visible(bpy.context.view_layer) if is_sketch(objects.by_key[k])}
+
+
+def _follow_around(obj: Any, sketches: set[Node]) -> None:
+    """While an edit is built, its sketches stay and the old tiles switch around them."""
+    tiles, session = sessions.tiles_of(obj), sessions.session_of(obj)
+    if not tiles or obj.quadterra.preview.freeze or obj.hide_get():
+        return
+    levels = range(tiles.root.key.level + 1)
+    above = {key.at_level(level) for key in sketches for level in levels[key.level + 1 :]}
+    waiting, wanted = choose(obj, tiles)[1][:], []
+    while waiting:
+        tile = waiting.pop()
+        if tile.key in above:
+            waiting += tiles.children(tile)
+        elif sketches.isdisjoint(map(tile.key.at_level, levels[tile.key.level :])):
+            wanted.append(tile)
+    if (shown := sketches | {tile.key for tile in wanted}) == session.shown:
+        return
+    objects, filler, view_layer = TileObjects(obj), Filler(obj, tiles), bpy.context.view_layer
+    before = objects.visible(view_layer)
+    missing = [
+        t for t in wanted if t.key not in before and not filler.holds(objects.by_key.get(t.key), t)
+    ]
+    if not missing:
+        session.shown = before = shown
+    elif filler.can_fill(tile := missing[0]):
+        filler.fill(objects.ensure(tile.key, tiles.depth(tile)), tile)
+    objects.show(before, view_layer)
 
 
 def _with_parents(chosen: list[Tile], tiles: TileSet) -> set[Node]:

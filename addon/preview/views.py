@@ -103,6 +103,7 @@ def frame(obj: Any, low: Any, high: Any) -> None:
     """Look at this box of a terrain from the south-west, with clipping and shading to suit it."""
     low, high = (obj.matrix_world @ Vector(corner) for corner in (low, high))
     size = (high - low).length or 1.0
+    distance = size + abs(high.z - low.z) / 2
     for space in _spaces():
         space.clip_start, space.clip_end = size / 5000, size * 20
         # Outlines would look like seams between tiles.
@@ -112,7 +113,7 @@ def frame(obj: Any, low: Any, high: Any) -> None:
         view = space.region_3d
         view.view_perspective = "PERSP"
         view.view_rotation = Euler((1.05, 0, -0.35)).to_quaternion()
-        view.view_location, view.view_distance = (low + high) / 2, size * space.lens / 50
+        view.view_location, view.view_distance = (low + high) / 2, distance * space.lens / 50
 
 
 def reach(obj: Any, low: Any, high: Any) -> None:

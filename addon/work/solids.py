@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -115,18 +115,17 @@ def crossings(corners: np.ndarray, shape: tuple[int, ...]) -> Iterator[tuple[int
     batches: list[np.ndarray] = np.split(
         np.arange(len(corners)), np.flatnonzero(np.diff(weights // BATCH)) + 1
     )
-    for done in range(len(batches)):
-        batch: Any = batches[done]
-        owner, step = _counted(row_counts[batch])
-        triangle = batch[owner]
+    for done, batch in enumerate(batches):
+        owner, step = _counted(row_counts.take(batch))
+        triangle = batch.take(owner)
         y = first[triangle] + step
         low, mid, high = south[:, triangle], middle[:, triangle], north[:, triangle]
         is_below = y < mid[1]
         short = np.where(is_below, low, mid), np.where(is_below, mid, high)
         ends = [a[0] + (y - a[1]) / (b[1] - a[1]) * (b[0] - a[0]) for a, b in ((low, high), short)]
-        west, east = np.ceil(np.sort(ends, axis=0)).clip(0, shape[1]).astype(np.intp)
-        span, step = _counted(east - west)
-        x, y, triangle = west[span] + step, y[span], triangle[span]
+        limits: np.ndarray = np.ceil(np.sort(ends, axis=0)).clip(0, shape[1]).astype(np.intp)
+        span, step = _counted(limits[1] - limits[0])
+        x, y, triangle = limits[0, span] + step, y[span], triangle[span]
         (nx, ny, nz), (px, py, pz) = normals[triangle].T, south[:, triangle]
         z = pz - (nx * (x - px) + ny * (y - py)) / nz
         z = z.clip(corners[triangle, :, 2].min(axis=1), corners[triangle, :, 2].max(axis=1))
