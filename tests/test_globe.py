@@ -3,8 +3,10 @@ import json
 import numpy as np
 import pytest
 from quadterra import core
+from quadterra.core.cli import main
 from quadterra.core.terrain.georeference import Georeference
 from rasterio.warp import transform
+from rasters import geotiff, hills, north_up
 from tile_reference import landscape
 
 PLACES = {
@@ -107,3 +109,9 @@ def test_the_globe_needs_a_place():
         core.build(terrain, placement="globe")
     with pytest.raises(core.QuadTerraError, match="latitude"):
         core.build(terrain, placement="globe", location=(151, -33))
+
+
+def test_verify_finds_the_far_side_of_the_earth(tmp_path):
+    source = str(geotiff(tmp_path / "a.tif", hills(18, 36), north_up(10, -180, 90), "EPSG:4326"))
+    assert main(["build", source, "--out", str(tmp_path / "out"), "--quality", "draft"]) == 0
+    assert main(["verify", str(tmp_path / "out"), source]) == 0

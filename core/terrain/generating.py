@@ -62,7 +62,8 @@ def generate_into_steps(
     level: int,
     fidelity: Fidelity,
 ) -> Steps[None]:
-    parts = [square.overlap(rect) for _, _, square in rect.blocks(STEP)]
+    HeightTerrain.check_kind(terrain)
+    parts = rect.parts(STEP)
     for done, part in enumerate(parts):
         yield Progress("Generating", done, len(parts))
         everywhere = np.ones(part.grown(1).shape, bool)

@@ -100,7 +100,7 @@ def _near(site: HeightTerrain, whole: Rect, level: int, reach: int | None) -> It
     area = shaping(whole, level)
     if reach is not None:
         area = area.overlap(site.bounds.at_level(level).grown(reach + 1))
-    parts = [square.overlap(area) for _, _, square in area.blocks(REGION_SIZE)]
+    parts = area.parts(REGION_SIZE)
     middle = _middle(area)[:2]
     for part in sorted(parts, key=lambda part: math.dist(_middle(part)[:2], middle)):
         finest = 0 if reach is None else site.finest_level(part.grown(reach).at_level(-level))

@@ -372,6 +372,4 @@ def _occupied(node: Node, region: Region) -> Rect | None:
     square, tree = square_of(node), region.trees["voxels"]
     if tree.leaf_count == 1:
         return square if tree.values[0] else None
-    filled = tree.to_array() > 0
-    x, y = (np.flatnonzero(filled.any(axis)).tolist() for axis in (0, 1))
-    return Rect(square.x0 + x[0], square.y0 + y[0], square.x0 + x[-1] + 1, square.y0 + y[-1] + 1)
+    return square.holding(tree.to_array() > 0)

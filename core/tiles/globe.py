@@ -104,7 +104,7 @@ class Globe:
     def unbend(self, positions: np.ndarray) -> np.ndarray:
         """(n, 3) x, y and dropped height of (n, 3) placed points, by Newton's method."""
         each = np.arange(len(positions))
-        flat = np.tile(np.array(self.middle)[:, None], len(each))
+        flat = self._near(positions)
         for _ in range(20):
             ground, *axes = (
                 self._series(self._derived(*n), *flat, each, each) for n in ((0, 0), (1, 0), (0, 1))
@@ -115,6 +115,20 @@ class Globe:
             if abs(step[:2]).max() < 1e-3:
                 return np.c_[flat.T, step[2] + ground[2] - self.geoid_offset]
         raise QuadTerraError("The tiles do not lie where the source does on the globe")
+
+    def _near(self, positions: np.ndarray) -> np.ndarray:
+        """(2, n) starts for `unbend`. From the middle, it finds only the near side of the Earth."""
+        count = 1 if max(self.reach) < 1e6 else 32
+        lattice = self.middle + ((np.arange(count) * 2 + 1) / count - 1)[:, None] * self.reach
+        at = np.indices((count, count)).reshape(2, -1)
+        ground = self._series(self.coefficients, *lattice.T, *at)
+        best = np.concatenate(
+            [
+                (part @ (2 * ground) - (ground**2).sum(axis=0)).argmax(axis=1)
+                for part in np.array_split(positions, len(positions) // 4096 + 1)
+            ]
+        )
+        return np.array([lattice[at[1, best], 0], lattice[at[0, best], 1]])
 
     def _derived(self, in_x: int, in_y: int) -> np.ndarray:
         series = chebyshev.chebder(self.coefficients, in_x, 1 / self.reach[0], axis=0)

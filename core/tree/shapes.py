@@ -94,6 +94,10 @@ class Rect(NamedTuple):
             for x in range(self.x0 // size, (self.x1 - 1) // size + 1):
                 yield x, y, Rect(x * size, y * size, (x + 1) * size, (y + 1) * size)
 
+    def parts(self, size: int) -> list["Rect"]:
+        """This rectangle, cut along a grid of that size."""
+        return [square.overlap(self) for _, _, square in self.blocks(size)]
+
     def cover(self, x: np.ndarray, y: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         west, south, east, north = x + 0.5, y + 0.5, x + (size - 0.5), y + (size - 0.5)
         touched = (east >= self.x0) & (west < self.x1) & (north >= self.y0) & (south < self.y1)

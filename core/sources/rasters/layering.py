@@ -61,7 +61,7 @@ def write_layer(
         if level:
             rect = rect.grown(1)
         size = max(REGION_SIZE >> max(math.ceil(-math.log2(min(spacing))) - 3, 0), 1)
-        parts = [square.overlap(rect) for _, _, square in rect.blocks(size)]
+        parts = rect.parts(size)
         spill = Spill()
         for done, part in enumerate(reversed(parts)):
             yield Progress("Resampling", done, len(parts))

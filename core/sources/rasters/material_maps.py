@@ -42,11 +42,7 @@ def write_material_map(
         terrain.palette = palette
 
     indices = np.pad(indices, 1)
-    parts = [
-        (square.overlap(rect), level)
-        for rect, level in areas
-        for _, _, square in rect.blocks(REGION_SIZE)
-    ]
+    parts = [(part, level) for rect, level in areas for part in rect.parts(REGION_SIZE)]
     for done, (part, level) in enumerate(parts):
         yield Progress("Reading materials", done, len(parts))
         xs, ys = (np.arange(part[n], part[n + 2]) * 2.0**level for n in (0, 1))

@@ -76,7 +76,7 @@ def close_voids(
         advice = "use --crop, or --nodata constant"
         check_size("The area to fill", rect.shape, MAX_SAMPLES_IN_MEMORY, advice)
     else:
-        parts = [square.overlap(rect) for _, _, square in rect.blocks(REGION_SIZE)]
+        parts = rect.parts(REGION_SIZE)
     spill = Spill()
     for done, part in enumerate(parts):
         yield Progress("Filling voids", done, len(parts))

@@ -136,7 +136,7 @@ def _parts(grid: np.ndarray) -> list[Rect]:
     while min(side, north) * min(side, east) * height > _BATCH_CELLS:
         side //= 2
     whole = Rect(0, 0, east, north)
-    return [square.overlap(whole) for _, _, square in whole.blocks(side)] if grid.size else []
+    return whole.parts(side) if grid.size else []
 
 
 def _grid_points(grid: np.ndarray) -> Iterator[Points]:
