@@ -202,3 +202,17 @@ def test_rules_traits_merging_and_files(ops, tmp_path):
     assert [rule.material for rule in state.rules] == [1, 2]
     ops.remove_rule()
     assert [rule.material for rule in state.rules] == [2]
+
+
+def test_a_sketch_has_the_colours_of_the_tile_that_follows(ops, tmp_path):
+    def colors():
+        (tile,) = shown(obj)
+        return np.array(tile.data.materials[0].node_tree.nodes.active.image.pixels[:])
+
+    obj = built(ops, tmp_path, tile_size=64)
+    ops.add_material()
+    set_brush(radius=10)
+    ops.stroke(brush="PAINT", start=(20, 40, 0), rebuild=False)
+    sketched = colors()
+    ops.update_preview()
+    assert np.quantile(abs(sketched - colors()), 0.95) < 0.005

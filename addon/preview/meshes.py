@@ -73,9 +73,9 @@ class Filler:
         data = target.data
         if self.tiles.settings.drape or not data.materials or data.get(SKIN) == SKETCH:
             return
-        image, colors = shading.color_image(data.materials[0]), self.sketcher.material_colors(key)
-        if image and colors is not None and data.materials[0][shading.ROLE] == "tile":
-            arrays.set_pixels(image, colors)
+        image = shading.color_image(data.materials[0])
+        if image and data.materials[0][shading.ROLE] == "tile":
+            arrays.set_pixels(image, self.sketcher.heights(key)[1])
             data[SKIN] = ""
 
     def paint_palette(self) -> None:

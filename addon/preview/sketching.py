@@ -1,5 +1,6 @@
 """Showing an edit at once, by redrawing the tiles in view that it touched."""
 
+import time
 from typing import Any
 
 import bpy
@@ -10,6 +11,8 @@ from .. import sessions, tasks
 from . import shading, updating, views, watching
 from .meshes import Filler, is_sketch
 from .objects import TileObjects
+
+RECOLOR_SECONDS = 0.12
 
 
 class Sketchpad:
@@ -89,13 +92,15 @@ class Sketchpad:
 
 
 def show_palette(obj: Any) -> None:
-    """Colours change without remeshing. The textures of hidden tiles follow with the next build."""
+    """Colours change without remeshing. The textures of other tiles follow with the next build."""
     if tiles := sessions.tiles_of(obj):
         filler, objects = Filler(obj, tiles), TileObjects(obj)
         filler.paint_palette()
         if tiles.kind == "heights":
-            for key in objects.visible(bpy.context.view_layer):
-                filler.recolor(objects.by_key[key], key)
+            deadline = time.perf_counter() + RECOLOR_SECONDS
+            for key in sorted(objects.visible(bpy.context.view_layer)):  # The finest are nearest.
+                if bpy.app.background or time.perf_counter() < deadline:
+                    filler.recolor(objects.by_key[key], key)
         views.redraw()
 
 

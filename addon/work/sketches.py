@@ -9,7 +9,6 @@ import numpy as np
 from ...core.meshing.block_faces import CLEAR, media_of
 from ...core.meshing.mesh import Mesh
 from ...core.meshing.normals import slopes
-from ...core.meshing.parts import Shadings
 from ...core.meshing.textures import relief_colors
 from ...core.sources.rasters import Drape
 from ...core.tiles.tileset import TileSet
@@ -65,22 +64,16 @@ class Sketcher:
         points[..., 1] = rows[1:-1, None].clip(y0, y1 - 1) * dy
         points[..., 2] = around[1:-1, 1:-1]
 
-        colors = self.material_colors(key)
-        if colors is None:
-            east, north = slopes(around, columns * dx, rows * dy, None)
-            ends = self.terrain.defaults.get("tint range") or self.terrain.height_range() or (0, 0)
-            colors = relief_colors(points[..., 2], east * east + north * north, *ends)
+        east, north = slopes(around, columns * dx, rows * dy, None)
+        ends = self.terrain.defaults.get("tint range") or self.terrain.height_range() or (0, 0)
+        colors = relief_colors(points[..., 2], east * east + north * north, *ends)
+        if (indices := self.terrain.material_window(rect, level)) is not None:
+            paint = self._colors.take(indices, axis=0, mode="clip")
+            colors = np.where(paint[..., 3:], paint[..., :3], colors)
         if self._drape:
             image = self._drape.window(columns[1:-1], rows[1:-1])
             colors = np.where(image[..., 3:] > 127, image[..., :3], colors)
         return points, colors
-
-    def material_colors(self, key: Node) -> np.ndarray | None:
-        """uint8 sRGB for each of `heights`' samples; None if the terrain has no materials."""
-        indices = self.terrain.material_window(*self.lattice(key))
-        if indices is None:
-            return None
-        return self._colors.take(indices, axis=0, mode="clip")
 
     def lattice(self, key: Node) -> tuple[Rect, int]:
         """The samples that stand for a tile, and their level."""
@@ -92,7 +85,7 @@ class Sketcher:
 
     @cached_property
     def _colors(self) -> np.ndarray:
-        return (Shadings(self.terrain.palette).colors[:, :3] * 255).round().astype(np.uint8)
+        return (self.terrain.palette.colors * 255).round().astype(np.uint8)
 
     @cached_property
     def _drape(self) -> Drape | None:
