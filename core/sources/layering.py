@@ -36,7 +36,7 @@ def add_source_steps(
     settings: ReadSettings,
     fidelity: Fidelity = Fidelity.SURFACE,
 ) -> Steps[None]:
-    """Hand edits and data of a higher fidelity stay. The terrain changes only in the last step."""
+    """Better data and edited voxel columns stay. The terrain changes only in the last step."""
     if fidelity not in list(Fidelity)[1:]:
         raise QuadTerraError(f"The fidelity is {fidelity!r}", "a member of Fidelity above NONE")
     Terrain.check_kind(terrain)

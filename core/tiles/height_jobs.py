@@ -91,8 +91,8 @@ class Samples:
         if self.interpolated:
             # A triangle that the terrain's edge cuts short would leave the interpolated ground.
             pinned = np.zeros(self.ground.shape, bool) if pinned is None else pinned
-            pinned[-1] |= len(pinned) <= self.size
-            pinned[:, -1] |= pinned.shape[1] <= self.size
+            pinned[-1] |= len(self.ground) <= self.size
+            pinned[:, -1] |= self.ground.shape[1] <= self.size
         if strict:
             tolerance = max(tolerance * (1 - WARP_SHARE * bool(self.globe)) - self.slack, 0)
         return Patch(self.ground, self.xs[1:-1], self.ys[1:-1], tolerance, self.weights, pinned)
