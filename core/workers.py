@@ -26,6 +26,12 @@ sys.modules[name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules[name])
 importlib.import_module(name + ".core.workers").serve()
 """
+# No idle BLAS threads; and glibc keeps freed arrays, which the next tile would fault in again.
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 class Worker:
@@ -36,7 +42,7 @@ class Worker:
             [sys.executable, "-P", "-c", _BOOTSTRAP],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            env={**_TUNING, **os.environ},
             # Ctrl-C is for the parent, which stops its workers itself.
             start_new_session=True,
             pipesize=1 << 20,

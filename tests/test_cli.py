@@ -1,9 +1,7 @@
 import json
-import signal
 import struct
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -169,18 +167,30 @@ def test_a_cancelled_export_resumes(source, tmp_path, monkeypatch):
     assert files(tmp_path / "resumed") == files(tmp_path / "whole")
 
 
-@pytest.mark.parametrize(("waits_for", "how"), [("scratch/*", "SIGINT"), ("staged/*/*", "SIGKILL")])
-def test_a_killed_export_leaves_the_old_one(run, tmp_path, waits_for, how):
+STOPPED_MIDWAY = """
+import signal, sys
+from quadterra.core import cli, steps
+
+def report(progress):
+    if progress.stage == sys.argv[1] and progress.done > 9:
+        signal.raise_signal(getattr(signal, sys.argv[2]))
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+cli.build.with_progress = lambda work: steps.finish(work, report)
+sys.exit(cli.main(sys.argv[3:]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("stage", "how", "status"), [("Meshing depth 3", "SIGINT", 130), ("Writing", "SIGKILL", -9)]
+)
+def test_a_killed_export_leaves_the_old_one(run, tmp_path, stage, how, status):
     source, out = tmp_path / "a.npy", tmp_path / "out"
     np.save(source, landscape(0, (120, 120)))
     run("build", source, "--out", out, "--quality", "draft")
-    command = [sys.executable, "-m", "quadterra", "build", source, "--out", out, *QUICK]
-    process = subprocess.Popen([*command, "--workers", "2"], stderr=subprocess.PIPE, text=True)
-    while process.poll() is None and not any((out / ".quadterra").glob(waits_for)):
-        time.sleep(0.005)
-    process.send_signal(getattr(signal, how))
-    assert "Traceback" not in process.communicate()[1]
-    assert process.returncode != 0
+    command = [sys.executable, "-c", STOPPED_MIDWAY, stage, how, "build", source, "--out", out]
+    process = subprocess.run([*command, *QUICK, "--workers", "2"], capture_output=True, text=True)
+    assert (process.returncode, "Traceback" in process.stderr) == (status, False)
     assert run("verify", out, source)["tiles"] == 1
     run("build", source, "--out", out, *QUICK)
     assert run("verify", out, source)["tiles"] > 50

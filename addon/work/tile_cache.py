@@ -2,14 +2,11 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
-from ...core.tiles.store import Arrays, FolderStore
+from ...core.tiles.store import FolderStore
 
 SPARE_BYTES = 1 << 30
 """What is kept of earlier builds, for undo and for other settings."""
-RECENT_BYTES = 64 << 20
-"""What is kept in memory too, since a result is mostly read soon after it was written."""
 
 
 class TileCache(FolderStore):
@@ -18,17 +15,6 @@ class TileCache(FolderStore):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self._dropped: set[str] = set()
-        self._recent: dict[str, Arrays] = {}
-        self._recent_bytes = 0
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TileCache, (self.folder,)
-
-    def __getitem__(self, key: str) -> Arrays:
-        return self._recent.get(key) or self._remember(key, super().__getitem__(key))
-
-    def __setitem__(self, key: str, arrays: Arrays) -> None:
-        super().__setitem__(key, self._remember(key, arrays))
 
     def __delitem__(self, key: str) -> None:
         self._dropped.add(key)
@@ -43,14 +29,3 @@ class TileCache(FolderStore):
             if kept > SPARE_BYTES:
                 super().__delitem__(key)
         self._dropped.clear()
-
-    def _remember(self, key: str, arrays: Arrays) -> Arrays:
-        self._recent_bytes += _size(arrays) - _size(self._recent.get(key, {}))
-        self._recent[key] = arrays
-        while self._recent_bytes > RECENT_BYTES:
-            self._recent_bytes -= _size(self._recent.pop(next(iter(self._recent))))
-        return arrays
-
-
-def _size(arrays: Arrays) -> int:
-    return sum(array.nbytes for array in arrays.values())

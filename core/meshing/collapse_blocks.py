@@ -19,7 +19,7 @@ SMALL = 50_000
 """With less work than this many triangles, two threads would mostly wait for each other."""
 SAMPLES_PER_TRIANGLE = 20
 """So many samples cost about as much time as a triangle."""
-MIN_GAIN, MAX_GAIN = 0.12, 0.25
+MIN_GAIN, MAX_GAIN = 0.16, 0.3
 """The range of `collapse`'s `min_gain`. Someone is waiting for this one mesh, and the passes that
 are left out would take a fifth as long again to save a tenth of the triangles."""
 MAX_THREADS = 4

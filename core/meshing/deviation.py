@@ -110,17 +110,21 @@ def _span_errors(
     along = along.take(triangle)
     at_start = origin.take(triangle) + up.take(triangle) * spans.row + along * spans.column
 
-    span, step = spans.samples()
-    index = (spans.row * heights.shape[1] + spans.column).take(span) + step
-    gap = area.take(triangle).take(span) * heights.take(index)
-    gap -= at_start.take(span)
-    gap -= along.take(span) * step
+    starts = np.cumsum(spans.length) - spans.length
+    index = (spans.row * heights.shape[1] + spans.column - starts).repeat(spans.length)
+    index += np.arange(len(index))
+    gap = heights.take(index).astype(np.float64)
+    gap *= area.take(triangle).repeat(spans.length)
+    gap -= (at_start - along * starts).repeat(spans.length)
+    rise = along.repeat(spans.length)
+    rise *= np.arange(len(index), dtype=np.float64)
+    gap -= rise
     np.abs(gap, out=gap)
     if weights is not None:
         gap *= weights.take(index)
 
     firsts = np.flatnonzero(np.diff(triangle, prepend=-1))
-    worst = np.fmax.reduceat(gap, (np.cumsum(spans.length) - spans.length).take(firsts))
+    worst = np.fmax.reduceat(gap, starts.take(firsts))
     return spans.triangle.take(firsts), worst / area.take(triangle.take(firsts))
 
 

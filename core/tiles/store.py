@@ -3,10 +3,13 @@
 import json
 from collections.abc import Iterator, MutableMapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 ALIGNMENT = 16
+RECENT_BYTES = 64 << 20
+"""What is kept in memory too, since a result is mostly read soon after it was written."""
 
 Arrays = dict[str, np.ndarray]
 Store = MutableMapping[str, Arrays]
@@ -19,8 +22,15 @@ class FolderStore(MutableMapping[str, Arrays]):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         folder.mkdir(exist_ok=True)
+        self._recent: dict[str, Arrays] = {}
+        self._recent_bytes = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.folder,)
 
     def __getitem__(self, key: str) -> Arrays:
+        if key in self._recent:
+            return self._recent[key]
         if key not in self:
             raise KeyError(key)
         # An .npz takes ten times as long: it parses a header, and sums bytes, for each array.
@@ -31,7 +41,7 @@ class FolderStore(MutableMapping[str, Arrays]):
             start += -start % ALIGNMENT
             arrays[name] = np.ndarray(shape, dtype, content, start)
             start += arrays[name].nbytes
-        return arrays
+        return self._remember(key, arrays)
 
     def __setitem__(self, key: str, arrays: Arrays) -> None:
         unfinished = self._path(key).with_suffix(".part")
@@ -42,8 +52,10 @@ class FolderStore(MutableMapping[str, Arrays]):
                 file.write(bytes(-file.tell() % ALIGNMENT))
                 file.write(np.ascontiguousarray(array).data)
         unfinished.replace(self._path(key))
+        self._remember(key, arrays)
 
     def __delitem__(self, key: str) -> None:
+        self._forget(key)
         self._path(key).unlink()
 
     def __contains__(self, key: object) -> bool:
@@ -57,3 +69,14 @@ class FolderStore(MutableMapping[str, Arrays]):
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.arrays"
+
+    def _remember(self, key: str, arrays: Arrays) -> Arrays:
+        self._forget(key)
+        self._recent[key] = arrays
+        self._recent_bytes += sum(array.nbytes for array in arrays.values())
+        while self._recent_bytes > RECENT_BYTES:
+            self._forget(next(iter(self._recent)))
+        return arrays
+
+    def _forget(self, key: str) -> None:
+        self._recent_bytes -= sum(array.nbytes for array in self._recent.pop(key, {}).values())
