@@ -14,11 +14,10 @@ def build(heights, cell=(1, 1), **settings):
 
 
 def contents(tiles):
-    return {
-        tile.key: (tile.error, tile.box, tiles.textures(tile))
-        + tuple(array.tobytes() for array in tiles.mesh(tile).to_arrays().values())
-        for tile in tiles
-    }
+    def arrays(tile):
+        return [array.tobytes() for array in tiles.mesh(tile).to_arrays().values()]
+
+    return {t.key: (t.error, t.box, tiles.textures(t), arrays(t)) for t in tiles}
 
 
 @pytest.mark.parametrize("seed", range(24))
