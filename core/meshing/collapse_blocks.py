@@ -21,7 +21,7 @@ SAMPLES_PER_TRIANGLE = 20
 """So many samples cost about as much time as a triangle."""
 MIN_GAIN, MAX_GAIN = 0.16, 0.3
 """The range of `collapse`'s `min_gain`. Someone is waiting for this one mesh, and the passes that
-are left out would take a fifth as long again to save a tenth of the triangles."""
+are left out would save about a tenth of the triangles."""
 MAX_THREADS = 4
 """Threads share the interpreter's lock, and each holds a block's temporaries."""
 
