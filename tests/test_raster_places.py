@@ -70,6 +70,8 @@ def test_the_moon_has_its_own_size(tmp_path):
         ("EPSG:2263", None, {}, 1200 / 3937),
         ("EPSG:2263+5703", None, {}, 1),
         ("EPSG:2263", "metre", {}, 1),
+        ("EPSG:32632+5715", None, {}, -1),
+        ("EPSG:32632+6358", None, {}, -1200 / 3937),
         ("EPSG:2263", None, {"height_unit": "metres"}, 1),
         (UTM, None, {"height_unit": "us-feet"}, 1200 / 3937),
     ],
@@ -78,6 +80,8 @@ def test_feet(tmp_path, crs, unit, settings, metres):
     then = unit and (lambda file: file.set_band_unit(1, unit))
     terrain = load(geotiff(tmp_path / "a.tif", LAND, crs=crs, then=then), **settings)
     assert_allclose(heights(terrain), LAND.astype(float) * metres, rtol=2e-7)
+    core.write_heightmap(terrain, tmp_path / "b.tif")
+    assert_array_equal(heights(load(tmp_path / "b.tif")), heights(terrain))
 
 
 def test_world_file_and_prj_in_any_case(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import QuadTerraError
 from ...settings import RasterSettings
-from ...terrain.georeference import parse_crs
+from ...terrain.georeference import crs_text, parse_crs
 from .grid import Grid
 
 _US_FOOT = 1200 / 3937
@@ -49,7 +49,7 @@ def in_metres(grid: Grid, settings: RasterSettings) -> Grid:
     elif grid.is_elevation or settings.height_unit:
         if settings.height_range:
             grid.note("The source holds true heights, so the height range was not used.")
-        grid = _times(grid, _height_unit(grid, settings))
+        grid = _upright(_times(grid, _height_unit(grid, settings)))
     else:
         width = np.multiply(grid.shape[::-1], cell_size_of(grid, settings)).max()
         high = float(f"{width / _WIDTH_PER_HEIGHT:.2g}")
@@ -89,3 +89,14 @@ def _height_unit(grid: Grid, settings: RasterSettings) -> float:
         return 1.0
     grid.note("Heights were taken as feet, like the coordinates; if not, use --height-unit metres.")
     return unit
+
+
+def _upright(grid: Grid) -> Grid:
+    """Depths become heights, and the coordinate system loses the axis that said otherwise."""
+    place = grid.georeference
+    wkt = parse_crs(place.crs).to_wkt() if place and place.crs else ""
+    flat = re.match(r'COMPD_CS\["[^"]*",(.*),VERT_CS\[.*AXIS\["[^"]*",DOWN', wkt)
+    if not (place and flat):
+        return grid
+    grid.note("The coordinate system counts depths, so they were turned into heights.")
+    return replace(_times(grid, -1), georeference=place._replace(crs=crs_text(parse_crs(flat[1]))))
