@@ -42,7 +42,7 @@ class Colorist:
         if self.drape:
             sharp = texel <= self.drape.pixel_size * 1.05 or not self._draped(key, 1)[..., 3].any()
         else:
-            sharp = self.sampler.finest(key) == key.level or len(self.materials(key)) <= 1
+            sharp = self.sampler.is_complete(key) or len(self.materials(key)) <= 1
         return 0.0 if sharp or key.level == 0 else texel * max(self.sampler.terrain.cell_size)
 
     def materials(self, key: Node) -> set[int]:

@@ -98,11 +98,11 @@ def _sides(
 ) -> list[Side]:
     x0, y0, x1, y1 = sampler.grid.square(key)
     assert mesh.normals is not None
+    all_edges = mesh.surface[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
     found = []
     for side, line in enumerate((y0, y1, x0, x1)):
         along, on = places[side // 2], places[1 - side // 2] == line
-        edges = mesh.surface[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-        edges = edges[on[edges[:, 0]] & on[edges[:, 1]]]
+        edges = all_edges[on[all_edges[:, 0]] & on[all_edges[:, 1]]]
         # A stretch is closed down to the lower edge of its skirt only if both triangles are there.
         skirt = mesh.triangles[len(mesh.surface) :]
         skirt = skirt[on[skirt].all(axis=1) & (np.ptp(along[skirt], axis=1) > 0)]
@@ -120,7 +120,7 @@ def _sides(
 
 
 def _area(places: np.ndarray, triangles: np.ndarray) -> int:
-    """In halves of a cell. A flipped triangle counts against the sum twice."""
+    """In halves of a cell. Flipped and overlapping triangles make it too large."""
     x, y = places.astype(np.int64)[:, triangles.T]
     return int(abs((x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])).sum())
 

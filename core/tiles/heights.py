@@ -48,7 +48,7 @@ def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Til
                 continue
             box, count = Box.around(arrays["positions"]), len(arrays["triangles"])
             tiles[key] = Tile(key, box, float(arrays["error"]), count, name)
-            if not mesher.is_complete(key):
+            if not sampler.is_complete(key):
                 # Most tiles fail at their own samples, and can wait for one pass over the source.
                 (unmeasured if tiles[key].error > max_error else doubtful)[key] = name
         errors = yield from _remeasure(tiles, doubtful, {}, sampler, runner)

@@ -1,7 +1,7 @@
 """Meshing height tiles of one level so that neighbours share their borders."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 
@@ -37,7 +37,7 @@ class LevelMesher:
 
         def arguments(key: Node) -> tuple:
             # Between coarse samples, only the draft's edges follow the interpolated ground.
-            interpolated = self.is_complete(key) and self.sampler.data_level(key) != 0
+            interpolated = self.sampler.is_complete(key) and self.sampler.data_level(key) != 0
             return (
                 *self._inputs(key, tolerance),
                 self.runner.store[surveys[key]]["needed"],
@@ -76,10 +76,6 @@ class LevelMesher:
                     "raise max_triangles, lower tile_size or fill the holes",
                 )
 
-    def is_complete(self, key: Node) -> bool:
-        """Does the tile's own level hold all that is known of it?"""
-        return self.sampler.finest(key) in (None, key.level)
-
     def _weigh(self, meshes: Mapping[Node, str]) -> dict[Node, int]:
         """Triangles, with a skirt on each side that has a neighbour."""
         weights = {}
@@ -93,10 +89,10 @@ class LevelMesher:
     def _inputs(self, key: Node, tolerance: float) -> tuple:
         settings = self.sampler.settings
         locked = settings.seams == "locked"
-        strict = key.level == 0 if locked else self.is_complete(key)
+        strict = key.level == 0 if locked else self.sampler.is_complete(key)
         if settings.max_triangles:
             strict = False
-        elif strict or (locked and (self.is_complete(key) or tolerance < self.max_error)):
+        elif strict or (locked and (self.sampler.is_complete(key) or tolerance < self.max_error)):
             tolerance = self.max_error
         level = 0 if locked else key.level
         return self.sampler.samples(key, level, materials=not settings.textures), tolerance, strict
@@ -153,6 +149,6 @@ class LevelMesher:
         return f"{verb} depth {self.sampler.grid.root.level - next(iter(keys)).level}"
 
 
-def in_z_order(keys: "Collection[Node] | filter[Node]") -> list[Node]:
+def in_z_order(keys: Iterable[Node]) -> list[Node]:
     """Near tiles together, so that the regions under them are decoded once."""
     return sorted(keys, key=lambda key: int(f"{key.x:b}", 4) + 2 * int(f"{key.y:b}", 4))

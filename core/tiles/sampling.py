@@ -44,6 +44,10 @@ class Sampler:
         level = self.data_level(key)
         return None if level is None else min(level, key.level)
 
+    def is_complete(self, key: Node) -> bool:
+        """Does the tile's own level hold all that is known of it?"""
+        return self.finest(key) in (None, key.level)
+
     def samples(self, key: Node, level: int, *, materials: bool = False) -> Samples:
         """A tile's square at a level, which may be finer than its own."""
         rect, at, columns, rows = self._lattice(key, level)
