@@ -1,40 +1,13 @@
 """QuadTerra without Blender. See docs/python.md."""
 
-from .errors import QuadTerraError
-from .export import export
-from .export.heightmaps import write_heightmap
-from .export.plot import plot
-from .export.voxel_files import write_voxels
-from .materials.marks import SectionMarks
-from .materials.material import Material
-from .materials.palette import Palette
-from .meshing.blocks import mesh_voxels
-from .meshing.flat import mesh_tree
-from .meshing.heights import mesh_heights
-from .meshing.mesh import Mesh
-from .sources import load
-from .sources.layering import add_source
-from .sources.palettes import load_palette
-from .sources.rasters import from_heights
-from .sources.worlds import open_world, save_world
-from .terrain import edits, voxel_edits
-from .terrain.fidelity import Fidelity
-from .terrain.generating import generate, generate_into
-from .terrain.heights import HeightTerrain
-from .terrain.horizon import extend_horizon
-from .terrain.landscape import Landscape
-from .terrain.nodes import look_up, write_nodes
-from .terrain.queries import nodes_to_generate, nodes_to_render
-from .terrain.rays import cast_ray
-from .terrain.rules import Rule
-from .terrain.voxel_blocky import Layer, blocky
-from .terrain.voxel_marks import cells_with, marks_file
-from .terrain.voxel_rays import cast_ray as cast_voxel_ray
-from .terrain.voxels import VoxelTerrain
-from .tiles.build import build
-from .tiles.choosing import Chooser
-from .tiles.tileset import Tile, TileSet
-from .tree import Circle, Node, Path, Points, Polygon, QuadTree, Rect
+# ruff: noqa: F403, F405
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import *
 
 __all__ = [
     "Chooser",
@@ -87,3 +60,23 @@ __all__ = [
     "write_nodes",
     "write_voxels",
 ]
+
+
+class _Core(ModuleType):
+    """Imports its names when one is first used, so that `--help` and workers start quickly."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(".api", __name__), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Importing the package `export` would hide the function.
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *__all__]
+
+
+sys.modules[__name__].__class__ = _Core

@@ -194,3 +194,16 @@ def test_a_killed_export_leaves_the_old_one(run, tmp_path, stage, how, status):
     assert run("verify", out, source)["tiles"] == 1
     run("build", source, "--out", out, *QUICK)
     assert run("verify", out, source)["tiles"] > 50
+
+
+def test_help_needs_no_numpy_and_the_public_names_still_arrive():
+    script = """
+import sys
+from quadterra import core
+from quadterra.core.cli import main
+assert main(["build", "--help"]) == 0 and "numpy" not in sys.modules
+import quadterra.core.export.gltf
+assert callable(core.export) and all(getattr(core, name) for name in core.__all__)
+assert "load" in dir(core) and not hasattr(core, "absent")
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

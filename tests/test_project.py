@@ -16,7 +16,7 @@ from quadterra.core import settings
 from quadterra.core.cli import main
 
 ORDER = """errors steps settings folders workers cluster images
-    tree materials terrain sources meshing tiles export viewer cli"""
+    tree materials terrain sources meshing tiles export viewer api cli"""
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -1,4 +1,7 @@
-"""The command line. Each command is a module with HELP, `add_arguments` and `run`."""
+"""The command line. Each command is a module with HELP, `add_arguments` and `run`.
+
+Only `run` imports numpy and what builds on it, so that `--help` answers at once.
+"""
 
 import argparse
 import json

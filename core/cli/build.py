@@ -3,10 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..export import build_and_export_steps, check_format
-from ..folders import check_folder
 from ..settings import BuildSettings, ExportSettings, ReadSettings
-from ..sources import load_steps
 from .arguments import add_settings, add_sources, settings_of
 from .output import Report, table, with_progress
 
@@ -23,6 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    from ..export import build_and_export_steps, check_format
+    from ..folders import check_folder
+    from ..sources import load_steps
+
     reading = settings_of(ReadSettings, arguments)
     building = settings_of(BuildSettings, arguments)
     exporting = settings_of(ExportSettings, arguments)

@@ -5,14 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import QuadTerraError
-from ..export import heightmaps
-from ..folders import check_folder
 from ..settings import ReadSettings
 from ..settings.generating import GenerateSettings, HorizonSettings
-from ..sources import load_steps, worlds
-from ..terrain.base import Terrain
-from ..terrain.generating import generate_steps
-from ..terrain.horizon import extend_horizon_steps
 from .arguments import WrongCall, add_settings, settings_of
 from .output import Report, with_progress
 
@@ -28,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="PATH",
-        help=f"Write this heightmap ({', '.join(heightmaps.SUFFIXES)}), or else a world's folder",
+        help="Write this heightmap (such as .tif, .png, .exr or .raw), or else a world's folder",
     )
     parser.add_argument(
         "--replace", action="store_true", help="Save over a world's dimension of the same name"
@@ -41,6 +35,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    from ..export import heightmaps
+    from ..folders import check_folder
+    from ..sources import load_steps, worlds
+    from ..terrain.base import Terrain
+    from ..terrain.generating import generate_steps
+    from ..terrain.horizon import extend_horizon_steps
+
     out, sources = arguments.out, arguments.sources
     is_heightmap = out.suffix.lower() in heightmaps.SUFFIXES
     has_horizon = bool(sources) or "horizon" in arguments

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from ..settings import ReadSettings
-from ..sources import load_steps
 from .arguments import add_sources, settings_of
 from .output import Report, with_progress
 
@@ -16,6 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    from ..sources import load_steps
+
     terrain = with_progress(load_steps(arguments.sources, settings_of(ReadSettings, arguments)))
     facts = terrain.facts()
     lines = (f"{name.replace('_', ' '):<12} {_shown(value)}" for name, value in facts.items())

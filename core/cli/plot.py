@@ -5,10 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import QuadTerraError
-from ..export.plot import legend, plot
 from ..settings import ReadSettings
 from ..settings.plotting import PlotSettings
-from ..sources import load_steps
 from .arguments import add_settings, add_sources, settings_of
 from .output import Report, with_progress
 
@@ -22,6 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    from ..export.plot import legend, plot
+    from ..sources import load_steps
+
     settings, out = settings_of(PlotSettings, arguments), arguments.out
     if out.exists() and any(path.exists() and out.samefile(path) for path in arguments.sources):
         raise QuadTerraError(f"{out} is a source", advice="choose another name for the picture")

@@ -3,10 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..export.reading import read_export
 from ..settings import ReadSettings
-from ..sources import load_steps
-from ..tiles.verifying import verify_steps
 from .arguments import add_sources, settings_of
 from .output import Report, with_progress
 
@@ -20,6 +17,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
+    from ..export.reading import read_export
+    from ..sources import load_steps
+    from ..tiles.verifying import verify_steps
+
     tiles, reading = read_export(arguments.directory)
     settings = settings_of(ReadSettings, arguments, **reading)
     terrain = with_progress(load_steps(arguments.sources, settings))

@@ -1,7 +1,7 @@
 """X3D 4: a file per tile, whose sensors load the finer ones on approach. It has no script."""
 
+import html
 import math
-from xml.sax.saxutils import quoteattr
 
 from ..meshing.parts import GROUND, Part
 from ..steps import Steps
@@ -54,7 +54,7 @@ def write(writing: Writing) -> Steps[bytes]:
     root = writing.tiles.root
     view = Overview.of(root.box)
     middle = root.box.centre[[0, 2, 1]] * (1, 1, -1)
-    scene = f"""<WorldInfo title={quoteattr(printable(writing.tiles.name))}/>
+    scene = f"""<WorldInfo title={_attribute(writing.tiles.name)}/>
 <NavigationInfo type='"EXAMINE" "FLY" "ANY"' headlight="false" speed="{view.speed:.3g}"
  avatarSize="{vector(view.avatar_size)}" visibilityLimit="{view.visibility_limit:.3g}"/>
 <Background skyColor="{vector(SKY)}"/>
@@ -97,7 +97,7 @@ def _geometry(writing: Writing, tile: Tile) -> list[bytes]:
         role: writing.add(tile, texture.suffix, texture.data)
         for role, texture in writing.tiles.textures(tile).items()
     }
-    start = f"<Group {_bounds(tile.box)}>\n<WorldInfo info={quoteattr(info(writing, tile))}/>\n"
+    start = f"<Group {_bounds(tile.box)}>\n<WorldInfo info={_attribute(info(writing, tile))}/>\n"
     parts = writing.shadings.parts(writing.tiles.mesh(tile))
     shapes = (piece for part in parts for piece in _shape(writing, part, images))
     return [start.encode(), *shapes, b"</Group>\n"]
@@ -120,6 +120,11 @@ def _shape(writing: Writing, part: Part, images: dict[str, str]) -> list[bytes]:
     for _, node, field, text in attributes(part, writing.shadings, bool(images)):
         pieces += [f'<{node} {field}="'.encode(), text, b'"/>\n']
     return [*pieces, b"</IndexedTriangleSet>\n</Shape>\n"]
+
+
+def _attribute(text: str) -> str:
+    """XML reads a bare line break or tab in an attribute as a space."""
+    return '"' + html.escape(printable(text)).replace("\n", "&#10;").replace("\t", "&#9;") + '"'
 
 
 def _bounds(box: Box) -> str:
