@@ -58,6 +58,7 @@ def set_header(obj: Any, header: dict[str, Any]) -> None:
     state.content = digest(json.dumps([fields, header["regions"]], sort_keys=True))
     _resize(state.materials, len(fields["palette"]))
     _resize(state.rules, len(fields.get("rules", ())))
+    obj.update_tag()  # Or its evaluated copy goes on pointing at the regions that are dropped.
     drop_unused()
 
 
