@@ -26,7 +26,7 @@ def ground(x, y):
 def survey(path, cell, west, north, columns, rows, lift=0, crs=UTM):
     """A GeoTIFF of `ground`, whose corner is given from (400 km, 5000 km) in UTM."""
     place = north_up(cell, 4e5 + west, 5e6 + north) if crs == UTM else north_up(cell, west, north)
-    x, y = place * np.meshgrid(np.arange(columns) + 0.5, np.arange(rows) + 0.5)
+    x, y = place @ np.meshgrid(np.arange(columns) + 0.5, np.arange(rows) + 0.5)
     if crs != UTM:
         x, y = np.reshape(transform(crs, UTM, x.ravel(), y.ravel()), (2, rows, columns))
     return geotiff(path, (ground(x, y) + lift).astype("f4"), place, crs)

@@ -32,8 +32,8 @@ def test_the_park_photograph_lands_on_its_heights(data):
         rasterio.open(data / "heightmaps/rmnp-rgb.tif") as photo,
     ):
         rows, columns = np.arange(250, 100, -1), np.arange(150, 300)
-        xs = (~dem.transform * photo.transform * (columns + 0.5, 0))[0] - 0.5
-        ys = dem.height - 0.5 - (~dem.transform * photo.transform * (0, rows + 0.5))[1]
+        xs = (~dem.transform @ photo.transform @ (columns + 0.5, 0))[0] - 0.5
+        ys = dem.height - 0.5 - (~dem.transform @ photo.transform @ (0, rows + 0.5))[1]
         expected = photo.read().transpose(1, 2, 0)[rows][:, columns]
     window, shown = drape.window(xs, ys), (expected < 255).any(axis=2)
     assert_array_equal(window[shown, :3], expected[shown])
@@ -45,7 +45,7 @@ def test_the_park_photograph_lands_on_its_heights(data):
     ("crs", "place"),
     [
         ("EPSG:4326", north_up(5e-5, 7.725, 45.149)),
-        (UTM, Affine.translation(399_600, 4_999_900) * Affine.rotation(30) * Affine.scale(4, -4)),
+        (UTM, Affine.translation(399_600, 4_999_900) @ Affine.rotation(30) @ Affine.scale(4, -4)),
     ],
 )
 def test_a_drape_in_another_system_or_turned(tmp_path, crs, place):
@@ -54,7 +54,7 @@ def test_a_drape_in_another_system_or_turned(tmp_path, crs, place):
     terrain = load(geotiff(tmp_path / "a.tif", LAND))
     xs, ys = np.linspace(5, 25, 70), np.linspace(10, 30, 60)
     x, y = terrain.georeference.position(*np.meshgrid(xs, ys))
-    expected = np.array(~place * np.array(transform(UTM, crs, x.ravel(), y.ravel()))) - 0.5
+    expected = np.array(~place @ np.array(transform(UTM, crs, x.ravel(), y.ravel()))) - 0.5
     found = rasters.Drape(path, terrain).window(xs, ys).reshape(-1, 4)
     assert_allclose(found[:, :2].T, expected, atol=1.01)
 

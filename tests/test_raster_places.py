@@ -22,10 +22,10 @@ HOLED = np.where(VOID, np.nan, LAND)
 @pytest.mark.parametrize("degrees", [0, 20, 90, 130, 180, 250])
 @pytest.mark.parametrize("mirror", [1, -1])
 def test_every_sample_keeps_its_place_and_is_never_mirrored(tmp_path, degrees, mirror):
-    place = Affine.translation(4e5, 5e6) * Affine.rotation(degrees) * Affine.scale(2, 3 * mirror)
+    place = Affine.translation(4e5, 5e6) @ Affine.rotation(degrees) @ Affine.scale(2, 3 * mirror)
     terrain = load(geotiff(tmp_path / "a.tif", LAND, place))
     j, i = np.indices(terrain.bounds.shape)
-    column, row = ~place * terrain.georeference.position(i, j)
+    column, row = ~place @ terrain.georeference.position(i, j)
     assert_allclose([column % 1, row % 1], 0.5, atol=1e-6)
     assert_array_equal(terrain.window(terrain.bounds), LAND[row.astype(int), column.astype(int)])
     a, _, _, _, e, _ = terrain.georeference.transform
@@ -48,7 +48,7 @@ def test_pixel_is_point_or_area(tmp_path, kind):
     ],
 )
 def test_cells_are_metres_on_the_ground(tmp_path, crs, place):
-    x, y = place * (np.array([25, 26, 25]), np.array([20, 20, 21]))
+    x, y = place @ (np.array([25, 26, 25]), np.array([20, 20, 21]))
     points = np.array(transform(crs, "EPSG:4978", x, y, [0, 0, 0])).T
     terrain = load(geotiff(tmp_path / "a.tif", LAND, place, crs))
     assert_allclose(terrain.cell_size, np.linalg.norm(points[1:] - points[0], axis=1), rtol=1e-4)
