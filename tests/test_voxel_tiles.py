@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from quadterra.core.errors import QuadTerraError
 from quadterra.core.materials.material import Material
 from quadterra.core.materials.palette import Palette
 from quadterra.core.sources import load
@@ -21,6 +22,7 @@ from voxel_reference import (
     STONE,
     WATER,
     blobs,
+    distances,
     drawn_faces,
     expected_faces,
     palette,
@@ -99,19 +101,57 @@ def test_buried_borders_have_no_walls():
     assert {tiles.mesh(tile).skirt_count for tile in tiles} == {0}
 
 
-@pytest.mark.parametrize("size", [(1.0, 1.0, 1.0), (0.3, 2.0, 0.7), (30.0, 30.0, 1.0)])
-def test_coarse_errors_are_true_and_tight(size):
-    cells = hills()
-    tiles = build(terrain_of(cells, cell_size=size[:2], cell_height=size[2]), tile_size=8)
-    centres = (np.argwhere((cells == GRASS).T | (cells == DIRT).T) + 0.5) * size
-    for tile in tiles.at_depth(0) + tiles.at_depth(1):
-        mesh = tiles.mesh(tile)
-        corners = mesh.positions[mesh.surface]
-        points = np.concatenate([corners[:, 0], corners.mean(axis=1)])
-        inner = (points > 0) & (points < np.multiply(cells.shape[::-1], size) - 1e-3)
-        gaps = abs(points[inner.all(axis=1), None] - centres) - np.divide(size, 2)
-        farthest = np.linalg.norm(gaps.clip(min=0), axis=2).min(axis=1).max()
-        assert farthest - 1e-3 <= tile.error <= 2.5 * farthest
+def errors_and_distances(cells, size, bottom=0):
+    """Of each coarse tile: its error, and how far its cells' voxel corners are from the source."""
+    terrain = terrain_of(cells, (0, 0, bottom), cell_size=size[:2], cell_height=size[2])
+    tiles = build(terrain, tile_size=8, quality="draft")
+    solids = cells > 0, (cells > 0) & (cells < WATER)
+    fields = [(solid, distances(solid, size)) for solid in solids]
+    for tile in tiles:
+        level, x, y = tile.key
+        own = np.s_[:, y * 8 << level : (y + 1) * 8 << level, x * 8 << level : (x + 1) * 8 << level]
+        blocks = -1, 1 << level, 8, 1 << level, 8, 1 << level
+        farthest = max(
+            (
+                far[own].reshape(blocks) * solid[own].reshape(blocks).any((1, 3, 5), keepdims=True)
+            ).max()
+            for solid, far in fields
+        )
+        if level:
+            yield tile.error, farthest
+
+
+SIZES = [(1.0, 1.0, 1.0), (0.3, 2.0, 0.7), (30.0, 30.0, 1.0)]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_coarse_errors_are_true(seed):
+    cells = blobs(seed, (16, 32, 32))
+    cells[-1, -1, -1] = STONE
+    if seed % 2:  # Without colours, whose error could hide a fault.
+        cells = np.where(cells >= WATER, WATER * (seed % 4 == 1), cells > 0)
+    for error, farthest in errors_and_distances(cells, SIZES[seed % 3], bottom=-8):
+        assert error >= farthest - 1e-9
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("upside_down", [False, True])
+def test_coarse_errors_are_tight_on_gentle_ground(size, upside_down):
+    z, y, x = np.ogrid[:32, :64, :64]
+    cells = (z < 16 + 2 * np.sin(x / 15) + 2 * np.cos(y / 11)).astype(int)
+    *_, (error, farthest) = sorted(errors_and_distances(cells[:: 1 - 2 * upside_down], size))
+    assert farthest - 1e-9 <= error <= 1.1 * farthest
+
+
+def test_a_lone_voxels_error_is_the_diagonal():
+    terrain = terrain_of(np.full((1, 1, 1), STONE))
+    terrain.write_points(63, 63, 1_000_000, STONE)
+    assert build(terrain, tile_size=8).root.error == pytest.approx(7 * 3**0.5)
+
+
+def test_locked_seams_are_refused():
+    with pytest.raises(QuadTerraError, match="Locked seams are for heightmaps"):
+        build(terrain_of(hills()), seams="locked")
 
 
 def test_a_flat_error_is_the_rise_of_the_top():

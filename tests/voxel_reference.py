@@ -81,3 +81,17 @@ def t_junctions(positions, triangles):
         for start, end, count in zip(starts, ends, steps, strict=True)
         for n in range(1, count)
     )
+
+
+def distances(solid, size=(1, 1, 1)):
+    """For each cell [z, y, x], how far its farthest corner is from the solid."""
+
+    def around(array):
+        return np.lib.stride_tricks.sliding_window_view(array, (2, 2, 2)).max(axis=(3, 4, 5))
+
+    squares = np.where(around(np.pad(solid, 1)), 0, np.inf)
+    for length in size:
+        places = np.arange(squares.shape[2]) * length
+        squares = (squares[..., None] + (places[:, None] - places) ** 2).min(axis=2)
+        squares = squares.transpose(2, 0, 1)
+    return around(np.sqrt(squares))

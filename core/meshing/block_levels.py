@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..terrain.voxel_runs import BITS, EAST, NORTH, Z_BIAS, Runs, firsts, spans
+from ..terrain.voxel_runs import BITS, EAST, MASK, MAX_Z, NORTH, Z_BIAS, Runs, firsts, spans
 from .block_faces import CLEAR, OPAQUE, Faces
 
 MEDIUM, TOP, SIDE = 32, 16, 0
@@ -19,27 +19,41 @@ _VOTES = 32, 32, 16
 """Of a face across each axis. Materials that showed only at a finer level have one vote."""
 
 
+class Fit(NamedTuple):
+    """What is known of the source under the cells of one level."""
+
+    error: float
+    """How far a point of the cells can be from the source, in metres."""
+    cores: tuple[Runs, ...]
+    """Where the source is opaque, and where filled, across a whole column. Heights count voxels."""
+
+
 class Coarser(NamedTuple):
     cells: Runs
-    distance: float
-    """How far a point of the coarse solid can be from the finer one, in metres."""
+    fit: Fit
 
 
 def coarsen(
-    media: Runs, faces: list[Faces], earlier: Runs | None, size: tuple[float, ...]
+    media: Runs,
+    faces: list[Faces],
+    earlier: Coarser | None,
+    voxel_size: tuple[float, ...],
+    level: int,
 ) -> Coarser:
-    """From a tile's media and faces, counted from its corner, and the size of its cells.
+    """From the media and faces of a tile of this level, counted from its corner.
 
     The faces' labels are materials. `earlier` is the cells, if they are coarse themselves: their
     materials stand in where no face votes, for the walls that a finer neighbour uncovers.
     """
+    solids = tuple(Runs.tidy(media.keys, s) for s in (media.values == OPAQUE, media.values > 0))
+    fit = earlier.fit if earlier else Fit(0.0, solids)
     keys = _coarse_keys(media.keys)
-    is_opaque, to_opaque = _solid(Runs.tidy(media.keys, media.values == OPAQUE), keys, size)
-    is_filled, to_filled = is_opaque, 0.0
+    opaque = filled = _children(solids[0], keys)
+    error = _farthest(keys, opaque, fit.cores[0], fit.error, voxel_size, level)
     if media.values.max() >= CLEAR:
-        is_filled, to_filled = _solid(Runs.tidy(media.keys, media.values > 0), keys, size)
-    cells = Runs.tidy(keys, np.where(is_opaque, OPAQUE, CLEAR * is_filled).astype("i8") << MEDIUM)
-    distance = max(to_opaque, to_filled)
+        filled = _children(solids[1], keys)
+        error = max(error, _farthest(keys, filled, fit.cores[1], fit.error, voxel_size, level))
+    cells = Runs.tidy(keys, np.where(opaque, OPAQUE, CLEAR * (filled > 0)).astype("i8") << MEDIUM)
 
     for field in TOP, SIDE:
         # What lies under water votes too, but the water's surface counts double.
@@ -49,14 +63,15 @@ def coarsen(
             if field_of(part) == field
         ]
         if earlier is not None:
-            shown = Runs.tidy(earlier.keys, earlier.values >> field & 0xFFFF).intervals()
+            changes, values = earlier.cells
+            shown = Runs.tidy(changes, values >> field & 0xFFFF).intervals()
             ballots.append((*shown, np.ones_like(shown[0])))
         elected, contested = _elect(*map(np.concatenate, zip(*ballots, strict=True)))
         cells = cells.combined(Runs(elected.keys, elected.values << field), np.bitwise_or)
         if contested:
             # A changed colour is an error too, or a flat picture would never be refined.
-            distance = max(distance, min(size))
-    return Coarser(cells, distance)
+            error = max(error, fit.error + min(voxel_size) * (1 << level))
+    return Coarser(cells, Fit(error, tuple(map(_common, fit.cores))))
 
 
 def field_of(faces: Faces) -> int:
@@ -99,30 +114,59 @@ def _elect(
     return Runs.tidy(keys, winners), len(polls) < len(candidates)
 
 
-def _solid(fine: Runs, keys: np.ndarray, size: tuple[float, ...]) -> tuple[np.ndarray, float]:
-    """From each coarse key on, is a child solid? And how far can the others be from a solid cell?
+def _children(solid: Runs, keys: np.ndarray) -> np.ndarray:
+    """From each coarse key on, which children are solid: a bit for each of _CHILDREN."""
+    bits, corners = np.zeros(len(keys), np.uint8), _doubled(keys)
+    changes = np.append(solid.keys, -1)
+    for bit, offset in enumerate(_CHILDREN[::2] @ (EAST, NORTH, 1)):
+        # A cell is solid after an odd number of changes.
+        passed = np.searchsorted(solid.keys, corners + offset, "right")
+        lower = passed.astype(np.uint8) & 1
+        upper = lower ^ (changes[passed] == corners + (offset + 1))
+        bits |= (lower | upper << 1) << 2 * bit
+    return bits
 
-    An empty child is measured to its nearest solid sibling, or to the ground below if nearer.
+
+def _farthest(
+    keys: np.ndarray,
+    children: np.ndarray,
+    core: Runs,
+    error: float,
+    voxel_size: tuple[float, ...],
+    level: int,
+) -> float:
+    """How far a point of the coarse solid can be from the source, if its children are `error`.
+
+    An empty child has two ways there: through a solid sibling, or straight down or up to the core.
     """
-    if not len(fine.keys):
-        return np.zeros(len(keys), bool), 0.0
-    corners, offsets = _doubled(keys), _CHILDREN @ (EAST, NORTH, 1)
-    found = [np.searchsorted(fine.keys, corners + offset, "right") - 1 for offset in offsets]
-    solid = np.zeros(len(keys), np.uint8)
-    for bit, at in enumerate(found):
-        solid |= fine.values[at].view(np.uint8) << bit
-    partial = np.flatnonzero((solid > 0) & (solid < 255))
-    last = _doubled(keys[partial + 1] - 1)
-    distance = 0.0
-    for offset, at, reach in zip(offsets, found, _reach(size), strict=True):
-        cell, ground = last + offset, fine.keys[at[partial]]
-        drop = np.where(cell >> BITS == ground >> BITS, (cell + 1 - ground) * size[2], np.inf)
-        drop[at[partial] < 0] = np.inf
-        distance = max(distance, np.minimum(reach[solid[partial]], drop).max(initial=0))
-    return solid > 0, float(distance)
+    partial = np.flatnonzero((children > 0) & (children < 255))
+    children, farthest = children[partial], error
+    changes = np.concatenate([[-1], core.keys, [-1]])
+    reaches = _reach(np.multiply(voxel_size, 1 << level)) + error
+    for offset, reach in zip(_CHILDREN @ (EAST, NORTH, 1), reaches, strict=True):
+        chosen = np.flatnonzero((reach > farthest)[children])
+        first, last = (_doubled(keys[partial[chosen] + n] - n) + offset for n in (0, 1))
+        bottom, top = ((key & MASK) - Z_BIAS << level for key in (first, last + 1))
+        floor = (first & ~MASK) + Z_BIAS
+        at = np.searchsorted(core.keys, floor + bottom.clip(-MAX_Z - 1, MAX_Z + 1), "right")
+        below, above = changes[at], changes[at + 1]
+        down = np.where(below >> BITS == first >> BITS, top - (below - floor), np.inf)
+        up = np.where(above >> BITS == first >> BITS, above - floor - bottom, np.inf)
+        straight = np.minimum(down, up) * voxel_size[2]
+        farthest = np.minimum(reach[children[chosen]], straight).max(initial=farthest)
+    return float(farthest)
 
 
-def _reach(size: tuple[float, ...]) -> np.ndarray:
+def _common(core: Runs) -> Runs:
+    """What each two by two columns all hold, as one column."""
+    keys = (core.keys & ~(MASK | EAST | NORTH)) >> 1 | core.keys & MASK
+    starts, ends = np.sort(keys[::2]), np.sort(keys[1::2])
+    # Four intervals overlap where one starts before the third before it has ended.
+    shared = np.flatnonzero(starts[3:] < ends[:-3])
+    return Runs.from_intervals(starts[shared + 3], ends[shared], True)
+
+
+def _reach(size: np.ndarray) -> np.ndarray:
     """[child, set of solid children as bits]: how far the child is from the nearest of them."""
     apart = np.sqrt((((_CHILDREN[:, None] - _CHILDREN) * size) ** 2).sum(axis=2))
     is_solid = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(bool)

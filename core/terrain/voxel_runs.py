@@ -4,7 +4,7 @@ A key packs y, x and z, so that sorted keys climb one column after another. Each
 empty, so a look-up or a merge never has to know where columns begin.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -100,7 +100,7 @@ class Runs(NamedTuple):
         return cls.from_intervals(starts[opens], ends[np.roll(opens, -1)], True)
 
     @classmethod
-    def joined(cls, parts: "list[Runs]") -> "Runs":
+    def joined(cls, parts: "Sequence[Runs]") -> "Runs":
         """From parts that share no column."""
         if len(parts) == 1:
             return parts[0]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..meshing.block_faces import CLEAR, OPAQUE, STEPS, Faces, cut, faces_of_runs
-from ..meshing.block_levels import MEDIUM, coarsen, materials_of, weakest
+from ..meshing.block_levels import MEDIUM, Coarser, Fit, coarsen, materials_of, weakest
 from ..meshing.blocks import Blocks, polygons, rectangles
 from ..meshing.mesh import Mesh
 from ..terrain.voxel_runs import BITS, EAST, MASK, NORTH, Runs, unpack
@@ -18,6 +18,8 @@ from .store import Arrays
 
 SIDES = (0, False), (0, True), (1, False), (1, True)
 """West, east, south and north, as (axis, positive)."""
+SHARES = "half", "rim", "opaque", "filled"
+"""The runs that a job leaves for its parent: cells, a rim and the cores of a `Fit`."""
 _INSET = EAST + NORTH
 _COVER = np.array([0, 2, 1], np.int32)
 """By medium: empty covers least, opaque most."""
@@ -36,10 +38,12 @@ class Window:
     transparent: np.ndarray
     """(2, n): the transparent materials here, and each one's medium (level 0) or opaque twin."""
     rim: Runs | None = None
+    fit: Fit | None = None
+    """Of the tile's own columns, counted from its corner. Level 0 has neither this nor a rim."""
 
 
 def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> Arrays:
-    """The mesh unless `quality` is None; and for a parent, "half", "rim" and "distance"."""
+    """The mesh unless `quality` is None; and for a parent, SHARES and "error"."""
     size, cells = window.size, window.cells
     if window.level:
         media = Runs.tidy(cells.keys, cells.values >> MEDIUM)
@@ -66,23 +70,21 @@ def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
     def inside(runs: Runs) -> Runs:
         return runs.cropped(1, 1, window.size + 1, window.size + 1).moved(-_INSET)
 
-    earlier, rim = None, window.rim
-    if rim is None:
-        rim = _cover(_lines(media, window.size, outside=True))
+    if window.rim is None or window.fit is None:
+        earlier, rim = None, _cover(_lines(media, window.size, outside=True))
     else:
-        earlier = inside(window.cells)
+        earlier, rim = Coarser(inside(window.cells), window.fit), window.rim
         faces = [part._replace(labels=materials_of(part)) for part in faces]
     faces = [part._replace(starts=part.starts - _INSET, ends=part.ends - _INSET) for part in faces]
-    size = tuple(length * (1 << window.level) for length in window.voxel_size)
-    half, distance = coarsen(inside(media), faces, earlier, size)
-    rim = weakest(rim)
-    return {
-        "half_keys": half.keys,
-        "half_values": half.values,
-        "rim_keys": rim.keys,
-        "rim_values": rim.values,
-        "distance": np.array(distance),
-    }
+    half, fit = coarsen(inside(media), faces, earlier, window.voxel_size, window.level)
+    result = {"error": np.array(fit.error)}
+    for name, runs in zip(SHARES, (half, weakest(rim), *fit.cores), strict=True):
+        result[f"{name}_keys"], result[f"{name}_values"] = runs
+    return result
+
+
+def shares_of(result: Arrays) -> list[Runs]:
+    return [Runs(result[f"{name}_keys"], result[f"{name}_values"]) for name in SHARES]
 
 
 def _mesh_arrays(window: Window, surface: Blocks, media: Runs) -> Arrays:

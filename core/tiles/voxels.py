@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import QuadTerraError
 from ..materials.palette import MAX_MATERIALS, Palette
 from ..meshing.block_faces import CLEAR, media_of
-from ..meshing.block_levels import SIDE, TOP
+from ..meshing.block_levels import SIDE, TOP, Fit
 from ..settings import BuildSettings
 from ..steps import Steps
 from ..terrain.regions import square_of
@@ -18,7 +18,7 @@ from ..tree import Node, Rect
 from .grid import Grid
 from .runner import Runner
 from .tileset import Box, Tile
-from .voxel_jobs import SIDES, Window, voxel_tile
+from .voxel_jobs import SIDES, Window, shares_of, voxel_tile
 
 MAX_EXACT = 1 << 24
 """The cells from the origin beyond which float32 cannot tell them apart."""
@@ -32,6 +32,11 @@ def tile_voxels(
         raise QuadTerraError(
             f"Voxels lie {farthest:,} cells from the origin",
             f"at most {MAX_EXACT:,}, for exact positions",
+        )
+    if settings.seams == "locked":
+        raise QuadTerraError(
+            "Locked seams are for heightmaps",
+            advice="leave seams at skirt, which closes voxel tiles with walls",
         )
     marks, max_error = terrain.marks, settings.max_error or 0.0
     if settings.drop_cavities:
@@ -108,13 +113,14 @@ class _Pyramid:
         )
         self._results |= results
         for key, name in results.items():
-            error, result = self.errors.setdefault(key, 0.0), self.runner.store[name]
+            result = self.runner.store[name]
+            self.errors.setdefault(key, 0.0)
             if quality:
                 self._measures[name] = Box.around(result["box"]), len(result["triangles"])
             if has_parent:
-                error += float(result["distance"])
+                error = float(result["error"])
                 self.errors[key.parent()] = max(error, self.errors.get(key.parent(), 0.0))
-                cells = Runs(result["half_keys"], result["half_values"])
+                cells = shares_of(result)[0]
                 frame = [(0, 0, half, 1), (0, half - 1, half, half)]
                 frame += [(x, 1, x + 1, half - 1) for x in (0, half - 1)]
                 self._edges[key] = Runs.joined([cells.cropped(*box) for box in frame])
@@ -130,9 +136,10 @@ class _Pyramid:
     def window(self, key: Node) -> Window:
         square = self.grid.square(key)
         if key.level:
-            (cells, rim), table = self._from_children(key), self._twins
+            (cells, rim, fit), table = self._from_children(key), self._twins
         else:
-            cells, rim, table = self.terrain.runs(square.grown(1)), None, self._media
+            cells, table = self.terrain.runs(square.grown(1)), self._media
+            rim = fit = None
         # Only the materials at hand, so that a change elsewhere in the palette changes no job.
         is_present = np.zeros(1 << 16, bool)
         if len(self._transparent):
@@ -145,19 +152,18 @@ class _Pyramid:
             meanings = CLEAR + first[same]
         corner = (square.x0 >> key.level) - 1, (square.y0 >> key.level) - 1
         size, transparent = self.terrain.voxel_size, np.stack([transparent, meanings])
-        return Window(self.grid.size, corner, size, key.level, cells, transparent, rim)
+        return Window(self.grid.size, corner, size, key.level, cells, transparent, rim, fit)
 
-    def _from_children(self, key: Node) -> tuple[Runs, Runs]:
-        half, parts, rims = self.grid.size // 2, [], []
+    def _from_children(self, key: Node) -> tuple[Runs, Runs, Fit]:
+        half, parts, rims, cores = self.grid.size // 2, [], [], []
         window = Rect(0, 0, 2 * half, 2 * half).grown(1)
         for east, north, square in window.blocks(half):
             child = Node(key.level - 1, 2 * key.x + east, 2 * key.y + north)
             if child not in self._edges:
                 continue
             if child.parent() == key:
-                result = self.runner.store[self._results[child]]
-                cells = Runs(result["half_keys"], result["half_values"])
-                rim = Runs(result["rim_keys"], result["rim_values"])
+                cells, rim, *own = shares_of(self.runner.store[self._results[child]])
+                cores.append([core.moved(square.x0 * EAST + square.y0 * NORTH) for core in own])
                 for side, (axis, positive) in enumerate(SIDES):
                     if (east, north)[axis] == positive:
                         offset = side * NORTH + (east, north)[1 - axis] * half * EAST
@@ -168,7 +174,8 @@ class _Pyramid:
                     columns.start, rows.start, columns.stop, rows.stop
                 )
             parts.append(cells.moved((square.x0 + 1) * EAST + (square.y0 + 1) * NORTH))
-        return Runs.joined(parts), Runs.joined(rims)
+        fit = Fit(self.errors[key], tuple(map(Runs.joined, zip(*cores, strict=True))))
+        return Runs.joined(parts), Runs.joined(rims), fit
 
 
 def _twin_indices(palette: Palette) -> np.ndarray:
