@@ -9,6 +9,7 @@ import importlib
 import json
 import subprocess
 import sys
+import threading
 import time
 import traceback
 from pathlib import Path
@@ -273,8 +274,16 @@ def fly():
         yield from screenshot(f"tint-{preview.tint.lower()}")
 
 
+def noting_thread(function, threads):
+    def noting(*arguments):
+        threads.add(threading.current_thread())
+        return function(*arguments)
+
+    return noting
+
+
 def render():
-    """On the render's own thread, with tiles that have to be loaded."""
+    """A still and an animation, with tiles that have to be loaded."""
     scene, preview = bpy.context.scene, terrain().quadterra.preview
     preview.depth, preview.mode, preview.loading = 0, "DEPTH", "VISIBLE"
     yield from idle()
@@ -286,11 +295,22 @@ def render():
     bpy.app.handlers.render_post.append(
         lambda *_: rendered.append(sum(not tile.hide_render for tile in terrain().children))
     )
+    filler, threads = module("preview.meshes").Filler, set()
+    filler.fill = noting_thread(filler.fill, threads)
     yield from idle()
     assert len(terrain().children) == 1
     yield from press("F12", middle())
     yield from until(lambda: rendered and not bpy.app.is_job_running("RENDER"), "the render")
     assert rendered[0] >= 16, rendered
+    assert threads == {threading.main_thread()}, "Data was changed from the render's thread"
+    scene.render.use_lock_interface, scene.frame_end = True, 2
+    scene.render.filepath = str(FOLDER / "frame#")
+    for frame, height in (1, 1e7), (2, 4000):
+        scene.camera.location.z = height
+        scene.camera.keyframe_insert("location", frame=frame)
+    yield from press("F12", middle(), ctrl=True)
+    yield from until(lambda: rendered[2:] and not bpy.app.is_job_running("RENDER"), "the frames")
+    assert rendered[1:] == [1, rendered[0]], rendered
     preview.freeze, preview.loading = False, "AUTO"
     yield from idle()
     before = shown()

@@ -100,6 +100,36 @@ def test_each_frame_renders_the_tiles_of_its_camera(ops, tmp_path, loading):
     assert blender.read_image(tmp_path / "frame2.png")[..., 3].min() == 1
 
 
+def test_motion_blur_keeps_one_choice_for_the_whole_frame(ops, tmp_path):
+    obj = built(ops, tmp_path)
+    obj.quadterra.preview.render_error, camera = 0.1, add_camera((0, 0, 0))
+    for frame, height in enumerate([9000, 40, 9000]):
+        camera.location = 8, 8, height
+        camera.keyframe_insert("location", frame=frame)
+    scene, moments = blender.prepare_render(tmp_path, 16), []
+    scene.render.use_motion_blur, scene.render.motion_blur_shutter = True, 2
+
+    def note(_, depsgraph):
+        if depsgraph.mode == "RENDER":
+            moments.append(levels(tile for tile in obj.children if not tile.hide_render))
+
+    bpy.app.handlers.frame_change_post.append(note)
+    bpy.ops.render.render()
+    bpy.app.handlers.frame_change_post.remove(note)
+    assert len(moments) > 2 and moments[0][0] == 0 and moments == moments[:1] * len(moments)
+
+
+def test_applying_the_transform_leaves_all_depths_in_line(ops, tmp_path):
+    obj = built(ops, tmp_path, tile_size=32)
+    obj.scale, obj.location = (2, 2, 3), (10, 0, 5)
+    bpy.ops.object.transform_apply()
+    ops.build(tile_size=8)
+    assert len(obj.children) > 5
+    wanted = [[2, 0, 0, 10], [0, 2, 0, 0], [0, 0, 3, 5], [0, 0, 0, 1]]
+    bpy.context.view_layer.update()
+    assert all(np.allclose(part.matrix_world, wanted) for part in (obj, *obj.children))
+
+
 def test_a_render_shows_the_finer_tiles_themselves(ops, tmp_path):
     heights = np.zeros((65, 65), np.float32)
     heights[33, 31] = 30

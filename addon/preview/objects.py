@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from ...core.tree import Node
 from ..work.tints import depth_color
@@ -45,6 +46,17 @@ class TileObjects:
             collection.objects.link(tile)
             tile[DEPTH], tile.color = depth, (*depth_color(depth), 1)
         return tile
+
+    def return_transform(self) -> None:
+        """Object > Apply hands the terrain's transform to its tiles, and new ones would lack it."""
+        tiles = self.by_key.values()
+        first = next(iter(tiles), None)
+        if not first or (applied := first.matrix_parent_inverse @ first.matrix_basis).is_identity:
+            return
+        if all(tile.matrix_basis == first.matrix_basis for tile in tiles):
+            self.obj.matrix_world = self.obj.matrix_world @ applied
+            for tile in tiles:
+                tile.matrix_basis = tile.matrix_parent_inverse = Matrix()
 
     def visible(self, view_layer: Any) -> set[Node]:
         return {k for k, tile in self.by_key.items() if not tile.hide_get(view_layer=view_layer)}

@@ -8,7 +8,7 @@ import bpy
 from ...core.steps import finish
 from ...core.tree import Node, Rect
 from .. import sessions, tasks
-from . import shading, updating, views, watching
+from . import shading, updating, views
 from .meshes import Filler, is_sketch
 from .objects import TileObjects
 
@@ -19,7 +19,7 @@ class Sketchpad:
     """For the length of one stroke."""
 
     def __init__(self, obj: Any) -> None:
-        watching.interrupt(obj)
+        updating.interrupt(obj)
         tiles = sessions.tiles_of(obj)
         assert tiles
         self.obj, self.tiles, self.view_layer = obj, tiles, bpy.context.view_layer
@@ -106,6 +106,6 @@ def show_palette(obj: Any) -> None:
 
 def show_materials(obj: Any) -> None:
     """After an entry got or lost a Blender material."""
-    watching.interrupt(obj)
+    updating.interrupt(obj)
     if bpy.app.background:
         finish(updating.update(obj, tasks.here))

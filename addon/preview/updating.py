@@ -32,22 +32,17 @@ def update(obj: Any, run: tasks.Run) -> Steps[None]:
     if not tiles or sessions.is_stale(obj):
         return
     view_layer, objects = bpy.context.view_layer, TileObjects(obj)
+    objects.return_transform()
     chosen, wanted = choose(obj, tiles)
     shown = set() if obj.hide_get() or obj.hide_viewport else {tile.key for tile in wanted}
-
-    def loading(needed: Collection[Tile], meanwhile: set[Node]) -> Steps[None]:
-        for progress in load(obj, objects, needed, run):
-            if run is not tasks.here:
-                objects.show(meanwhile, view_layer)
-            yield progress
-        objects.show(shown, view_layer)
-
-    yield from loading(wanted, objects.visible(view_layer))
+    yield from load(obj, objects, wanted, run)
+    objects.show(shown, view_layer)
     session.shown = shown
     views.redraw()
     if is_resident(obj, tiles):
         kept = tiles.tiles.keys()
-        yield from loading(list(tiles), shown)
+        yield from load(obj, objects, list(tiles), run)
+        objects.show(shown, view_layer)
     else:
         filler, kept = Filler(obj, tiles), _with_parents(chosen, tiles)
         kept = {k for k in kept if filler.holds(objects.by_key.get(k), tiles.tiles[k])}
@@ -57,6 +52,14 @@ def update(obj: Any, run: tasks.Run) -> Steps[None]:
     finest = tiles.leaves() if is_resident(obj, tiles) else chosen
     objects.render(set() if obj.hide_render else {tile.key for tile in finest})
     shading.drop_unused()
+
+
+def interrupt(obj: Any) -> None:
+    """Stop what is being done to a terrain's objects, to start again from how things then are."""
+    session = sessions.session_of(obj)
+    if session.task:
+        session.task.cancel()
+    session.task = session.seen = None
 
 
 def build_if_stale(obj: Any, run: tasks.Run) -> Steps[None]:
@@ -76,8 +79,12 @@ def load(obj: Any, objects: TileObjects, wanted: Collection[Tile], run: tasks.Ru
         yield from sessions.rebuild(obj, tiles.settings, run)
         # Another version of QuadTerra may have built the tiles that the file knows.
         missing = [tile for tile in missing if filler.can_fill(tile)]
+    view_layer = bpy.context.view_layer
+    shown = objects.visible(view_layer)
     for done, tile in enumerate(missing):
         filler.fill(objects.ensure(tile.key, tiles.depth(tile)), tile)
+        if run is not tasks.here:  # The window draws between steps, and a new object is visible.
+            objects.show(shown, view_layer)
         yield Progress("Loading tiles", done, len(missing))
 
 

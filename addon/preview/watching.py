@@ -1,4 +1,4 @@
-"""The timer and the handlers that keep every terrain's preview and renders true."""
+"""The timer and the handlers that keep every terrain's preview true."""
 
 import traceback
 from contextlib import suppress
@@ -7,12 +7,10 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from ...core.steps import Steps, finish
-from ...core.tiles.tileset import Tile, TileSet
+from ...core.steps import Steps
 from .. import sessions, storage, tasks
-from . import meshes, objects, updating, views
+from . import objects, rendering, updating, views
 from .objects import TileObjects
-from .views import View
 
 IDLE_SECONDS = 0.05
 BUSY_SECONDS = 0.01
@@ -22,12 +20,14 @@ _scene: dict[str, Any] = {"terrains": None}
 
 
 def tick() -> float:
-    if bpy.app.is_job_running("RENDER"):
-        return IDLE_SECONDS
+    if rendering.serve():
+        return BUSY_SECONDS
     scene: Any = bpy.context.scene
     if is_changed := _scene["terrains"] is None:
         objects.drop_orphans()
-        _scene["terrains"] = [obj.name for obj in sessions.terrains(scene) if obj.is_editable]
+        _scene["terrains"] = [
+            obj.name for obj in sessions.terrains(scene) if sessions.is_local(obj)
+        ]
     terrains = list(filter(sessions.is_terrain, map(scene.objects.get, _scene["terrains"])))
     for obj in [] if tasks.modal_task() else terrains:
         _watch(obj, is_changed)
@@ -42,14 +42,6 @@ def tick() -> float:
     return BUSY_SECONDS if tasks.Task.running else IDLE_SECONDS
 
 
-def interrupt(obj: Any) -> None:
-    """Stop what is being done to a terrain's objects, to start again from how things then are."""
-    session = sessions.session_of(obj)
-    if session.task:
-        session.task.cancel()
-    session.task = session.seen = None
-
-
 def _watch(obj: Any, is_scene_changed: bool) -> None:
     session = sessions.session_of(obj)
     if session.notes.pop("unfinished", False):  # An overlay cannot ask for this while it draws.
@@ -58,8 +50,10 @@ def _watch(obj: Any, is_scene_changed: bool) -> None:
         return
     state = obj.quadterra
     if is_scene_changed and session.shown is not None and not session.problem:
-        # The user may have revealed or deleted tiles.
-        is_same = TileObjects(obj).visible(bpy.context.view_layer) == session.shown
+        # The user may have moved, revealed or deleted tiles.
+        tile_objects = TileObjects(obj)
+        tile_objects.return_transform()
+        is_same = tile_objects.visible(bpy.context.view_layer) == session.shown
         session.seen = session.seen if is_same else None
     # A failure is shown, and tried again only after a change.
     situation: Any = state.content, state.built, obj.name, state.preview.values_now()
@@ -98,49 +92,6 @@ def _update(obj: Any, situation: object) -> Steps[None]:
 
 
 @persistent
-def _on_frame(scene: Any, depsgraph: Any) -> None:
-    """Renders take their tiles from the render camera, with those outside the frame."""
-    for obj in sessions.terrains(scene):
-        if not obj.is_editable or not obj.quadterra.built:
-            continue
-        try:
-            if depsgraph.mode == "RENDER":
-                _prepare_render(obj, scene, depsgraph)
-            elif bpy.app.background and obj.quadterra.preview.camera:
-                finish(updating.update(obj, tasks.here))
-        except tasks.FAILURES as error:
-            sessions.session_of(obj).problem = tasks.message(error)
-            print(f"{obj.name} keeps the tiles that it has: {tasks.message(error)}")
-
-
-def _prepare_render(obj: Any, scene: Any, depsgraph: Any) -> None:
-    interrupt(obj)
-    preview, tile_objects = obj.quadterra.preview, TileObjects(obj)
-    view_layer = depsgraph.view_layer
-    shown = tile_objects.visible(view_layer)
-
-    def choice(tiles: TileSet) -> list[Tile]:
-        if obj.hide_render:
-            return []
-        if preview.mode == "DEPTH" or not scene.camera:
-            return tiles.at_depth(preview.depth)
-        world, view = (
-            obj.evaluated_get(depsgraph).matrix_world,
-            View.of_camera(scene.camera, depsgraph),
-        )
-        return updating.for_view(obj, world, view, preview.render_error)
-
-    finish(updating.build_if_stale(obj, tasks.here))
-    chosen = finish(updating.load_choice(obj, tile_objects, choice, tasks.here))
-    tile_objects.render({tile.key for tile in chosen})
-    tile_objects.show(shown, view_layer)
-    if (tiles := sessions.tiles_of(obj)) and not updating.is_resident(obj, tiles):
-        # An animation must not gather all the tiles that it passes.
-        for key in tile_objects.by_key.keys() - shown - {tile.key for tile in chosen}:
-            meshes.empty(tile_objects.by_key[key])
-
-
-@persistent
 def _on_change(scene: Any, depsgraph: Any) -> None:
     if any(map(depsgraph.id_type_updated, ("OBJECT", "COLLECTION", "SCENE"))):
         _scene["terrains"] = None
@@ -165,7 +116,7 @@ def _before_save(*_: object) -> None:
 
 
 _HANDLERS = [
-    ("frame_change_post", _on_frame),
+    *rendering.HANDLERS,
     ("depsgraph_update_post", _on_change),
     ("save_pre", _before_save),
     *((f"{event}_pre", _before_swap) for event in ("undo", "redo", "load")),
