@@ -1,6 +1,7 @@
 """A new terrain object, placed and ready to look at."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..core.materials.palette import Palette
 from ..core.settings import BuildSettings, ReadSettings
 from ..core.steps import Steps
 from ..core.terrain.fidelity import Fidelity
@@ -32,7 +34,8 @@ def add_terrain(parcel: Parcel, run: tasks.Run, matrix: Any = None) -> Steps[Any
     yield from storage.receive(parcel)
 
     obj = add_object(parcel.header["fields"]["name"], matrix)
-    storage.set_header(obj, parcel.header)
+    storage.store(obj, parcel.header, parcel.read)
+    select(obj)
     for key, value in added.items():
         scene[key] = value
     if built:
@@ -46,15 +49,13 @@ def add_terrain(parcel: Parcel, run: tasks.Run, matrix: Any = None) -> Steps[Any
 
 
 def add_object(name: str, matrix: Any) -> Any:
-    """An empty in a collection of its own, as the only selected object."""
+    """An empty in a collection of its own."""
     context: Any = bpy.context
     obj, collection = bpy.data.objects.new(name, None), bpy.data.collections.new(name)
     context.scene.collection.children.link(collection)
     collection.objects.link(obj)
     obj.matrix_world = Matrix(np.asarray(matrix).tolist())
-    select(obj)
     # Renders swap tiles from their own thread, which is safe only while the interface waits.
-    context.scene.render.use_lock_interface = True
     return obj
 
 
@@ -64,12 +65,13 @@ def select(obj: Any) -> None:
         other.select_set(False)
     obj.select_set(True)
     context.view_layer.objects.active = obj
-    context.scene.quadterra.active = obj.name
+    sessions.activate(context.scene, obj)
 
 
 def hide(obj: Any) -> None:
-    obj.hide_set(True)
-    obj.hide_render = True
+    with suppress(ReferenceError):  # The user may have deleted it during the work.
+        obj.hide_set(True)
+        obj.hide_render = True
 
 
 def present(obj: Any) -> float:
@@ -99,7 +101,7 @@ def replace_terrain(obj: Any, parcel: Parcel, run: tasks.Run) -> Steps[None]:
     tiles = sessions.tiles_of(obj)
     built = (yield from sessions.build(parcel, tiles.settings, run)) if tiles else None
     yield from storage.receive(parcel)
-    storage.set_header(obj, parcel.header)
+    storage.store(obj, parcel.header, parcel.read)
     if built:
         sessions.accept(obj, built)
 
@@ -113,14 +115,21 @@ def note_source(obj: Any, source: Source) -> None:
 
 
 def sources_of(obj: Any) -> list[Source]:
+    """Without their rules, which the palette panel has held since."""
     return [
         Source(
             [path_of(file.path) for file in link.files],
-            ReadSettings.among(json.loads(link.settings)),
+            ReadSettings.among(json.loads(link.settings) | {"material_rules": None}),
             Fidelity(link.fidelity),
         )
         for link in obj.quadterra.sources
     ]
+
+
+def original_palette(obj: Any) -> Palette:
+    """As it was read, so that its sources still find their materials in it."""
+    pairs = zip(obj.quadterra.materials, sessions.terrain_of(obj).palette.to_json(), strict=True)
+    return Palette.from_json([json.loads(e.original) if e.original else now for e, now in pairs])
 
 
 def reader_for(sources: list[Source], run: tasks.Run) -> tasks.Run:

@@ -1,5 +1,6 @@
 """Blender properties made from the settings' declarations, and their values read back."""
 
+import os
 import zlib
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
@@ -9,6 +10,7 @@ import bpy
 import numpy as np
 from bpy import props
 
+from ..core.errors import QuadTerraError
 from ..core.export import FORMATS
 from ..core.settings import Option, Settings
 from ..core.terrain.fidelity import Fidelity
@@ -122,7 +124,10 @@ def title(word: str) -> str:
 
 
 def path_of(text: str) -> Path:
-    return Path(bpy.path.abspath(text)).absolute()
+    if text.startswith("//") and not bpy.data.filepath:
+        found = f"{text} is relative to the .blend, which was never saved"
+        raise QuadTerraError(found, advice="save it, or give a full path")
+    return Path(os.path.expanduser(bpy.path.abspath(text))).absolute()
 
 
 def as_typed(number: float) -> float:

@@ -63,6 +63,7 @@ def _traits(text: str) -> frozenset[str]:
 
 class MaterialItem(bpy.types.PropertyGroup):
     position: props.IntProperty(description="One less than the palette index")
+    original: props.StringProperty(description="The material before any edit, as JSON")
     label: props.StringProperty(
         name="Name", description="Name this material", **_of_material("name", kept=str)
     )

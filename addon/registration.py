@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from . import exr, fbx, palette_items, properties, sessions, tasks
+from . import exr, fbx, palette_items, properties, sessions, storage, tasks
 from .interface import menus, palette_panel, panels, preview_panel, tools
 from .operators import building, converting, editing, exporting, flat, importing, palette
 from .preview import overlays, watching
@@ -20,7 +20,7 @@ CLASSES = [
     *preview_panel.CLASSES,
     *panels.LAST,
 ]
-_HOOKED = properties, exr, fbx, menus, tools, watching, overlays
+_HOOKED = properties, storage, exr, fbx, menus, tools, watching, overlays
 _commands: list[Any] = []
 
 

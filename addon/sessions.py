@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -39,11 +41,14 @@ class Session:
     is_editing: bool = False
     """The terrain is ahead of the .blend, as during a stroke."""
     problem: str = ""
+    activated: int = 0
+    """Highest for the terrain that was active last."""
     notes: dict[str, Any] = field(default_factory=dict)
     """Small caches of the preview."""
 
 
 _sessions: dict[int, Session] = {}
+_activations = count(1)
 
 
 def session_of(obj: Any) -> Session:
@@ -58,12 +63,26 @@ def terrains(scene: Any) -> list[Any]:
     return [obj for obj in scene.objects if is_terrain(obj)]
 
 
+def is_local(obj: Any) -> bool:
+    """A library override counts as editable, but cannot keep a terrain's changes."""
+    return obj.is_editable and not obj.override_library
+
+
 def active(context: Any) -> Any:
     """The active object if it is a terrain or its tile, else the terrain that last was."""
     obj, scene = context.view_layer.objects.active, context.scene
     last = scene.objects.get(scene.quadterra.active)
     found = next(filter(is_terrain, (obj, obj and obj.parent, last)), None)
-    return found or next(iter(terrains(scene)), None)
+    # The last one may have been renamed.
+    return found or max(terrains(scene), key=lambda obj: session_of(obj).activated, default=None)
+
+
+def activate(scene: Any, obj: Any) -> None:
+    """Operators go on using this terrain while an object of another kind is active."""
+    if is_terrain(obj):
+        session_of(obj).activated = next(_activations)
+        if scene.quadterra.active != obj.name:
+            scene.quadterra.active = obj.name
 
 
 def terrain_of(obj: Any) -> Any:
@@ -105,9 +124,19 @@ def chooser_of(obj: Any) -> Chooser | None:
             session.chooser = Chooser(read_export(path_of(state.directory))[0])
         else:
             tiles = state.tiles and tile_index.from_text(state.tiles, tasks.tile_cache())
-            session.chooser = Chooser(tiles) if tiles else None
+            session.chooser = Chooser(_with_moved_files(tiles, state.building)) if tiles else None
         session.built = state.built
     return session.chooser
+
+
+def _with_moved_files(tiles: TileSet, building: Any) -> TileSet:
+    """A build names its images in full, and they may have moved with the .blend since."""
+    moved = {}
+    for name, path in vars(tiles.settings).items():
+        if isinstance(path, Path):
+            now = Path(bpy.path.abspath(getattr(building, name)))
+            moved[name] = now if now.is_absolute() and now.name == path.name else path
+    return replace(tiles, settings=replace(tiles.settings, **moved))
 
 
 def tiles_of(obj: Any) -> TileSet | None:

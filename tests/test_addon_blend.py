@@ -7,8 +7,11 @@ import blender
 import numpy as np
 import pytest
 import quadterra
-from blender import bpy, built, built_voxels, heights_of, hills, shown, terrain_of, top
+from blender import bpy, built, built_voxels, heights_of, hills, imported, shown, terrain_of, top
 from conftest import ROOT
+from PIL import Image
+from quadterra import core
+from quadterra.core.steps import finish
 
 ops = blender.ops
 
@@ -25,6 +28,14 @@ def reopen(path):
 
 def append(path, kind, name):
     bpy.ops.wm.append(directory=f"{path}/{kind}/", filename=name)
+
+
+def linked(path, kind="Collection"):
+    """Save the scene as a library, and link its terrain into a new file."""
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.link(directory=f"{path}/{kind}/", filename="hills", instance_collections=False)
+    return bpy.data.objects["hills"]
 
 
 def test_it_survives_reopening_without_its_source(ops, tmp_path):
@@ -165,3 +176,78 @@ def test_a_full_copy_of_the_scene_has_its_own_tiles(ops, tmp_path):
     assert (top(30.1, 30.2), len(second.children), len(bpy.context.scene.objects)) == (None, 21, 22)
     bpy.context.window.scene = first.users_scene[0]
     assert top(30.1, 30.2) == pytest.approx(hills()[34, 30], abs=0.3)
+
+
+@pytest.mark.parametrize("way", ["imported again", "made local"])
+def test_a_local_terrain_outlives_a_library_with_the_same_ground(ops, tmp_path, way):
+    imported(ops, tmp_path)
+    linked(tmp_path / "library.blend", "Object").select_set(True)
+    if way == "made local":
+        bpy.ops.object.make_local(type="SELECT_OBJECT")
+    else:
+        imported(ops, tmp_path)
+    (tmp_path / "library.blend").unlink()
+    reopen(tmp_path / "a.blend")
+    assert np.array_equal(heights_of(bpy.data.objects["hills", None]), hills()[::-1])
+
+
+def test_linked_terrains_and_overrides_are_not_edited(ops, tmp_path):
+    imported(ops, tmp_path)
+    collection = linked(tmp_path / "library.blend").users_collection[0]
+    with pytest.raises(RuntimeError, match="linked terrain local first"):
+        ops.add_material()
+    scene, view_layer = bpy.context.scene, bpy.context.view_layer
+    collection.override_hierarchy_create(scene, view_layer, do_fully_editable=True)
+    view_layer.objects.active = bpy.data.objects["hills", None]
+    with pytest.raises(RuntimeError, match="linked terrain local first"):
+        ops.add_material()
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_saving_and_purging_at_every_step_of_an_import(ops, tmp_path, is_stopped):
+    from quadterra.addon import creating, tasks
+    from quadterra.addon.work.parcels import pack
+
+    heights = np.arange(2200, dtype=np.float32).reshape(2, 1100)
+    steps = creating.add_terrain(finish(pack(core.from_heights(heights), tmp_path)), tasks.here)
+    for progress in steps:
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+        bpy.data.orphans_purge()
+        if is_stopped and progress == ("Storing", 2, 3):
+            break
+    if is_stopped:
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+        assert not (bpy.data.texts or bpy.data.objects)
+    else:
+        assert np.array_equal(heights_of(bpy.context.object), heights[::-1])
+
+
+def test_relative_paths_need_a_saved_file_and_move_with_it(ops, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    imported(ops, tmp_path).quadterra.directory = "//tiles"
+    with pytest.raises(RuntimeError, match="never saved"):
+        ops.export()
+    assert not (tmp_path / "tiles").exists()
+    (tmp_path / "a").mkdir()
+    Image.new("RGB", (8, 8), "red").save(tmp_path / "a" / "photo.png")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a" / "map.blend"))
+    bpy.context.object.quadterra.building.drape = "//photo.png"
+    ops.build(quality="DRAFT")
+    bpy.ops.wm.save_mainfile()
+    (tmp_path / "a").rename(tmp_path / "b")
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "b" / "map.blend"))
+    ops.stroke(brush="HOLE", start=(30, 30, 0))
+    assert top(30.1, 30.2) is None
+    ops.export()
+    assert (tmp_path / "b" / "tiles" / "tileset.json").exists()
+
+
+@pytest.mark.parametrize("chosen", ["first", "second"])
+def test_a_stamp_goes_to_the_terrain_that_was_used_last(ops, tmp_path, chosen):
+    terrains = {name: imported(ops, tmp_path, name=name) for name in ("first", "second")}
+    bpy.context.view_layer.objects.active = terrains[chosen]
+    ops.add_material()
+    terrains[chosen].name = "renamed"
+    bpy.ops.mesh.primitive_cube_add(location=(20, 30, 99))
+    ops.stamp()
+    assert [name for name, obj in terrains.items() if heights_of(obj).max() == 100] == [chosen]

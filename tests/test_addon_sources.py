@@ -86,6 +86,25 @@ def test_reloading_voxels_keeps_hand_edits(ops, tmp_path):
     assert (terrain_of(obj).column(30, 30), terrain_of(obj).column(11, 11)) == (carved, [(0, 6, 1)])
 
 
+def test_reloading_keeps_edited_rules(ops, tmp_path):
+    rules = imported(ops, tmp_path, material_rules="natural").quadterra.rules
+    ops.add_natural_materials()
+    rules[1].max_height = 3
+    ops.reload()
+    assert (len(rules), rules[1].max_height) == (4, 3)
+
+
+def test_reloading_keeps_edited_materials_on_their_voxels(ops, tmp_path):
+    obj = built_voxels(ops, tmp_path)
+    obj.quadterra.materials[1].color = 1, 0, 0, 1
+    obj.quadterra.materials[1].traits = "lava"
+    ops.remove_material()
+    ops.reload()
+    terrain = terrain_of(obj)
+    assert terrain.column(11, 11) == [(0, 4, 2), (4, 8, 1)]
+    assert (terrain.palette.get(1).color, terrain.palette.get(1).traits) == ((1, 0, 0, 1), {"lava"})
+
+
 @pytest.mark.parametrize("packed", [False, True])
 def test_a_16_bit_image_gets_no_gamma(ops, tmp_path, packed):
     codes = np.arange(20, dtype=np.uint16).reshape(4, 5) * 3000

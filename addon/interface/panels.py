@@ -83,20 +83,27 @@ class Build(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_build", "Build"
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
-        state, tiles = obj.quadterra, sessions.tiles_of(obj)
-        row = layout.row()
+        state, row = obj.quadterra, layout.row()
         row.scale_y = 1.4
         row.operator("quadterra.build", icon="MOD_TRIANGULATE")
-        if not tiles:
-            layout.label(text="Build to see the terrain", icon="INFO")
-        elif tiles.settings != sessions.settings_of(obj):
-            is_first = tiles.settings == creating.FIRST_LOOK
-            layout.label(
-                text="Showing a quick draft" if is_first else "Settings changed", icon="INFO"
-            )
-        else:
-            layout.label(text=f"{tile_count(len(tiles))}, true to {length(tiles.max_error)}")
+        try:
+            _draw_build_status(layout, obj)
+        except tasks.FAILURES as error:  # The setting at fault has to stay within reach.
+            note(layout, context, tasks.message(error), "ERROR")
         options.draw(layout, state.building, BuildSettings, _BUILD_FIRST[state.kind])
+
+
+def _draw_build_status(layout: Any, obj: Any) -> None:
+    if not (tiles := sessions.tiles_of(obj)):
+        layout.label(text="Build to see the terrain", icon="INFO")
+        return
+    # These change no tile of the scene.
+    same = {name: getattr(tiles.settings, name) for name in (*_GLOBE, "workers")}
+    if tiles.settings == sessions.settings_of(obj, **same):
+        layout.label(text=f"{tile_count(len(tiles))}, true to {length(tiles.max_error)}")
+    else:
+        is_first = tiles.settings == creating.FIRST_LOOK
+        layout.label(text="Showing a quick draft" if is_first else "Settings changed", icon="INFO")
 
 
 class MoreBuild(Panel):

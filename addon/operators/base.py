@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import bpy
 
 from ...core.errors import QuadTerraError
-from ...core.steps import Steps, finish
+from ...core.steps import Progress, Steps, finish
 from .. import options, sessions, storage, tasks
-from ..preview import updating, views, watching
+from ..preview import updating, views
 from ..preview.shading import ROLE
 
 Outcome = set[Any]
@@ -40,7 +40,7 @@ class Operator(bpy.types.Operator):
             return ""
         if not (obj := sessions.active(context)):
             return "Import or generate a terrain first"
-        if not obj.is_editable:
+        if not sessions.is_local(obj):
             return "Make the linked terrain local first"
         if obj.quadterra.kind not in cls.kinds:
             return f"Select a terrain made of {' or '.join(cls.kinds)}"
@@ -52,11 +52,15 @@ class Operator(bpy.types.Operator):
 
     def execute(self, context: Any) -> Outcome:
         try:
-            self.act(context, sessions.active(context))
+            self.act(context, self.target(context))
         except tasks.FAILURES as error:
             return self.refuse(error)
         views.redraw()
         return {"FINISHED"}
+
+    def target(self, context: Any) -> Any:
+        sessions.activate(context.scene, obj := sessions.active(context))
+        return obj
 
     def refuse(self, error: BaseException) -> Outcome:
         storage.drop_unused()
@@ -71,7 +75,7 @@ class Operator(bpy.types.Operator):
     def catch_up(self, obj: Any) -> None:
         """After an edit. A script gets the new tiles now; the window's timer builds them."""
         if not self.is_watched:
-            watching.interrupt(obj)
+            updating.interrupt(obj)
             finish(updating.update(obj, tasks.here))
 
     @property
@@ -95,36 +99,49 @@ class LongOperator(Operator):
     def execute(self, context: Any) -> Outcome:
         if not self.is_watched:
             return super().execute(context)
-        self._task = tasks.Task(
-            self._steps(sessions.active(context), tasks.elsewhere), is_modal=True
-        )
-        self._is_decided = False
+        self._task = tasks.Task(self._steps(self.target(context), tasks.elsewhere), is_modal=True)
+        self._is_decided, self._scene = False, context.scene.session_uid
         self._timer = context.window_manager.event_timer_add(0.02, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> Outcome:
-        if not self._task.is_running or (event.type == "ESC" and not self._is_decided):
+        # Only a press: the release may be that of an Esc which closed a menu.
+        is_escape = event.type == "ESC" and event.value == "PRESS" and not self._is_decided
+        if is_escape or not self._task.is_running:
             self.cancel(context)
             self.report({"INFO"}, "Stopped")
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
+        if self._has_to_wait(context):
+            self._task.progress = Progress("Waiting for Object Mode, in the same scene", 0, 1)
+        elif outcome := self._advance(context):
+            return outcome
+        stage, done, total = self._task.progress
+        context.workspace.status_text_set(f"{stage}: {done:,} of {total:,}    Esc: Stop")
+        views.show_progress()
+        return {"PASS_THROUGH"}
+
+    def _has_to_wait(self, context: Any) -> bool:
+        """An undo step of Edit Mode would not hold the result, nor would another scene."""
+        is_away = context.mode != "OBJECT" or context.scene.session_uid != self._scene
+        return is_away and "UNDO" in self.bl_options
+
+    def _advance(self, context: Any) -> Outcome | None:
+        """None while there is more to do."""
         try:
             self._task.advance()
         except ReferenceError:  # The user deleted the terrain meanwhile.
             return {"CANCELLED"}
         except tasks.FAILURES as error:
-            return self.refuse(error)
+            self.refuse(error)
+            # If only the preview failed, the change needs its undo step.
+            return {"FINISHED" if self._is_decided else "CANCELLED"}
         finally:
             if not self._task.is_running:
                 self.cancel(context)
-        if not self._task.is_running:
-            return {"FINISHED"}
-        stage, done, total = self._task.progress
-        context.workspace.status_text_set(f"{stage}: {done:,} of {total:,}    Esc: Stop")
-        views.show_progress()
-        return {"PASS_THROUGH"}
+        return None if self._task.is_running else {"FINISHED"}
 
     def cancel(self, context: Any) -> None:
         self._task.cancel()
@@ -136,7 +153,7 @@ class LongOperator(Operator):
 
     def _steps(self, obj: Any, run: tasks.Run) -> Steps[None]:
         for terrain in sessions.terrains(bpy.context.scene):
-            watching.interrupt(terrain)
+            updating.interrupt(terrain)
         changed = yield from self.work(obj, run)
         self._is_decided = True
         if changed:

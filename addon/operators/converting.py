@@ -149,10 +149,11 @@ class MakeBlocky(Dialog, LongOperator):
     )
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        parcel = yield from sessions.parcel_of(obj)
-        parcel = yield from run(jobs.make_blocky, parcel, as_typed(self.cell_height) or None)
-        blocky = yield from creating.add_terrain(parcel, run, obj.matrix_world)
-        blocky.name = f"{obj.name} Blocky"
+        name, height = f"{obj.name} Blocky", as_typed(self.cell_height) or None
+        parcel = yield from run(
+            jobs.make_blocky, (yield from sessions.parcel_of(obj)), height, name
+        )
+        blocky = yield from creating.add_terrain(parcel, run, obj.matrix_world.copy())
         creating.hide(obj)
         self.catch_up(obj)
         return blocky

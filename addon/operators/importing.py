@@ -160,11 +160,9 @@ class ImportExport(FileChooser, LongOperator):
         tiles, _ = read_export(folder := chosen_path(self.directory))
         obj = creating.add_object(tiles.name, np.eye(4))
         state = obj.quadterra
-        state.kind, state.directory, state.built = (
-            sessions.PREVIEW,
-            str(folder),
-            digest(str(folder)),
-        )
+        state.kind, state.directory = sessions.PREVIEW, str(folder)
+        state.built = digest(state.directory)
+        creating.select(obj)
         creating.present(obj)
         return obj
 
@@ -188,7 +186,8 @@ class VoxelDrop(bpy.types.FileHandler):
 
 def _layer(operator: Any, obj: Any, sources: list[Source], run: tasks.Run) -> Steps[None]:
     parcel = yield from sessions.parcel_of(obj)
-    parcel = yield from creating.reader_for(sources, run)(jobs.layer, parcel, sources)
+    reader = creating.reader_for(sources, run)
+    parcel = yield from reader(jobs.layer, parcel, sources, creating.original_palette(obj))
     known = set(sessions.terrain_of(obj).notices)
     yield from creating.replace_terrain(obj, parcel, run)
     operator.report_notices(obj, known)

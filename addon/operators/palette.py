@@ -77,7 +77,8 @@ class AddNaturalMaterials(PaletteEdit):
     kinds = ("heights",)
 
     def edit(self, terrain: Any, state: Any) -> None:
-        terrain.rules[:0] = parse_rules("natural", terrain)
+        natural = parse_rules("natural", terrain)
+        terrain.rules[:0] = [rule for rule in natural if rule not in terrain.rules]
 
 
 class ToggleTrait(NeedsMaterial, PaletteEdit):
@@ -212,12 +213,17 @@ class MoveRule(HasRule):
 def _renumber(obj: Any, palette: Palette, table: np.ndarray, run: tasks.Run) -> Steps[Any]:
     state = obj.quadterra
     parcel = yield from run(palettes.remap, (yield from sessions.parcel_of(obj)), palette, table)
-    shown = {int(table[e.position + 1]): e.material for e in state.materials if e.material}
+    # Of entries that merge, the first stays.
+    entries = [(int(table[entry.position + 1]), entry) for entry in state.materials][::-1]
+    shown = {index: entry.material for index, entry in entries if entry.material}
+    originals = {index: entry.original for index, entry in entries}
+    active = int(table[state.paint]) or min(state.paint, len(palette))
     yield from creating.replace_terrain(obj, parcel, run)
-    for entry in state.materials:
-        if entry.material != shown.get(entry.position + 1):
-            entry.material = shown.get(entry.position + 1)
-    state.active_material = state.paint - 1
+    for index, entry in enumerate(state.materials, 1):
+        entry.original = originals[index]
+        if entry.material != shown.get(index):
+            entry.material = shown.get(index)
+    state.active_material = active - 1
     return obj
 
 

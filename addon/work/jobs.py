@@ -11,6 +11,7 @@ from ...core.export import export_steps, settings_for
 from ...core.export.heightmaps import write_heightmap
 from ...core.export.voxel_files import write_voxels
 from ...core.folders import check_folder
+from ...core.materials.palette import Palette
 from ...core.settings import BuildSettings, ExportSettings, ReadSettings
 from ...core.settings.generating import GenerateSettings, HorizonSettings
 from ...core.sources import load_steps, rasters
@@ -60,10 +61,13 @@ def describe(source: Source, kind: str) -> Steps[dict[str, Any]]:
     return (yield from load_steps(source.paths, source.settings)).facts() | {"notices": []}
 
 
-def layer(parcel: Parcel, sources: Sequence[Source]) -> Steps[Parcel]:
+def layer(parcel: Parcel, sources: Sequence[Source], original: Palette) -> Steps[Parcel]:
+    """Materials are matched with the `original` palette, and keep what was edited since."""
     terrain = parcel.open()
+    edited, terrain.palette = terrain.palette, original.copy()
     for source in sources:
         yield from add_source_steps(terrain, *source)
+    terrain.palette = Palette([*edited, *list(terrain.palette)[len(edited) :]])
     return (yield from pack(terrain, parcel.folder))
 
 
@@ -78,9 +82,11 @@ def extend_horizon(parcel: Parcel, settings: HorizonSettings) -> Steps[Parcel]:
     return (yield from pack(terrain, parcel.folder))
 
 
-def make_blocky(parcel: Parcel, cell_height: float | None) -> Steps[Parcel]:
+def make_blocky(parcel: Parcel, cell_height: float | None, name: str) -> Steps[Parcel]:
     yield Progress("Stacking voxels", 0, 1)
-    return (yield from pack(blocky(parcel.open(), cell_height=cell_height), parcel.folder))
+    terrain = blocky(parcel.open(), cell_height=cell_height)
+    terrain.name = name
+    return (yield from pack(terrain, parcel.folder))
 
 
 def build(
