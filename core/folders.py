@@ -7,7 +7,7 @@ into place with the entry file last, and then deletes the files that only the ol
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -16,6 +16,9 @@ from typing import Any
 from .errors import QuadTerraError
 
 OWN = ".quadterra"
+
+Content = bytes | Sequence[bytes | memoryview]
+"""A file's bytes, whole or in chunks: to join large chunks takes as long as to write them."""
 
 
 class Folder:
@@ -32,7 +35,7 @@ class Folder:
         self._moves: list[str] = []
         self._old: dict[str, int] = {}
 
-    def add(self, name: str, data: bytes | Callable[[], bytes]) -> None:
+    def add(self, name: str, data: Content | Callable[[], bytes]) -> None:
         """Write a file whose name follows from its content, unless it is there already."""
         if name in self.sizes:
             return
@@ -47,10 +50,10 @@ class Folder:
             raise QuadTerraError(f"{self.path / name} is missing or damaged")
         self.sizes[name] = self._old[name]
 
-    def replace(self, name: str, data: bytes) -> None:
+    def replace(self, name: str, data: Content) -> None:
         """Write a file whose name stays the same, unless it has this content already."""
-        if self._is_intact(name) and (self.path / name).read_bytes() == data:
-            self.sizes[name] = len(data)
+        if self._is_intact(name) and _holds(self.path / name, data):
+            self.sizes[name] = self._old[name]
         else:
             self._stage(name, data)
 
@@ -61,7 +64,7 @@ class Folder:
         else:
             self._stage(name, data)
 
-    def commit(self, entry: str, data: bytes) -> None:
+    def commit(self, entry: str, data: Content) -> None:
         self.replace(entry, data)
         # Names that the old content does not use go first: until then it stands untouched.
         moves = sorted(self._moves, key=lambda name: (name == entry, name in self._old))
@@ -92,7 +95,7 @@ class Folder:
         path = self.path / name
         return name in self._old and path.is_file() and path.stat().st_size == self._old[name]
 
-    def _stage(self, name: str, data: bytes) -> None:
+    def _stage(self, name: str, data: Content) -> None:
         if name not in self._old and os.path.lexists(self.path / name):
             raise QuadTerraError(
                 f"{self.path / name} is in the way and was not written by QuadTerra",
@@ -101,7 +104,7 @@ class Folder:
         (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
         # An export can be made again; a world may be the only copy of someone's work.
         _write(self._staged / name, data, durable=self.kind == "world")
-        self.sizes[name] = len(data)
+        self.sizes[name] = sum(map(len, chunks_of(data)))
         self._moves.append(name)
 
     def _record(self, **manifest: Any) -> None:
@@ -164,9 +167,18 @@ def write_file(path: str | os.PathLike[str], data: bytes) -> None:
         raise QuadTerraError(f"{path} cannot be written: {error.strerror}") from error
 
 
-def _write(path: Path, data: bytes, durable: bool) -> None:
+def chunks_of(data: Content) -> Sequence[bytes | memoryview]:
+    return [data] if isinstance(data, bytes) else data
+
+
+def _holds(path: Path, data: Content) -> bool:
+    with path.open("rb") as file:
+        return all(file.read(len(c)) == bytes(c) for c in chunks_of(data)) and not file.read(1)
+
+
+def _write(path: Path, data: Content, durable: bool) -> None:
     with path.open("wb") as file:
-        file.write(data)
+        file.writelines(chunks_of(data))
         if durable:
             file.flush()
             os.fsync(file.fileno())

@@ -8,13 +8,25 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from export_samples import CELL, NASTY, WATER, blocks, hill_heights, hills, tiles_of
+from conftest import files
+from export_samples import (
+    CELL,
+    FLOWER,
+    GLASS,
+    NASTY,
+    STONE,
+    WATER,
+    blocks,
+    hill_heights,
+    hills,
+    tiles_of,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 from quadterra import core
-from quadterra.core.export import FORMATS, gltf, tiles3d
+from quadterra.core.export import FORMATS, gltf, pieces, tiles3d
 from quadterra.core.export.numbers import exact_text, to_text
 from quadterra.core.export.reading import read_export
 from quadterra.core.export.scenery import AMBIENT, SUN, SUNLIGHT
@@ -30,8 +42,14 @@ def document(path):
     return json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]])
 
 
-def files(folder):
-    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+def accessor(path, index):
+    data, glb = path.read_bytes(), document(path)
+    about = glb["accessors"][index]
+    start = 28 + struct.unpack_from("<I", data, 12)[0]
+    start += glb["bufferViews"][about["bufferView"]]["byteOffset"]
+    dtype = {5123: "<u2", 5125: "<u4", 5126: "<f4"}[about["componentType"]]
+    width = 1 if about["type"] == "SCALAR" else 3
+    return np.frombuffer(data, dtype, about["count"] * width, start).reshape(-1, 3)
 
 
 def faces(tiles, tile):
@@ -114,6 +132,30 @@ def test_quantizing_saves_a_third_of_the_vertices(tmp_path, kind):
     assert vertex_bytes(True) < 2 / 3 * vertex_bytes(False)
 
 
+@pytest.mark.parametrize("quality", ["draft", "compact"])
+def test_large_voxel_tiles_are_cut_into_lighter_pieces(tmp_path, monkeypatch, quality):
+    terrain = blocks(origin=(100_000, -70, -9), size=0.5)
+    tiles = core.build(terrain, tile_size=32, quality=quality)
+    whole = core.export(tiles, tmp_path)["bytes"]
+    monkeypatch.setattr(pieces, "VERTICES", 256)
+    assert core.export(tiles, tmp_path)["bytes"] < whole
+    back, _ = read_export(tmp_path)
+    for tile, twin in zip(tiles, back, strict=True):
+        np.testing.assert_array_equal(faces(back, twin), faces(tiles, tile))
+    path = next(tmp_path.glob(f"tiles/{tiles.root.label}.*"))
+    glb = document(path)
+    primitives = glb["meshes"][0]["primitives"]
+    views = {glb["accessors"][p["attributes"]["NORMAL"]]["bufferView"] for p in primitives}
+    assert len(views) < len(primitives)
+    for primitive in primitives:
+        triangles = accessor(path, primitive["indices"])
+        points, normals = (
+            accessor(path, primitive["attributes"][n]) for n in ("POSITION", "NORMAL")
+        )
+        a, b, c = points[triangles.T]
+        assert (normals[triangles.T] == np.sign(np.cross(b - a, c - a))).all()
+
+
 def test_voxels_past_16_bits_stay_exact_when_quantized(tmp_path):
     tiles = core.build(blocks(origin=(32_740, 0, 0)), tile_size=16)
     core.export(tiles, tmp_path, quantize=True)
@@ -189,6 +231,27 @@ def test_water_is_left_out_of_the_collision(tmp_path):
     assert glb["accessors"][glb["meshes"][1]["primitives"][0]["indices"]]["count"] == 6 * 2 * 3
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_collision_closes_what_is_solid_and_nothing_else(tmp_path, seed):
+    cells = np.random.default_rng(seed).choice([0, STONE, WATER, GLASS, FLOWER], (4, 16, 16))
+    terrain = core.VoxelTerrain(palette=blocks().palette)
+    terrain.write(cells.astype(np.uint16), origin=(-8, -8, -2))
+    core.export(core.build(terrain, tile_size=8, quality="draft"), tmp_path, format="godot")
+    found = set()
+    for path in tmp_path.glob("tiles/0_*.glb"):
+        for primitive in document(path)["meshes"][1]["primitives"]:
+            points = accessor(path, primitive["attributes"]["POSITION"])[:, [1, 2, 0]] * (1, -1, 1)
+            # Each is half a rectangle, with its corners as (z, y, x).
+            for a, b, c in points[accessor(path, primitive["indices"])].astype(int) + (2, 8, 8):
+                out = -np.sign(np.cross(b - a, c - a))
+                low, size = np.min([a, b, c], axis=0) - (out > 0), np.ptp([a, b, c], axis=0)
+                found |= {(*low + step, *out) for step in np.ndindex(*size + abs(out))}
+    solid = {*map(tuple, np.argwhere(np.isin(cells, (STONE, GLASS))))}
+    ways = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+    assert {(*cell, *way) for cell in solid for way in ways if (*cell + way,) not in solid} <= found
+    assert {face[:3] for face in found} <= solid
+
+
 def test_a_tile_of_water_alone_has_no_collision(tmp_path):
     terrain = blocks()
     terrain.write(np.full((3, 32, 32), WATER, np.uint16))
@@ -232,7 +295,9 @@ def test_formats_replace_each_other_and_repeat_their_bytes(tmp_path):
             result = core.export(tiles, folder, format=format)
         assert files(tmp_path / "same") == files(tmp_path / format)
         own = files(folder).items()
-        assert result["bytes"] == sum(len(data) for name, data in own if name[0] != ".")
+        assert result["bytes"] == sum(
+            len(data) for name, data in own if name.parts[0] != ".quadterra"
+        )
 
 
 @pytest.mark.parametrize("format", ["3dtiles", "quadlod"])

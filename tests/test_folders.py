@@ -43,6 +43,18 @@ def test_only_our_orphans_go_and_unchanged_files_are_not_rewritten(tmp_path):
     assert (tmp_path / "tiles/same").stat().st_ino == same
 
 
+@pytest.mark.parametrize("chunks", [[b"ab", b"c"], [b"ab"], [b"ab", b"cd"], [b"a", b"bd"], []])
+def test_content_in_chunks_is_written_if_it_differs(tmp_path, chunks):
+    inodes = []
+    for content in b"abc", [*map(memoryview, chunks)]:
+        with open_folder(tmp_path, "export") as folder:
+            folder.commit("entry", content)
+        inodes.append((tmp_path / "entry").stat().st_ino)
+    assert files(tmp_path) == {"entry": b"".join(chunks)}
+    assert folder.sizes == {"entry": len(b"".join(chunks))}
+    assert (inodes[0] == inodes[1]) == (b"".join(chunks) == b"abc")
+
+
 def test_a_damaged_file_of_ours_is_written_again(tmp_path):
     save(tmp_path, "old")
     (tmp_path / "tiles/same").write_text("cut")

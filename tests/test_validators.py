@@ -8,7 +8,7 @@ from conftest import require
 from export_samples import NASTY, blocks, hills, tiles_of
 from judging import validate
 from quadterra import core
-from quadterra.core.export import tiles3d
+from quadterra.core.export import pieces, tiles3d
 
 pytestmark = pytest.mark.outside
 
@@ -31,6 +31,11 @@ def test_3d_tiles_and_gltf(samples, tmp_path, monkeypatch):
             core.export(tiles, tmp_path / f"{name} {quantize}", quantize=quantize)
             core.export(tiles, tmp_path / f"{name} {quantize} glb", quantize=quantize, format="glb")
     core.export(samples["blocks"], tmp_path / "godot", format="godot")
+    monkeypatch.setattr(pieces, "VERTICES", 256)
+    for quantize in False, True:
+        core.export(
+            samples["blocks"], tmp_path / f"cut {quantize}", quantize=quantize, format="glb"
+        )
     monkeypatch.setattr(tiles3d, "MAX_UNSPLIT", 0)
     monkeypatch.setattr(tiles3d, "MAX_BRANCH", 3)
     core.export(tiles_of("hills", max_error=10), tmp_path / "split")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import QuadTerraError
-from ..folders import Folder, open_folder
+from ..folders import Content, Folder, open_folder
 from ..settings import BuildSettings, ExportSettings
 from ..steps import Steps, finish
 from ..terrain.base import Terrain
@@ -25,7 +25,7 @@ from .writing import PALETTE, Writing
 class Format(NamedTuple):
     label: str
     entry: str
-    write: Callable[[Writing], Steps[bytes]] | None
+    write: Callable[[Writing], Steps[Content]] | None
     """Adds the other files to the folder, and returns the entry file's content."""
     options: tuple[str, ...]
     """The members of `ExportSettings` that it uses."""

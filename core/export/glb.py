@@ -1,6 +1,7 @@
 """One .glb of the whole terrain: a depth, or the tiles for a viewpoint."""
 
 from ..errors import QuadTerraError
+from ..folders import Content
 from ..settings import ExportSettings
 from ..steps import Progress, Steps
 from ..tiles.choosing import Chooser
@@ -11,7 +12,7 @@ from .writing import Writing, printable
 ENTRY = "terrain.glb"
 
 
-def write(writing: Writing) -> Steps[bytes]:
+def write(writing: Writing) -> Steps[Content]:
     chosen = _chosen(writing.tiles, writing.settings)
     glb = Glb(writing.shadings, writing.settings.quantize)
     glb.document["scenes"][0]["name"] = printable(writing.tiles.name)
@@ -20,7 +21,7 @@ def write(writing: Writing) -> Steps[bytes]:
         glb.add(tile.label, writing.tiles, tile)
         writing.sizes[tile.key] += glb.length - before
         yield Progress("Writing", done, len(chosen))
-    return glb.to_bytes()
+    return glb.content()
 
 
 def _chosen(tiles: TileSet, settings: ExportSettings) -> list[Tile]:

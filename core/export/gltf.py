@@ -3,17 +3,20 @@
 import json
 import struct
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..errors import QuadTerraError
+from ..folders import Content
 from ..images import encode_image
 from ..materials.colors import to_linear, to_srgb
 from ..meshing.mesh import Mesh
 from ..meshing.parts import GROUND, Part, Shadings, swatch_pixels, swatch_side
 from ..terrain.voxels import VoxelTerrain
 from ..tiles.tileset import Texture, Tile, TileSet
+from .pieces import pieces
 
 COMPONENTS = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
 TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
@@ -24,11 +27,14 @@ MAX_BYTES = (1 << 32) - (1 << 28)
 
 
 class Glb:
-    """One file: add nodes, then take its bytes."""
+    """One file: add nodes, then take its content."""
 
-    def __init__(self, shadings: Shadings, quantize: bool = False, swatches: bool = False) -> None:
-        """With `swatches`, blocks take their colours from an image, not from their vertices."""
-        self.shadings, self.quantize, self.swatches = shadings, quantize, swatches
+    def __init__(self, shadings: Shadings, quantize: bool = False, for_godot: bool = False) -> None:
+        """Godot takes few primitives in a mesh, and one of its renderers darkens vertex colours.
+
+        For it, parts stay whole and blocks take their colours from an image.
+        """
+        self.shadings, self.quantize, self.for_godot = shadings, quantize, for_godot
         self.document: dict[str, Any] = {
             "asset": {"version": "2.0", "generator": "QuadTerra"},
             "scene": 0,
@@ -37,30 +43,50 @@ class Glb:
         self.length = 0
         """The bytes of the arrays and images so far."""
         self._chunks: list[bytes | memoryview] = []
+        self._facings: dict[bytes, dict[str, Any]] = {}
+        """The longest accessor so far that repeats each normal."""
 
     def add(
         self, name: str, tiles: TileSet, tile: Tile, images: Mapping[str, str] | None = None
-    ) -> None:
-        """`images` names files that hold the tile's textures, which then stay outside."""
+    ) -> dict[int, Part]:
+        """Returns what is drawn, by the accessor of its positions.
+
+        `images` names files that hold the tile's textures, which then stay outside.
+        """
         parts, textures = self.shadings.parts(tiles.mesh(tile)), images or tiles.textures(tile)
+        if not self.for_godot:
+            parts = [piece for part in parts for piece in pieces(part)]
         cell = _whole_cells(tiles, tile) if self.quantize else None
-        node = self._node(name, [self._primitive(part, textures, cell) for part in parts])
+        primitives = [self._primitive(part, textures, cell) for part in parts]
+        node = self._node(name, primitives)
         if cell is not None:
             node["scale"] = cell.tolist()
+        return {
+            p["attributes"]["POSITION"]: part for p, part in zip(primitives, parts, strict=True)
+        }
 
-    def add_shape(self, name: str, mesh: Mesh) -> None:
-        """Triangles without a look."""
-        attributes = {"POSITION": self._accessor(y_up(mesh.positions), bounded=True)}
-        self._node(name, [{"attributes": attributes, "indices": self._indices(mesh)}])
+    def add_shape(self, name: str, triangles: dict[int, np.ndarray], more: Mesh | None) -> None:
+        """Triangles without a look, if any: by the accessor of their positions, and a mesh."""
+        if more:
+            triangles = triangles | {
+                self._accessor(y_up(more.positions), bounded=True): more.triangles
+            }
+        primitives = [
+            {"attributes": {"POSITION": positions}, "indices": self._indices(positions, own)}
+            for positions, own in triangles.items()
+            if len(own)
+        ]
+        if primitives:
+            self._node(name, primitives)
 
-    def to_bytes(self) -> bytes:
+    def content(self) -> Content:
         buffers = {"buffers": [{"byteLength": self.length}]} if self.length else {}
         text = json.dumps(self.document | buffers, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 4)
         body = [struct.pack("<I4s", len(text), b"JSON"), text]
         if self.length:
             body += [struct.pack("<I4s", self.length, b"BIN"), *self._chunks]
-        return b"".join([struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, body))), *body])
+        return [struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, body))), *body]
 
     def _node(self, name: str, primitives: list[dict[str, Any]]) -> dict[str, Any]:
         node: dict[str, Any] = {"name": name}
@@ -83,12 +109,12 @@ class Glb:
             positions = np.rint(positions / cell).astype("<i2")
         attributes = {"POSITION": self._accessor(positions, bounded=True)}
         if mesh.normals is not None:
-            attributes["NORMAL"] = self._fractions(y_up(mesh.normals), "i1")
+            attributes["NORMAL"] = self._normals(mesh.normals)
         if textures and mesh.uvs is not None:
             attributes["TEXCOORD_0"] = self._fractions(mesh.uvs, "<u2")
             surface["baseColorTexture"] = self._texture(textures["color"])
         elif (indices := mesh.vertex_materials) is not None:
-            is_swatched = self.swatches and shading is not GROUND
+            is_swatched = self.for_godot and shading is not GROUND
             if not is_swatched:
                 attributes["COLOR_0"] = self._colors(indices, shading.transparent)
             if is_swatched or shading.emission:
@@ -109,15 +135,29 @@ class Glb:
             material["alphaMode"] = "BLEND"
         return {
             "attributes": attributes,
-            "indices": self._indices(mesh),
+            "indices": self._indices(attributes["POSITION"], mesh.triangles),
             "material": self._shared("materials", material),
             "extras": {"skirtTriangles": mesh.skirt_count},
         }
 
-    def _indices(self, mesh: Mesh) -> int:
+    def _indices(self, positions: int, triangles: np.ndarray) -> int:
         # The largest index of a type restarts a strip.
-        indices = mesh.triangles.astype("<u2" if len(mesh.positions) < 65536 else "<u4")
+        is_short = self.document["accessors"][positions]["count"] < 65536
+        indices = triangles.astype("<u2" if is_short else "<u4")
         return self._accessor(indices.reshape(-1, 1), target=INDICES)
+
+    def _normals(self, normals: np.ndarray) -> int:
+        """Pieces that face alike share their bytes. Without normals, CesiumJS would not shade."""
+        if normals.strides[0]:
+            return self._fractions(y_up(normals), "i1")
+        known = self._facings.get(normals[0].tobytes())
+        if known and known["count"] >= len(normals):
+            return self._append("accessors", known | {"count": len(normals)})
+        index = self._fractions(y_up(normals[:1]).repeat(len(normals), axis=0), "i1")
+        self._facings[normals[0].tobytes()] = self.document["accessors"][index]
+        view = self.document["bufferViews"][-1]
+        view["byteStride"] = view["byteLength"] // len(normals)
+        return index
 
     def _fractions(self, values: np.ndarray, small: str) -> int:
         """Values from -1 to 1, in the integer type `small` when quantizing."""
@@ -128,9 +168,7 @@ class Glb:
         return self._accessor(np.rint(values * np.iinfo(small).max).astype(small), normalized=True)
 
     def _colors(self, materials: np.ndarray, transparent: bool) -> int:
-        srgb = self.shadings.colors[: int(materials.max()) + 1]
-        linear = np.c_[to_linear(srgb[:, :3]), srgb[:, 3] if transparent else np.ones(len(srgb))]
-        colors = (linear * 65535).round().astype("<u2").take(materials, axis=0)
+        colors = _linear_colors(self.shadings, transparent).take(materials, axis=0)
         return self._accessor(colors, normalized=True)
 
     def _glow(self, used: np.ndarray, most: float) -> dict[str, Any]:
@@ -149,8 +187,9 @@ class Glb:
         used, texels = np.flatnonzero(present), np.cumsum(present) - 1
         side = swatch_side(len(used))
         places = (np.c_[texels % side, texels // side] + 0.5) / side
-        accessor = self._fractions(places.astype("<f4").take(indices, axis=0), "<u2")
-        return used, accessor
+        # Plain glTF has these in 16 bits too.
+        fractions = np.rint(places * 65535).astype("<u2").take(indices, axis=0)
+        return used, self._accessor(fractions, normalized=True)
 
     def _swatch_image(self, srgb: np.ndarray) -> dict[str, int]:
         return self._texture(Texture(encode_image(swatch_pixels(srgb), "png"), "png"), smooth=False)
@@ -184,8 +223,8 @@ class Glb:
             **extra,
         }
         if bounded:
-            accessor["min"] = [axis.min().item() for axis in values.T]
-            accessor["max"] = [axis.max().item() for axis in values.T]
+            axes = np.ascontiguousarray(values.T)
+            accessor |= {"min": axes.min(axis=1).tolist(), "max": axes.max(axis=1).tolist()}
         return self._append("accessors", accessor)
 
     def _view(self, data: bytes | memoryview, **extra: int) -> int:
@@ -205,6 +244,13 @@ class Glb:
     def _shared(self, table: str, entry: Any) -> int:
         entries = self.document.get(table, [])
         return entries.index(entry) if entry in entries else self._append(table, entry)
+
+
+@lru_cache(2)
+def _linear_colors(shadings: Shadings, transparent: bool) -> np.ndarray:
+    srgb = shadings.colors
+    linear = np.c_[to_linear(srgb[:, :3]), srgb[:, 3] if transparent else np.ones(len(srgb))]
+    return (linear * 65535).round().astype("<u2")
 
 
 def _whole_cells(tiles: TileSet, tile: Tile) -> np.ndarray | None:

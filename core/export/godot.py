@@ -53,12 +53,12 @@ def write(writing: Writing) -> Steps[bytes]:
         name, file = f"Tile_{tile.label}", f"tiles/{tile.label}.glb"
         coarser |= dict.fromkeys(tile.children, name if tile.triangle_count else coarser[tile.key])
         if tile.triangle_count:
-            # Its Compatibility renderer shows vertex colours too dark.
-            glb = Glb(writing.shadings, swatches=True)
-            glb.add("Mesh", tiles, tile, _images(writing, tile))
-            if not tile.children and (shape := collider.mesh(tile)):
-                glb.add_shape("Collision-colonly", shape)
-            writing.replace(tile, file, glb.to_bytes())
+            glb = Glb(writing.shadings, for_godot=True)
+            parts = glb.add("Mesh", tiles, tile, _images(writing, tile))
+            if not tile.children:
+                drawn = {positions: collider.solid(tile, part) for positions, part in parts.items()}
+                glb.add_shape("Collision-colonly", drawn, collider.hidden(tile))
+            writing.replace(tile, file, glb.content())
             writing.folder.hand_over(f"{file}.import", MESH_SETTINGS)
             resources.append(f'[ext_resource type="PackedScene" path="{file}" id="{name}"]')
             nodes += _nodes(writing, tile, name, coarser[tile.key])

@@ -4,6 +4,7 @@ import json
 import math
 from pathlib import Path
 
+from ..folders import Content
 from ..steps import Steps
 from ..tiles.choosing import square_box, switch_box
 from ..tiles.tileset import Box, Tile
@@ -33,7 +34,7 @@ def write(writing: Writing) -> Steps[bytes]:
     return HEADER + proto + scene.encode()
 
 
-def _geometry(writing: Writing, tile: Tile) -> bytes:
+def _geometry(writing: Writing, tile: Tile) -> Content:
     tiles = writing.tiles
     color = tiles.textures(tile).get("color")
     lit = color and sunlit(writing, tile, color)
@@ -45,7 +46,7 @@ def _geometry(writing: Writing, tile: Tile) -> bytes:
     )
     start = f"Group {{\nbboxCenter {vector(tile.box.centre)}\nbboxSize {vector(tile.box.size)}\n"
     start += f"children [ WorldInfo {{ info {vrml.info(writing, tile)} }}\n"
-    return b"".join([HEADER, start.encode(), *shapes, b"]\n}\n"])
+    return [HEADER, start.encode(), *shapes, b"]\n}\n"]
 
 
 def _quad(writing: Writing, tile: Tile, names: dict[Node, str], folder: str) -> str:

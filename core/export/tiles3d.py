@@ -31,7 +31,7 @@ def write(writing: Writing) -> Steps[bytes]:
         if tile.triangle_count:
             glb = Glb(writing.shadings, writing.settings.quantize)
             glb.add(tile.label, tiles, tile)
-            node["content"] = {"uri": writing.add(tile, "glb", glb.to_bytes())}
+            node["content"] = {"uri": writing.add(tile, "glb", glb.content())}
         if tile.children:
             node["children"] = [nodes.pop(key) for key in tile.children]
         counts[tile.key] = 1 + sum(counts[key] for key in tile.children)

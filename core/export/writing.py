@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ..folders import Folder
+from ..folders import Content, Folder, chunks_of
 from ..meshing.parts import Shadings
 from ..settings import ExportSettings
 from ..steps import Progress
@@ -47,17 +47,20 @@ class Writing:
         for done, tile in enumerate(reversed(list(self.tiles)), 1):
             yield tile, Progress("Writing", done, len(self.tiles))
 
-    def add(self, tile: Tile, suffix: str, data: bytes) -> str:
+    def add(self, tile: Tile, suffix: str, data: Content) -> str:
         """Write a file into tiles/ and return its name there, which follows from its content."""
-        name = f"{tile.label}.{hashlib.sha256(data).hexdigest()[:12]}.{suffix}"
+        digest = hashlib.sha256()
+        for chunk in chunks_of(data):
+            digest.update(chunk)
+        name = f"{tile.label}.{digest.hexdigest()[:12]}.{suffix}"
         self.folder.add(f"tiles/{name}", data)
-        self.sizes[tile.key] += len(data)
+        self.sizes[tile.key] += self.folder.sizes[f"tiles/{name}"]
         return name
 
-    def replace(self, tile: Tile, name: str, data: bytes) -> None:
+    def replace(self, tile: Tile, name: str, data: Content) -> None:
         """Write a file under a name that stays, as engines need."""
         self.folder.replace(name, data)
-        self.sizes[tile.key] += len(data)
+        self.sizes[tile.key] += self.folder.sizes[name]
 
     def about(self) -> dict[str, Any]:
         """What reading the export back needs to know, beyond its tiles."""

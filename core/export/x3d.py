@@ -46,9 +46,7 @@ def write(writing: Writing) -> Steps[bytes]:
         geometry = _geometry(writing, tile)
         if tile.children:
             geometry = _switch(writing, tile, geometry, names)
-        names[tile.key] = writing.add(
-            tile, "x3d", b"".join([_START.encode(), *geometry, _END.encode()])
-        )
+        names[tile.key] = writing.add(tile, "x3d", [_START.encode(), *geometry, _END.encode()])
         yield progress
 
     root = writing.tiles.root
