@@ -1,16 +1,9 @@
 """FBX for Unity and Unreal: a file per LOD chain, written by Blender's exporter."""
 
 import json
-import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, redirect_stdout
+from collections import defaultdict
+from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import datetime
-from functools import partial
-from hashlib import sha256
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 from typing import Any
 
 import bpy
@@ -18,18 +11,15 @@ import numpy as np
 
 from ..core.export import FORMATS
 from ..core.export.chains import Chain, chains
+from ..core.export.gltf import y_up
 from ..core.export.writing import Writing
 from ..core.images import decode_image, encode_image
-from ..core.meshing.parts import Part, swatch_pixels, swatch_side
+from ..core.meshing.parts import GROUND, Part, swatch_pixels, swatch_side
 from ..core.steps import Progress, Steps
 from ..core.tiles.tileset import Tile
 from .arrays import fill_mesh
+from .fbx_exporter import ENGINES, Geometry, exported
 
-ENGINES: dict[str, dict[str, Any]] = {
-    # Metres with y up, and centimetres with z up.
-    "unity": {"axis_forward": "-Z", "axis_up": "Y", "apply_scale_options": "FBX_SCALE_ALL"},
-    "unreal": {"axis_forward": "Y", "axis_up": "Z", "apply_scale_options": "FBX_SCALE_NONE"},
-}
 SWATCH = 4
 """The texels along each colour of the palette's image: engines compress in blocks of this size."""
 
@@ -49,7 +39,8 @@ def write(writing: Writing) -> Steps[bytes]:
         name = f"Tile_{chain.tile.label}"
         with closing(_Maker(writing)) as maker:
             objects = maker.objects(name, chain)
-            writing.replace(chain.tile, f"tiles/{name}.fbx", _exported(objects, settings.engine))
+            content = exported(objects, maker.geometries, ENGINES[settings.engine])
+        writing.replace(chain.tile, f"tiles/{name}.fbx", content)
         lods = chain.describe(settings.screen_error)
         listed.append({"file": f"tiles/{name}.fbx", "traits": chain.tile.traits, "lods": lods})
         yield Progress("Writing", done, len(found))
@@ -64,6 +55,7 @@ class _Maker:
     writing: Writing
     made: dict[tuple[str, str], Any] = field(default_factory=dict)
     """Data-blocks, by their kind and the name they were meant to have."""
+    geometries: dict[Any, Geometry] = field(default_factory=dict)
 
     def close(self) -> None:
         bpy.data.batch_remove(list(self.made.values()))
@@ -89,38 +81,53 @@ class _Maker:
         return [group, *objects]
 
     def _mesh(self, name: str, level: list[Tile]) -> Any:
+        """A stand-in, with a flat triangle for each material."""
         writing, mesh = self.writing, self._new("meshes", name)
-        positions, normals, faces, uvs, slots = [], [], [], [], []
+        geometry = self.geometries[mesh] = defaultdict(list)
         for tile in level:
             for part in writing.shadings.parts(writing.tiles.mesh(tile)):
                 material = self._material(tile, part)
                 if material.name not in mesh.materials:
                     mesh.materials.append(material)
-                slots.append(np.full(len(part.mesh.triangles), mesh.materials.find(material.name)))
-                faces.append(part.mesh.triangles + sum(map(len, positions)))
-                positions.append(part.mesh.positions)
-                normals.append(part.mesh.normals)
-                uvs.append(self._uvs(part))
-        if faces:
-            fill_mesh(
-                mesh,
-                np.vstack(positions),
-                np.vstack(faces),
-                normals=np.vstack(normals) if writing.tiles.kind == "heights" else None,
-                uvs=np.vstack(uvs),
-                slots=np.concatenate(slots),
-            )
+                self._extend(geometry, part, mesh.materials.find(material.name))
+        count = len(mesh.materials)
+        if count == 1:  # The exporter then writes one index for all faces.
+            del geometry[b"Materials"]
+        corners, faces = np.tile(np.eye(3), (count, 1)), np.arange(3 * count).reshape(-1, 3)
+        fill_mesh(mesh, corners, faces, uvs=corners[:, :2], slots=np.arange(count))
         return mesh
 
-    def _uvs(self, part: Part) -> np.ndarray:
-        """(corners, 2). Engines' own shaders ignore vertex colours, so faces point at swatches."""
+    def _extend(self, geometry: dict[bytes, list[np.ndarray]], part: Part, slot: int) -> None:
+        def append(name: bytes, values: np.ndarray) -> np.int32:
+            """Returns the index of the first row."""
+            geometry[name].append(np.ascontiguousarray(values, np.float64))
+            return np.int32(sum(map(len, geometry[name])) - len(values))
+
+        mesh, engine = part.mesh, ENGINES[self.writing.settings.engine]
+        turned = y_up if engine.up == "Y" else np.asarray
+        corners = mesh.triangles + append(b"Vertices", turned(mesh.positions))
+        geometry[b"Vertices"][-1] *= engine.units_per_metre
+        corners[:, 2] ^= -1  # This marks a face's last corner.
+        geometry[b"PolygonVertexIndex"].append(corners)
+        geometry[b"Materials"].append(np.full(len(corners), slot, np.int32))
+        normals, indices = _normals(part)
+        geometry[b"NormalsIndex"].append(indices + append(b"Normals", turned(normals)))
+        uvs, indices = self._uvs(part)
+        geometry[b"UVIndex"].append(indices + append(b"UV", uvs))
+
+    def _uvs(self, part: Part) -> tuple[np.ndarray, np.ndarray]:
+        """Places in the image, and each corner's index among them.
+
+        Engines' own shaders ignore vertex colours, so faces point at swatches.
+        """
         mesh, side = part.mesh, swatch_side(len(self.writing.shadings.colors))
         if mesh.uvs is not None:
-            return abs(mesh.uvs - (0, 1)).take(mesh.triangles.ravel(), axis=0)
-        indices = np.zeros(len(mesh.triangles), np.intp)
+            return abs(mesh.uvs - (0, 1)), mesh.triangles
+        indices = np.zeros(len(mesh.triangles), np.uint16)
         if mesh.vertex_materials is not None:
-            indices += mesh.vertex_materials.take(mesh.triangles[:, 0])
-        return ((np.c_[indices % side, indices // side] + 0.5) / side).repeat(3, axis=0)
+            indices = mesh.vertex_materials.take(mesh.triangles[:, 0])
+        rows, columns = np.divmod(np.arange(int(indices.max()) + 1), side)
+        return (np.c_[columns, rows] + 0.5) / side, indices.astype(np.int32).repeat(3)
 
     def _material(self, tile: Tile, part: Part) -> Any:
         from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
@@ -170,58 +177,12 @@ class _Maker:
         return self._new("images", name, 1, 1)
 
 
-def _exported(objects: list[Any], engine: str) -> bytes:
-    from bpy_extras.io_utils import axis_conversion
-
-    axes = ENGINES[engine]
-    turn = axis_conversion(to_forward=axes["axis_forward"], to_up=axes["axis_up"])
-    with _repeatable_exporter() as exporter, TemporaryDirectory() as folder:
-        path = Path(folder, "chain.fbx")
-        exporter.save_single(
-            SimpleNamespace(report=lambda *_: None),
-            bpy.context.scene,
-            bpy.context.evaluated_depsgraph_get(),
-            str(path),
-            context_objects=objects,
-            global_matrix=turn.to_4x4(),
-            bake_space_transform=True,
-            use_mesh_modifiers=False,
-            use_mesh_edges=False,
-            use_tspace=False,
-            bake_anim=False,
-            **axes,
-        )
-        return path.read_bytes()
-
-
-@contextmanager
-def _repeatable_exporter() -> Iterator[Any]:
-    """Blender's exporter, without what changes from run to run.
-
-    That is the time, random ids, full paths, and the .001 on names that the user's file has too.
-    """
-    from unittest.mock import patch
-
-    from io_scene_fbx import export_fbx_bin, fbx_utils  # pyright: ignore[reportMissingImports]
-
-    plain = partial(re.sub, r"\.\d{3,}", "")
-    ids = {
-        "hash": lambda key: int.from_bytes(sha256(plain(repr(key)).encode()).digest()[:7]),
-        "_keys_to_uuids": {},
-        "_uuids_to_keys": {},
-    }
-    elements = {
-        "fbx_header_elements": partial(
-            export_fbx_bin.fbx_header_elements, time=datetime(2000, 1, 1)
-        ),
-        "fbx_name_class": lambda name, kind: fbx_utils.fbx_name_class(
-            plain(name.decode()).encode(), kind
-        ),
-        "_gen_vid_path": lambda image, _: [plain(image.name)] * 2,
-    }
-    with (
-        redirect_stdout(None),
-        patch.multiple(fbx_utils, create=True, **ids),
-        patch.multiple(export_fbx_bin, **elements),
-    ):
-        yield export_fbx_bin
+def _normals(part: Part) -> tuple[np.ndarray, np.ndarray]:
+    """Normals, and each corner's index among them. Blocks have only six."""
+    mesh = part.mesh
+    assert mesh.normals is not None
+    if part.shading is GROUND:
+        return mesh.normals, mesh.triangles
+    codes = mesh.normals.take(mesh.triangles[:, 0], axis=0) @ np.float32([1, 2, 3])
+    indices = (codes + 2 + (codes < 0)).astype(np.int32)
+    return np.vstack([0 - np.eye(3)[::-1], np.eye(3)]), indices.repeat(3)

@@ -68,7 +68,12 @@ def test_each_level_of_a_chain_is_its_tiles_in_place(tmp_path, engine):
         turn = np.array(one.matrix_world.to_quaternion().to_matrix())
         given = np.vstack([mesh.normals[mesh.surface.ravel()] for mesh in meshes[:1]])
         assert np.median(abs(normals[: len(given)] @ turn.T - given)) < 1e-3
-        assert len(one.data.materials) == len(level)
+        slots = np.arange(len(level)).repeat([len(mesh.triangles) for mesh in meshes])
+        assert [face.material_index for face in one.data.polygons] == slots.tolist()
+        names = [f"ground_{tile.label}" for tile in level]
+        assert [material.name for material in one.data.materials] == names
+        uvs = np.vstack([mesh.uvs[mesh.triangles.ravel()] for mesh in meshes])
+        np.testing.assert_allclose(arrays.uvs_of(one.data), uvs * (1, -1) + (0, 1), atol=1e-6)
     nodes = [node for material in bpy.data.materials for node in material.node_tree.nodes]
     assert "REPEAT" not in {node.extension for node in nodes if node.type == "TEX_IMAGE"}
     assert all(image.size[0] > 1 for image in bpy.data.images) and len(bpy.data.images) > 2
@@ -109,6 +114,14 @@ def test_blocks_show_their_colours(tmp_path):
     image = np.asarray(Image.open(tmp_path / "tiles" / "palette.png"))
     u, v = (arrays.uvs_of(one.data)[::3] * len(image)).astype(int).T
     mesh = tiles.mesh(tiles.root)
+    a, b, c = corners(one).transpose(1, 0, 2)
+    facing = np.sign(np.cross(b - a, c - a).round(3)).repeat(3, axis=0)
+    turn = np.array(one.matrix_world.to_quaternion().to_matrix())
+    normals = np.array([loop.vector for loop in one.data.corner_normals]) @ turn.T
+    np.testing.assert_allclose(normals, facing, atol=1e-3)
+    names = np.array([material.name for material in one.data.materials])
+    shadings = names[[face.material_index for face in one.data.polygons]]
+    assert (np.char.endswith(shadings, "transparent") == (image[::-1][v, u, 3] < 255)).all()
 
     def faces(triangles, colors):
         return sorted(np.c_[triangles.reshape(-1, 9).round(), colors].tolist())
