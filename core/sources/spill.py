@@ -29,8 +29,7 @@ class Spill:
         for node in list(nodes):
             region = regions.entries[node]
             if isinstance(region, Region):
-                parts = [*region.trees.values(), *region.arrays.values()]
-                self._resident += sum(part.nbytes for part in parts)
+                self._resident += region.nbytes
                 if self._resident > RESIDENT_BYTES:
                     regions[node] = LazyRegion(
                         _Spilled(self, region), region.leaves, region.summary

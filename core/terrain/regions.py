@@ -3,7 +3,7 @@
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from ..tree.quadtree import MAX_LEVEL
 
 MAX_REGION_LEVEL = 20
 CACHED_BYTES = 192 << 20
+RECENT_REGIONS, RECENT_BYTES = 32, 96 << 20
 CHUNKS = REGION_SIZE >> CHUNK_LEVEL
 _FULL_ROW = (1 << CHUNKS) - 1
 SQUARE = REGION_SIZE, REGION_SIZE
@@ -40,6 +41,10 @@ class Region:
     @property
     def leaves(self) -> dict[str, int]:
         return {name: tree.leaf_count for name, tree in self.trees.items()}
+
+    @cached_property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in (*self.trees.values(), *self.arrays.values()))
 
     @cached_property
     def summary(self) -> Summary:
@@ -299,6 +304,17 @@ def _mark_chunks(occupied: np.ndarray, tree: QuadTree) -> None:
             squares[y[held] >> up, :, x[held] >> up, :] = True
 
 
-@lru_cache(maxsize=32)
+_recent: dict[LazyRegion, Region] = {}
+
+
 def _read(entry: LazyRegion) -> Region:
-    return entry.read()
+    """The last few stay in memory: at least the four that can meet under one window."""
+    if region := _recent.pop(entry, None):
+        _recent[entry] = region
+        return region
+    region = _recent[entry] = entry.read()
+    while len(_recent) > RECENT_REGIONS or (
+        len(_recent) > 4 and sum(kept.nbytes for kept in _recent.values()) > RECENT_BYTES
+    ):
+        del _recent[next(iter(_recent))]
+    return region

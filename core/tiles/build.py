@@ -25,7 +25,8 @@ from .store import Store
 from .tileset import TileSet, nested
 from .voxels import tile_palette, tile_voxels
 
-MAX_DEFAULT_WORKERS = 8
+MAX_DEFAULT_WORKERS = {"heights": 8, "voxels": 3}
+"""A worker needs about 200 MB for a tile of a Minecraft world."""
 LARGE_JOBS = {"draft": 4_000_000, "compact": 400_000}
 """From this many samples on, starting workers pays."""
 
@@ -61,7 +62,8 @@ def build_steps(
     transform = globe.transform if globe else None
 
     with _executor(terrain, settings) as (executor, count):
-        runner = Runner({} if store is None else store, executor, backlog=4 * count)
+        backlog = count * (4 if terrain.kind == "heights" else 2)
+        runner = Runner({} if store is None else store, executor, backlog)
         if isinstance(terrain, HeightTerrain):
             if settings.detail_mask:
                 yield from apply_mask(terrain, settings.detail_mask)
@@ -106,7 +108,7 @@ def _executor(terrain: Terrain, settings: BuildSettings) -> Iterator[tuple[Execu
     if count is None:
         samples = min(len(terrain.regions) << 18, np.prod(terrain.bounds.shape, dtype=float))
         large = samples * (1 if terrain.kind == "heights" else 4) >= LARGE_JOBS[settings.quality]
-        count = min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS) if large else 1
+        count = min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS[terrain.kind]) if large else 1
     if settings.scheduler:
         from ..cluster import cluster_executor
 
