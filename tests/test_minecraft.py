@@ -1,5 +1,6 @@
 import gzip
 import pickle
+import weakref
 import zlib
 from io import BytesIO
 
@@ -8,8 +9,10 @@ import numpy as np
 import pytest
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.sources import load, spill
+from quadterra.core.terrain import regions
 from quadterra.core.terrain.fidelity import Fidelity
 from quadterra.core.terrain.regions import LazyRegion
+from quadterra.core.tiles.runner import digest
 from quadterra.core.tree import Rect
 from voxel_samples import game_chunk, nbt_bytes, region, rgb, saved, voxels_of
 
@@ -114,6 +117,33 @@ def test_a_large_world_waits_in_a_scratch_file(world, monkeypatch):
     terrain = load(world)
     assert all(isinstance(entry, LazyRegion) for entry in terrain.regions.entries.values())
     assert voxels_of(terrain) == voxels_of(pickle.loads(pickle.dumps(terrain))) == expected
+
+
+def test_workers_read_the_same_arrays(tmp_path):
+    names = ["minecraft:air", *(f"mod:b{n}" for n in range(400))]
+    for x in range(3):
+        random = np.random.default_rng(x)
+        sections = {0: (random.permutation(names)[:200], random.integers(0, 200, FULL.shape))}
+        saved(tmp_path / f"r.{x}.0.mca", region({(0, 0): game_chunk(0, 0, sections)}))
+    saved(tmp_path / "r.3.0.mca", b"")
+    one, two = (load(tmp_path, workers=count) for count in (1, 2))
+    assert (one.palette, one.notices, one.bounds) == (two.palette, two.notices, two.bounds)
+    assert voxels_of(one) == voxels_of(two)
+    for node, own in one.regions.items():
+        assert digest(own.arrays) == digest(two.regions[node].arrays)
+
+    saved(tmp_path / "r.3.0.mca", b"short")
+    with pytest.raises(QuadTerraError, match=r"r\.3\.0\.mca: .*cut short"):
+        load(tmp_path, workers=2)
+
+
+def test_only_a_few_large_regions_are_kept_after_reading(world, monkeypatch):
+    for x in range(1, 5):
+        saved(world / f"region/r.{x}.0.mca", region({(0, 0): game_chunk(0, 0, STONE)}))
+    monkeypatch.setattr(spill, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr(regions, "RECENT_BYTES", 0)
+    read = [weakref.ref(own) for own in load(world).regions.values()]
+    assert [bool(own()) for own in read] == [False] * 3 + [True] * 4
 
 
 def test_similar_blocks_merge_on_request(tmp_path):

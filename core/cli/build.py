@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> Report:
     exporting = settings_of(ExportSettings, arguments)
     check_format(exporting)
     check_folder(arguments.out, "export")
-    terrain = with_progress(load_steps(arguments.sources, reading))
+    terrain = with_progress(load_steps(arguments.sources, reading, building.workers))
     result = with_progress(build_and_export_steps(terrain, arguments.out, building, exporting))
 
     rows = [

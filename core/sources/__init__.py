@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import QuadTerraError
-from ..settings import ReadSettings
+from ..settings import BuildSettings, ReadSettings
 from ..steps import Steps, finish
 from ..terrain.base import Terrain
 from ..terrain.heights import HeightTerrain
@@ -24,17 +25,25 @@ READERS: list[tuple[Callable[[Path], bool], Reader]] = [
 ]
 
 
-def load(*sources: str | os.PathLike[str], **settings: Any) -> Terrain:
-    """Read files or folders into one terrain. Keywords are those of `ReadSettings`."""
-    return finish(load_steps(sources, ReadSettings.of(**settings)))
+def load(*sources: str | os.PathLike[str], workers: int | None = None, **settings: Any) -> Terrain:
+    """Read files or folders into one terrain. Keywords are those of `ReadSettings`.
+
+    `workers` is as for a build, and serves the regions of a Minecraft world.
+    """
+    workers = BuildSettings(workers=workers).workers
+    return finish(load_steps(sources, ReadSettings.of(**settings), workers))
 
 
-def load_steps(sources: Sequence[str | os.PathLike[str]], settings: ReadSettings) -> Steps[Terrain]:
+def load_steps(
+    sources: Sequence[str | os.PathLike[str]], settings: ReadSettings, workers: int | None = None
+) -> Steps[Terrain]:
     paths = paths_of(sources)
     first, *others = map(reader_of, paths)
     for path, reader in zip(paths[1:], others, strict=True):
         if reader is not first:
             raise QuadTerraError(f"{paths[0].name} and {path.name} are different kinds of source")
+    if first is voxel_reading.read:
+        first = partial(voxel_reading.read, workers=workers)
     terrain = yield from first(paths, settings)
     if settings.blocky and isinstance(terrain, HeightTerrain):
         terrain = yield from blocky_steps(terrain, cell_height=settings.block_height)
@@ -62,5 +71,5 @@ def reader_of(path: Path) -> Reader:
     for takes, read in READERS:
         if takes(path):
             return read
-    suffixes = ", ".join([*rasters.SUFFIXES, *voxels.SUFFIXES])
+    suffixes = ", ".join(dict.fromkeys([*rasters.SUFFIXES, *voxels.SUFFIXES]))
     raise QuadTerraError(f"{path.name} is of no known format", f"one of {suffixes}")

@@ -11,6 +11,8 @@ from .voxel_runs import BITS, EAST, MASK, NORTH, Z_BIAS, Runs, firsts, spans
 # A column is a list of changes of material, bottom to top. Column 0 is the empty one.
 _PER_COLUMN = {"counts": np.uint8, "floors": np.int16, "hashes": np.uint64}
 _PER_CHANGE = {"rises": np.uint8, "materials": np.uint8}
+_BATCH = 1 << 16
+"""The changes that are hashed at once, which fit the cache."""
 
 BLANK = Region(
     {name: QuadTree(REGION_LEVEL, np.uint8) for name in ("voxels", "fidelity")},
@@ -64,6 +66,17 @@ class Columns:
         present[ids] = True
         return np.flatnonzero(present), (np.cumsum(present) - 1)[ids]
 
+    def renumbered(self, table: np.ndarray) -> Region:
+        """The region with `table[m]` for each material m. No two may become one, and 0 stays."""
+        materials = _extended(BLANK.arrays["materials"], table[self.table["materials"]])
+        ids, hashes = np.arange(len(self.table["counts"])), [BLANK.arrays["hashes"]]
+        for part in np.array_split(ids[1:], len(materials) // _BATCH + 1):
+            keys, values = self.runs(part)
+            starts = np.flatnonzero(firsts(keys >> BITS))
+            hashes.append(_hashes(Runs(keys, table[values]), starts))
+        changed = {"materials": materials, "hashes": np.concatenate(hashes)}
+        return Region(self.region.trees, {**self.table, **changed})
+
     def replaced(
         self,
         places: np.ndarray,
@@ -84,7 +97,7 @@ class Columns:
         numbers, z = runs.keys >> BITS, runs.keys & MASK
         starts = np.flatnonzero(firsts(numbers))
         counts = np.diff(starts, append=len(z))
-        hashes = np.add.reduceat(_mixed(z << 16 | runs.values), starts)
+        hashes = _hashes(runs, starts)
 
         # Old columns go first, so that they keep their ids.
         old = self.table["hashes"]
@@ -153,6 +166,11 @@ def by_place(runs: Runs) -> Runs:
 def numbered(count: int) -> np.ndarray:
     """The keys at z = 0 of the columns 0 to count - 1."""
     return (np.arange(count, dtype=np.int64) << BITS) + Z_BIAS
+
+
+def _hashes(runs: Runs, starts: np.ndarray) -> np.ndarray:
+    """One for each column, given where its changes start."""
+    return np.add.reduceat(_mixed((runs.keys & MASK) << 16 | runs.values), starts)
 
 
 def _mixed(values: np.ndarray) -> np.ndarray:

@@ -29,6 +29,11 @@ class BlockPalette:
         }
         return np.array([rows[biomes.biome(biome)] for biome in biome_names])
 
+    def merge(self, other: "BlockPalette") -> np.ndarray:
+        """Take in what another reader met. Returns the index here for each of its own."""
+        self._unknown |= other._unknown
+        return np.array([0, *map(self._add, other.palette)], np.uint16)
+
     def notices(self) -> list[str]:
         if not self._unknown:
             return []
@@ -40,15 +45,15 @@ class BlockPalette:
         key = name, biome if blocks.is_tinted(name) else ""
         if key not in self._by_block:
             block = name if ":" in name else f"minecraft:{name}"
-            material = blocks.block_material(block, biome)
-            if material not in self._by_material:
-                self._by_material[material] = self._add(material)
-            self._by_block[key] = self._by_material[material]
+            self._by_block[key] = self._add(blocks.block_material(block, biome))
             if not blocks.is_known(block):
                 self._unknown.add(block if block.isprintable() else ascii(block))
         return self._by_block[key]
 
     def _add(self, material: Material) -> int:
-        if self._similarity < 1 or material.is_empty:
-            return self.palette.add(material, self._similarity)
-        return self.palette.push(material)
+        if material not in self._by_material:
+            if self._similarity < 1 or material.is_empty:
+                self._by_material[material] = self.palette.add(material, self._similarity)
+            else:
+                self._by_material[material] = self.palette.push(material)
+        return self._by_material[material]

@@ -41,13 +41,13 @@ def region_files(path: Path) -> list[Path]:
     for inner in "dimensions/minecraft/overworld/region", "region", ".":
         if files := sorted((folder / inner).glob("[!.]*.mca")):
             # The game passes over backups such as "r.0.0 copy.mca".
-            return [file for file in files if _named_region(file)] or files
+            return [file for file in files if named_region(file)] or files
     return []
 
 
 def is_wanted(path: Path, settings: ReadSettings) -> bool:
     """False if the file's name shows that it lies outside the crop."""
-    region = _named_region(path)
+    region = named_region(path)
     return not region or not _square(*region, 512).overlap(_crop(settings)).is_empty
 
 
@@ -57,7 +57,7 @@ def read_chunks(
     """The chunks of a region file within the crop, each with its place in the file's table."""
     if not path.stat().st_size:
         return  # The game leaves empty files where it only looked.
-    crop, region = _crop(settings), _named_region(path)
+    crop, region = _crop(settings), named_region(path)
     low, high = sorted(settings.crop_height or (-_WORLD_EDGE, _WORLD_EDGE))
     with path.open("rb") as file:
         table = Cursor(file.read(2 * _SECTOR))
@@ -83,7 +83,7 @@ def read_chunks(
                 yield slot, (cells, (kept.x0, -kept.y1, bottom), fidelity)
 
 
-def _named_region(path: Path) -> tuple[int, int] | None:
+def named_region(path: Path) -> tuple[int, int] | None:
     match = re.fullmatch(r"r\.(-?\d+)\.(-?\d+)\.mca", path.name)
     return (int(match[1]), int(match[2])) if match else None
 

@@ -12,11 +12,10 @@ from ...terrain.base import Terrain
 from ...terrain.fidelity import Fidelity
 from ...terrain.voxels import VoxelTerrain
 from ...tree import REGION_LEVEL, REGION_SIZE, Rect
-from ..spill import Spill
 from . import SUFFIXES, grids, minecraft, qubicle, schematic, vox
 from .binary import reading
-from .block_palette import BlockPalette
 from .model import Model, Points
+from .world import read_worlds
 
 MAX_MODEL_REGIONS = 1024
 
@@ -41,7 +40,9 @@ def takes(path: Path) -> bool:
     return grids.holds_voxels(path) if suffix == ".npy" else suffix in SUFFIXES
 
 
-def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
+def read(
+    paths: Sequence[Path], settings: ReadSettings, workers: int | None = None
+) -> Steps[Terrain]:
     """Minecraft regions come first, then the other files in order. A later voxel wins."""
     size = settings.cell_size or 1.0
     terrain = VoxelTerrain(name=_name(paths[0]), cell_size=(size, size))
@@ -51,7 +52,7 @@ def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
     if cropped and not worlds:
         raise QuadTerraError(f"{paths[0].name} cannot be cropped", "a Minecraft world or region")
 
-    yield from _read_worlds(worlds, settings, terrain)
+    yield from read_worlds(worlds, settings, terrain, workers)
     # A model must show in a world, even in its finished chunks.
     fidelity = Fidelity.SERVER if worlds else Fidelity.SURFACE
     for path in models:
@@ -76,28 +77,6 @@ def _name(path: Path) -> str:
     return (
         path.parent.name if path.name == "level.dat" else path.name if path.is_dir() else path.stem
     )
-
-
-def _read_worlds(paths: list[Path], settings: ReadSettings, terrain: VoxelTerrain) -> Steps[None]:
-    files = [file for path in paths for file in minecraft.region_files(path)]
-    files = [file for file in files if minecraft.is_wanted(file, settings)]
-    blocks, spill = BlockPalette(settings.similarity), Spill()
-    terrain.palette = blocks.palette
-    for number, file in enumerate(files):
-        earlier = set(terrain.regions)
-        with reading(file):
-            batch, cells = [], 0
-            for slot, chunk in minecraft.read_chunks(file, settings, blocks):
-                batch.append(chunk)
-                cells += chunk[0].size
-                if cells > _BATCH_CELLS:
-                    terrain.write_chunks(batch)
-                    batch, cells = [], 0
-                done, total = number * minecraft.CHUNKS + slot, len(files) * minecraft.CHUNKS
-                yield Progress("Reading chunks", done, total)
-            terrain.write_chunks(batch)
-        spill.relieve(terrain.regions, sorted(terrain.regions.entries.keys() - earlier))
-    terrain.notices += [f"{notice}." for notice in blocks.notices()]
 
 
 def _place(model: Model, terrain: VoxelTerrain, fidelity: Fidelity, stage: str) -> Steps[None]:
