@@ -117,6 +117,27 @@ def test_true_heights_ignore_a_range(tmp_path):
     assert "range was not used" in notices(terrain)
 
 
+def test_floats_that_may_be_shades_are_pointed_out(tmp_path):
+    path = save(tmp_path / "a.tif", LAND / 1000)
+    assert "--height-range" in notices(load(path))
+    assert not load(path, height_range=(0, 1)).notices
+    assert not load(save(tmp_path / "b.tif", LAND)).notices
+
+
+def test_white_is_high_also_where_zero_is_white(tmp_path):
+    path = save(tmp_path / "a.tif", 65535 - CODES, photometric="miniswhite")
+    assert_array_equal(heights(load(path, height_range=(0, 65535))), CODES)
+
+
+def test_alpha_that_is_no_mask(tmp_path):
+    Image.fromarray(np.dstack([GREY, GREY, GREY, 0 * GREY])).save(tmp_path / "unused.png")
+    assert_array_equal(heights(load(tmp_path / "unused.png", height_range=(0, 255))), GREY)
+    Image.fromarray(np.dstack([0 * GREY + 255] * 3 + [GREY])).save(tmp_path / "stamp.png")
+    with pytest.raises(QuadTerraError, match="--band 4"):
+        load(tmp_path / "stamp.png")
+    assert_array_equal(heights(load(tmp_path / "stamp.png", band=4, height_range=(0, 255))), GREY)
+
+
 def test_jpeg(tmp_path):
     Image.fromarray(GREY).convert("RGB").save(tmp_path / "a.JPG", "JPEG", quality=98)
     assert_allclose(heights(load(tmp_path / "a.JPG", height_range=(0, 255))), GREY, atol=3)
@@ -163,6 +184,16 @@ def test_square_raw_is_worked_out(tmp_path, name, dtype):
     codes.tofile(tmp_path / name)
     top = 1 if "f" in dtype else np.iinfo(dtype).max
     assert_array_equal(heights(load(tmp_path / name, height_range=(0, top))), codes)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_raw_on_both_sides_of_sea_level_is_signed(tmp_path, order):
+    coast = (hills(66, 66) - 500).astype(order + "i2")
+    coast.tofile(tmp_path / "a.raw")
+    assert_array_equal(heights(load(tmp_path / "a.raw")), coast)
+    mask = ((coast > 0) * 65535).astype(order + "u2")
+    mask.tofile(tmp_path / "a.raw")
+    assert_array_equal(heights(load(tmp_path / "a.raw", height_range=(0, 65535))), mask)
 
 
 def test_raw_options(tmp_path):
@@ -213,62 +244,6 @@ def test_srtm_under_the_names_that_it_comes_with(tmp_path):
         assert terrain.georeference.position(0, 0) == pytest.approx((-73, -1))
     with pytest.raises(QuadTerraError, match="where it lies"):
         load(shutil.copy(tmp_path / "s01w073 (1).HGT", tmp_path / "alps.hgt"))
-
-
-ESRI = "ncols 3\nnrows 2\nxllcorner 95\nyllcorner 195\ncellsize 10\nNODATA_value -99\n"
-ESRI += "1.5 2 3\n4 -99 -6\n"
-XYZ = "100 210 1.5\n110 210 2\n120 210 3\n100 200 4\n120 200 -6\n"
-TEXTS = {
-    "plain.asc": ESRI,
-    "windows.asc": "\ufeff" + ESRI.upper().replace("\n", "\r\n") + "\r\n",
-    "titled.asc": "Survey of 2020\n\n" + ESRI.replace(" ", "\t"),
-    "commas.asc": ESRI.replace(".", ","),
-    "wrapped.txt": ESRI.replace("2 3\n4", "2\n3 4"),
-    "centres.asc": ESRI.replace("corner 95", "center 100").replace("corner 195", "center 200"),
-    "nan.asc": ESRI.replace("-99", "nan").replace("cellsize 10", "dx 10\ndy 10"),
-    "plain.xyz": XYZ,
-    "columns first.xyz": "".join(sorted(XYZ.splitlines(True))),
-    "sheet.csv": "Site 4\n\nX;Y;Z\n" + XYZ.replace(" ", ";").replace(".", ",") + "110;200;\n;;\n",
-    "commas.xyz": XYZ.replace(".", ","),
-    "titles.csv": "id,Northing,Easting,Height (m)\n"
-    + "".join('7,"{1}",{0},{2}\n'.format(*line.split()) for line in XYZ.splitlines()),
-    "commented.xyz": "# 3 2 1\n" + XYZ + "# the end\n",
-}
-
-
-@pytest.mark.parametrize("name", TEXTS)
-def test_text_as_people_save_it(tmp_path, name):
-    (tmp_path / name).write_bytes(TEXTS[name].encode())
-    terrain = load(tmp_path / name)
-    assert_array_equal(heights(terrain), [[1.5, 2, 3], [4, np.nan, -6]])
-    assert terrain.georeference == ("", (10, 0, 100, 0, 10, 200))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (ESRI.replace(" -6", ""), "5 values"),
-        (ESRI.replace("4 ", "x4 "), "Line 8"),
-        (ESRI.replace("cellsize 10\n", ""), "cellsize"),
-        (XYZ.replace("100 210", "ca100 210"), "Line 1"),
-        (XYZ.replace("-6", "1,006"), "Line 5"),
-        (XYZ + "120 200 7\n", "two heights"),
-        ("".join(f"{x} {y} 1\n" for x, y in np.random.default_rng(0).random((30, 2))), "scattered"),
-    ],
-)
-def test_text_that_is_wrong_names_the_cause(tmp_path, text, message):
-    (tmp_path / "a.txt").write_text(text)
-    with pytest.raises(QuadTerraError, match=message):
-        load(tmp_path / "a.txt")
-
-
-def test_xyz_with_rounded_degrees(tmp_path):
-    lines = (f"{7 + x / 3600:.5f} {46 - y / 3600:.5f} {z}\n" for (y, x), z in np.ndenumerate(CODES))
-    (tmp_path / "a.xyz").write_text("".join(lines))
-    terrain = load(tmp_path / "a.xyz")
-    assert_array_equal(heights(terrain), CODES)
-    assert terrain.cell_size == pytest.approx((21.52, 30.88), abs=0.05)
-    assert "degrees" in notices(terrain)
 
 
 def test_describe(tmp_path):

@@ -91,10 +91,41 @@ def test_world_file_and_prj_in_any_case(tmp_path):
     terrain = load(tmp_path / "Site.tif")
     assert terrain.georeference == (UTM, (2.5, 0, 1000, 0, 5, 2000 - 39 * 5))
     assert_array_equal(heights(terrain), LAND)
-    (tmp_path / "site.PRJ").write_text("Projection UTM\nZone 33\n")
+    (tmp_path / "site.PRJ").write_text("Zone 33\n")
     with pytest.raises(QuadTerraError, match="--crs"):
         load(tmp_path / "Site.tif")
     assert load(tmp_path / "Site.tif", crs="epsg:32633").georeference.crs == "EPSG:32633"
+
+
+def test_the_keywords_that_arcgis_writes_into_a_prj(tmp_path):
+    path = geotiff(tmp_path / "a.asc", LAND, crs=None, driver="AAIGrid")
+    keywords = "Projection    UTM\nZone          32\nDatum         WGS84\nUnits         METERS\n"
+    (tmp_path / "a.prj").write_text(keywords + "Zunits        NO\nParameters\n")
+    found = transform(load(path).georeference.crs, UTM, [4e5], [5e6])
+    assert_allclose(found, [[4e5], [5e6]], atol=1e-3, rtol=0)
+
+
+def test_whole_metres_stay_metres_with_a_world_file(tmp_path):
+    path = save(tmp_path / "a.tif", LAND.astype("u2"))
+    (tmp_path / "a.tfw").write_text("10\n0\n0\n-10\n400000\n5000000\n")
+    assert_array_equal(heights(load(path)), LAND.astype("u2"))
+
+
+def test_metres_that_are_labelled_degrees(tmp_path):
+    path = geotiff(tmp_path / "a.tif", LAND, crs="EPSG:4326")
+    with pytest.raises(QuadTerraError, match=r"latitude 4999995.*--crs"):
+        load(path)
+    assert load(path, crs=UTM).cell_size == (10, 10)
+
+
+def test_an_aux_xml_speaks_of_each_band_and_yields_to_the_user(tmp_path):
+    path = geotiff(tmp_path / "a.tif", np.array([LAND, LAND]))
+    band = '<PAMRasterBand band="1"><Scale>2</Scale></PAMRasterBand>'
+    (tmp_path / "a.tif.aux.xml").write_text(f"<PAMDataset><SRS>mine</SRS>{band}</PAMDataset>")
+    with pytest.raises(QuadTerraError, match=r"aux\.xml.*--crs"):
+        load(path)
+    assert_array_equal(heights(load(path, crs=UTM)), 2 * LAND)
+    assert_array_equal(heights(load(path, crs=UTM, band=2)), LAND)
 
 
 def test_what_gdal_keeps_in_an_aux_xml(tmp_path):
@@ -183,7 +214,7 @@ def test_deterracing_nears_the_true_surface_and_keeps_the_codes(relief):
 
 @pytest.mark.parametrize(
     ("dtype", "marker"),
-    [("u2", 65535), ("i2", 32767), ("i4", -(2**31)), ("f4", -999), ("f4", -1e10)],
+    [("u2", 65535), ("i2", 32767), ("i4", -(2**31)), ("f4", -999), ("f4", 9999), ("f4", -1e10)],
 )
 def test_a_surveys_undeclared_nodata_is_no_pit_and_no_tower(tmp_path, dtype, marker):
     land = hills(9, 9).astype(dtype)
@@ -201,10 +232,13 @@ def test_files_meet_across_the_180th_meridian(tmp_path):
     assert np.array_equal(heights(load(tmp_path)), land)
 
 
-def test_a_file_that_hides_another_is_named(tmp_path):
-    for name in "dem.tif", "hillshade.tif":
-        geotiff(tmp_path / name, hills(8, 8))
-    assert "hillshade.tif covers all of dem.tif" in notices(load(tmp_path))
+def test_a_file_that_hides_another_is_refused_but_a_patch_is_not(tmp_path):
+    geotiff(tmp_path / "dem.tif", LAND)
+    geotiff(tmp_path / "patch.tif", np.where(VOID, LAND + 5, np.nan))
+    assert_array_equal(heights(load(tmp_path)), np.where(VOID, LAND + 5, LAND))
+    geotiff(tmp_path / "shade.tif", (LAND / 3).astype("u1"))
+    with pytest.raises(QuadTerraError, match=r"shade\.tif covers all of dem\.tif"):
+        load(tmp_path)
 
 
 @pytest.mark.parametrize(("dtype", "axis"), [("i2", 0), ("f4", 0), ("f4", 2)])

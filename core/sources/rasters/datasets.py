@@ -13,7 +13,7 @@ from ...errors import QuadTerraError
 from ...terrain.georeference import Georeference, crs_text
 from ...tree import Rect
 from .grid import MAX_SAMPLES_IN_MEMORY, MAX_SIDE, check_size
-from .sidecars import beside, corner_georeference
+from .sidecars import Meaning, beside, corner_georeference
 
 SUFFIXES = (".tif", ".tiff", ".cog", ".png", ".jpg", ".jpeg", ".webp", ".bmp")
 SUFFIXES += (".dem", ".dt0", ".dt1", ".dt2", ".bt")
@@ -49,10 +49,8 @@ class Dataset:
             self.driver: str = file.driver
             self.dtype = np.dtype(file.dtypes[0])
             self.roles: list[str] = [role.name for role in file.colorinterp]
-            self.nodata: Sequence[float | None] = file.nodatavals
-            self.scales: Sequence[float] = file.scales
-            self.offsets: Sequence[float] = file.offsets
-            self.units: Sequence[str | None] = file.units
+            bands = zip(file.nodatavals, file.scales, file.offsets, file.units, strict=True)
+            self.meanings = [Meaning(*numbers, unit or "") for *numbers, unit in bands]
             self.bits = int(file.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8 * self.dtype.itemsize))
             self.crs = crs_text(file.crs)
             self.georeference: Georeference | None = None

@@ -7,15 +7,23 @@ from pathlib import Path
 from ...errors import QuadTerraError
 from ...settings import RasterSettings
 from ...terrain.georeference import crs_text, parse_crs
-from . import arrays, datasets, exr, images, raw, text
+from . import arrays, datasets, esri, exr, images, points, raw
 from .grid import Grid
-from .sidecars import MATERIAL_MAP_ENDING, georeference_beside, with_notes
+from .sidecars import MATERIAL_MAP_ENDING, crs_beside, transform_beside, with_notes
+from .text import Text
 from .voids import with_voids_found
+
+
+def _open_text(path: Path, _settings: RasterSettings) -> Grid:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = Text(path, file)
+        return esri.read(text) if esri.keywords(text) else points.read(text)
+
 
 OPENERS: dict[str, Callable[[Path, RasterSettings], Grid]] = {
     **dict.fromkeys(datasets.SUFFIXES, images.open_grid),
     **dict.fromkeys((".hgt", ".zip", ".hgt.gz"), arrays.open_srtm),
-    **dict.fromkeys(text.SUFFIXES, text.open_grid),
+    **dict.fromkeys((".asc", ".xyz", ".csv", ".txt"), _open_text),
     **dict.fromkeys(raw.TYPES, raw.open_grid),
     ".exr": exr.open_grid,
     ".npy": arrays.open_npy,
@@ -58,27 +66,32 @@ def open_file(path: Path, settings: RasterSettings) -> Grid:
 
 
 def _placed(grid: Grid, path: Path, settings: RasterSettings) -> Grid:
-    crs = crs_text(parse_crs(settings.crs)) if settings.crs else ""
-    own = grid.georeference
-    place = georeference_beside(path, own, crs or (own.crs if own else ""))
+    place = transform_beside(path, grid.georeference)
     if not place:
-        if crs:
+        if settings.crs:
             raise QuadTerraError(f"{path.name} has no coordinates", advice="leave out --crs")
         return grid
-    if crs:
-        place = place._replace(crs=crs)
-    elif not place.crs and not grid.cell_size:
-        a, b, _, d, e, _ = place.transform
-        rows, columns = grid.shape
-        corners = [place.position(i, j) for i in (0, columns - 1) for j in (0, rows - 1)]
-        if all(-180.01 <= x <= 360.01 and abs(y) <= 90.01 for x, y in corners):
-            cell = max(map(abs, (a, b, d, e)))
-            if cell < _LARGEST_CELL_IN_DEGREES:
-                place = place._replace(crs="EPSG:4326")
-                grid.note("The coordinates have no system, and were taken as degrees (see --crs).")
-            elif cell < 1:
-                grid.note("The coordinates were taken as metres; for degrees use --crs EPSG:4326.")
-    return replace(grid, georeference=place)
+    own = grid.georeference.crs if grid.georeference else ""
+    crs = crs_text(parse_crs(settings.crs)) if settings.crs else crs_beside(path, own)
+    a, b, _, d, e, _ = place.transform
+    cell, (rows, columns) = max(map(abs, (a, b, d, e))), grid.shape
+    corners = [place.position(i, j) for i in (0, columns - 1) for j in (0, rows - 1)]
+    if crs and parse_crs(crs).is_geographic:
+        # Some systems count in grads.
+        if (latitude := max(abs(y) for _, y in corners)) > 101:
+            raise QuadTerraError(
+                f"{path.name} is said to be in degrees, but reaches the latitude {latitude:.10g}",
+                advice="name its true system with --crs",
+            )
+    elif not (crs or grid.cell_size) and all(
+        -180.01 <= x <= 360.01 and abs(y) <= 90.01 for x, y in corners
+    ):
+        if cell < _LARGEST_CELL_IN_DEGREES:
+            crs = "EPSG:4326"
+            grid.note("The coordinates have no system, and were taken as degrees (see --crs).")
+        elif cell < 1:
+            grid.note("The coordinates were taken as metres; for degrees use --crs EPSG:4326.")
+    return replace(grid, georeference=place._replace(crs=crs))
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -11,18 +11,20 @@ from ...settings import RasterSettings
 from ...tree import Rect
 from .datasets import Dataset
 from .grid import Grid, Samples, shades_of
-from .sidecars import auxiliary
+from .sidecars import meaning_beside, transform_beside
 
 # (scale, offset) of the code R * 65536 + G * 256 + B.
 ENCODINGS = {"terrain-rgb": (0.1, -10000.0), "terrarium": (1 / 256, -32768.0)}
 _PICTURE_DRIVERS = "PNG", "JPEG", "WEBP", "BMP"
 # The mean difference between channels that dithering and JPEG leave in grey, as a part of white.
 _GREY_TOLERANCE = 1.5 / 255
+_PROBED_ROWS = 32
 
 
 def open_grid(path: Path, settings: RasterSettings) -> Grid:
     file = Dataset(path)
-    is_picture = file.driver in _PICTURE_DRIVERS or not file.georeference
+    is_placed = bool(transform_beside(path, file.georeference))
+    is_picture = file.driver in _PICTURE_DRIVERS or not is_placed
     # A colour table on an elevation model is only a style, unless it lists shades of grey.
     table = file.colors
     if table is not None and not is_picture:
@@ -32,8 +34,13 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
     dtype, bits = (file.dtype, file.bits) if table is None else (np.dtype(np.uint8), 8)
     bands = _height_bands(path.name, roles, dtype, settings)
     alpha = [roles.index("alpha")] if "alpha" in roles and roles.index("alpha") not in bands else []
-    nodata, scale, offset, unit = _meaning(file, bands[0] if table is None else 0)
-    shades = shades_of(dtype, bits)
+    if alpha and table is None and not (is_placed or settings.encoding):
+        alpha = alpha if _uses_alpha(file, bands[0], alpha[0]) else []
+    band = bands[0] if table is None else 0
+    nodata, scale, offset, unit = meaning_beside(path, band, file.meanings[band])
+    black, white = shades = shades_of(dtype, bits)
+    if is_picture and file.is_negative and table is None and dtype.kind == "u":
+        shades = white, black
 
     def read(rect: Rect) -> Samples:
         stored, hidden = file.read(rect, bands + alpha if table is None else [0])
@@ -49,7 +56,7 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
             red, green, blue = codes[:3].astype(np.int32)
             return samples._replace(codes=red << 16 | green << 8 | blue)
         if len(bands) == 3:
-            check_grey(path.name, codes[:3], samples.valid, shades[1])
+            check_grey(path.name, codes[:3], samples.valid, white)
         return samples
 
     grid = Grid(
@@ -64,9 +71,9 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
         unit=unit,
         georeference=file.georeference,
     )
-    if len(roles) - len(alpha) > len(bands) and not settings.band:
+    if len(roles) - ("alpha" in roles) > len(bands) and not settings.band:
         grid.note(f"{path.name} has {len(roles)} bands; the first was read (see --band).")
-    if file.has_control_points and not file.georeference:
+    if file.has_control_points and not is_placed:
         grid.note(f"{path.name} is placed only by control points, which were ignored; warp it.")
     if settings.encoding:
         scale, offset = ENCODINGS[settings.encoding]
@@ -123,14 +130,20 @@ def _height_bands(
     return [0, 1, 2] if is_rgb else [0]
 
 
-def _meaning(file: Dataset, band: int) -> tuple[float | None, float, float, str]:
-    """A band's (nodata, scale, offset, unit)."""
-    aux = auxiliary(file.path)
-    try:
-        nodata = aux.get("NoDataValue", file.nodata[band])
-        scale = float(aux.get("Scale", file.scales[band]))
-        offset = float(aux.get("Offset", file.offsets[band]))
-        unit = aux.get("UnitType", file.units[band]) or ""
-        return None if nodata is None else float(nodata), scale or 1.0, offset, unit
-    except ValueError:
-        raise QuadTerraError(f"{file.path.name}.aux.xml is damaged") from None
+def _uses_alpha(file: Dataset, band: int, alpha: int) -> bool:
+    """Painting programs leave alpha at 0 all over, or keep the whole picture in it."""
+    shades, opacities = set(), set()
+    rows, columns = file.shape
+    for y in range(0, rows, _PROBED_ROWS):
+        codes, _ = file.read(Rect(0, y, columns, min(y + _PROBED_ROWS, rows)), [band, alpha])
+        shades |= {codes[0].min(), codes[0].max()}
+        opacities.update(np.unique(codes[1]).tolist())
+        if len(shades) > 1 and any(opacities):
+            break
+    file.close()
+    if len(shades) == 1 and len(opacities) > 2:
+        raise QuadTerraError(
+            f"{file.path.name} varies only in its transparency",
+            advice=f"if that holds the heights, use --band {alpha + 1}",
+        )
+    return len(shades) == 1 or any(opacities)

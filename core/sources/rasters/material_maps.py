@@ -59,7 +59,7 @@ def _nearest(places: np.ndarray, length: int) -> np.ndarray:
 
 
 def _indices(picture: Picture, palette: Palette | None) -> tuple[np.ndarray, Palette]:
-    path, nodata = picture.file.path, picture.file.nodata[0]
+    path, nodata = picture.file.path, picture.nodata
     (codes,), hidden = picture.file.read(picture.rect, [0])
     codes[(codes == nodata) | (codes != codes) | (False if hidden is None else hidden)] = 0
     if not 0 <= codes.min() <= codes.max() <= MAX_MATERIALS or (codes != codes // 1).any():

@@ -67,9 +67,22 @@ def _by_coordinates(grids: Sequence[Grid]) -> list[Placed]:
     for placed in lattices:
         latest = {rect: grid for grid, rect in placed}
         for grid, rect in placed:
-            if latest[rect] is not grid:
-                grid.note(f"{latest[rect].name} covers all of {grid.name}; give only the heights.")
+            if latest[rect] is not grid and _hides(latest[rect], grid):
+                raise QuadTerraError(
+                    f"{latest[rect].name} covers all of {grid.name}",
+                    advice="give only the files that hold the heights",
+                )
     return lattices
+
+
+def _hides(upper: Grid, lower: Grid) -> bool:
+    """Downloads come with masks and hill shades of the same size. A patch is mostly void."""
+    known = changed = 0
+    for strip in lower.strips():
+        above, below = upper.metres(strip), lower.metres(strip)
+        known += np.count_nonzero(below == below)
+        changed += np.count_nonzero(np.abs(above - below) > 0.01)
+    return changed > 0.75 * known
 
 
 def _by_name(grids: Sequence[Grid], settings: RasterSettings) -> Placed:
@@ -122,7 +135,7 @@ def _arrangement(tiles: dict[tuple[int, int], Grid], settings: RasterSettings) -
     def edge(key: tuple[int, int], side: int) -> np.ndarray:
         """West, south, east or north."""
         if key not in edges:
-            codes = tiles[key].read(tiles[key].rect).floats() / (tiles[key].shades or (0, 1))[1]
+            codes = tiles[key].read(tiles[key].rect).floats() / max(tiles[key].shades or (0, 1))
             edges[key] = tuple(map(np.array, (codes[:, 0], codes[0], codes[:, -1], codes[-1])))
         return edges[key][side]
 

@@ -12,7 +12,7 @@ from .alignment import UNPLACED, Alignment, samples_within
 from .datasets import Dataset
 from .grid import shades_of
 from .images import is_nodata
-from .sidecars import georeference_beside
+from .sidecars import crs_beside, meaning_beside, transform_beside
 
 
 class Picture:
@@ -24,15 +24,18 @@ class Picture:
         That defaults to the terrain as it was before any crop or horizon.
         """
         self.file = file = Dataset(path)
+        self.nodata = meaning_beside(path, 0, file.meanings[0]).nodata
         rows, columns = file.shape
         self.rect = whole = Rect(0, 0, columns, rows)
         """The pixels that are on or near the terrain."""
-        place = terrain.georeference and georeference_beside(path, file.georeference, file.crs)
+        place = terrain.georeference and transform_beside(path, file.georeference)
         if not (place and terrain.georeference):
             frame = frame or Rect(*terrain.defaults.get("frame", terrain.bounds))
             self.alignment = Alignment(UNPLACED, _stretched(whole, frame))
             return
-        self.alignment = Alignment(terrain.georeference, place)
+        self.alignment = Alignment(
+            terrain.georeference, place._replace(crs=crs_beside(path, file.crs))
+        )
         """From the terrain's samples to pixels."""
         under = samples_within(*self.alignment.hull(terrain.bounds))
         if under.grown(1).overlap(whole).is_empty:
@@ -58,8 +61,8 @@ class Picture:
                 colors[..., channel] = shades[channel % len(bands)]
             if alpha:
                 colors[..., 3] = shades[-1]
-        if file.nodata[0] is not None:
-            colors[is_nodata(codes[: len(bands)], file.nodata[0])] = 0
+        if self.nodata is not None:
+            colors[is_nodata(codes[: len(bands)], self.nodata)] = 0
         if codes.dtype.kind == "f":
             colors[np.isnan(codes[0])] = 0
         if hidden is not None:

@@ -42,6 +42,8 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
             "give --raw-size and --raw-type",
         )
     dtype, shape = min(layouts, key=lambda layout: _roughness(np.memmap(path, layout[0], "r"), 1))
+    if path.suffix.lower() == ".raw" and not (settings.raw_type or noted):
+        dtype = _with_sign(np.memmap(path, dtype, "r"))
     if not given:
         _check_square(path, np.memmap(path, dtype, "r"))
     grid = mapped_grid(path.name, lambda: np.memmap(path, dtype, "r", shape=shape))
@@ -57,6 +59,16 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
 def _shape(size: int, itemsize: int, given: tuple[int, int] | None) -> tuple[int, int] | None:
     columns, rows = given or (math.isqrt(size // itemsize),) * 2
     return (rows, columns) if size and rows * columns * itemsize == size else None
+
+
+def _with_sign(codes: np.ndarray) -> np.dtype:
+    """Read as unsigned, ground on both sides of sea level has only very dark and light codes."""
+    if codes.dtype.char != "H":
+        return codes.dtype
+    probes = np.unique(codes[:: len(codes) // _PROBES + 1])
+    land, between, sea = np.histogram(probes, [0, 9000, 54_000, 1 << 16])[0]
+    is_signed = min(land, sea) > 8 and between <= 1 and probes[0] < 50 and probes[-1] > 65_485
+    return np.dtype(codes.dtype.str.replace("u", "i")) if is_signed else codes.dtype
 
 
 def _check_square(path: Path, codes: np.ndarray) -> None:

@@ -144,6 +144,7 @@ def _terrain(source: Source, name: str, settings: ReadSettings) -> Steps[HeightT
     )
     yield from store(terrain, finest, Fidelity.SURFACE)
     note_collar(terrain, finest)
+    _note_shades(terrain, finest, settings)
     written = [(finest.rect, 0)]
     for grid in coarser:
         assert grid.georeference and finest.georeference
@@ -180,6 +181,14 @@ def _complete(
     if not terrain.height_range():
         source.grids[0].note("Every sample is missing, so there is no ground.")
     terrain.notices = list(dict.fromkeys(terrain.notices + source.notices))
+
+
+def _note_shades(terrain: HeightTerrain, grid: Grid, settings: ReadSettings) -> None:
+    """Terrain generators write floats from 0 to 1, which cannot be told from metres."""
+    low, high = terrain.height_range() or (0, 0)
+    is_bare = not (grid.step or grid.georeference or grid.cell_size or settings.height_range)
+    if is_bare and grid.is_elevation and 0 <= low < high <= grid.scale:
+        grid.note("All values lie between 0 and 1; unless they are metres, give --height-range.")
 
 
 def _deterraced(grid: Grid, settings: ReadSettings) -> Grid:

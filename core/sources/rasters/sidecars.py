@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from ...errors import QuadTerraError
@@ -16,6 +16,15 @@ from .grid import Grid
 MAX_SIDECAR_BYTES = 64 << 20
 MATERIAL_MAP_ENDING = "_materials.png"
 NOTES_KEY = "quadterra_heightmap"
+
+
+class Meaning(NamedTuple):
+    """Of a band's values."""
+
+    nodata: float | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+    unit: str = ""
 
 
 def beside(path: Path, *names: str) -> Path | None:
@@ -40,44 +49,53 @@ def checked_georeference(path: Path, crs: str, transform: Sequence[float]) -> Ge
     return Georeference(crs, (a, b, c, d, e, f))
 
 
-def georeference_beside(path: Path, own: Georeference | None, crs: str) -> Georeference | None:
-    """In GDAL's order: an .aux.xml, the file itself, a world file and a .prj."""
-    aux = auxiliary(path)
-    if "GeoTransform" in aux:
-        c, a, b, f, d, e = _numbers(path.name + ".aux.xml", aux["GeoTransform"].replace(",", " "))
-        own = corner_georeference(path, "", (a, b, c, d, e, f))
+def transform_beside(path: Path, own: Georeference | None) -> Georeference | None:
+    """In GDAL's order: an .aux.xml, the file itself, a world file."""
+    if text := _auxiliary(path, "*").get("GeoTransform"):
+        c, a, b, f, d, e = _numbers(path.name + ".aux.xml", text.replace(",", " "))
+        return corner_georeference(path, "", (a, b, c, d, e, f))
     suffix = path.suffix[1:]
     endings = suffix[:1] + suffix[-1:] + "w", suffix + "w", "wld"
     if not own and (world := beside(path, *(f"{path.stem}.{ending}" for ending in endings))):
         a, d, b, e, c, f = _numbers(world.name, _text(world).replace(",", "."))
-        own = checked_georeference(world, "", (a, b, c, d, e, f))
-    if not own:
-        return None
-    if "SRS" in aux:
-        crs = crs_text(parse_crs(aux["SRS"]))
-    if not crs and (prj := beside(path, path.stem + ".prj", path.name + ".prj")):
-        try:
-            crs = crs_text(parse_crs(_text(prj)))
-        except QuadTerraError:
-            raise QuadTerraError(
-                f"{prj.name} holds no coordinate system that can be read",
-                "WKT",
-                "name the system with --crs",
-            ) from None
-    return own._replace(crs=crs)
+        return checked_georeference(world, "", (a, b, c, d, e, f))
+    return own
 
 
-def auxiliary(path: Path) -> dict[str, str]:
-    """What GDAL and QGIS keep in an .aux.xml about the file and its first band."""
-    aux = beside(path, path.name + ".aux.xml")
-    if not aux:
-        return {}
+def crs_beside(path: Path, own: str) -> str:
+    """In GDAL's order: an .aux.xml, the file itself, a .prj."""
+    name, text = path.name + ".aux.xml", _auxiliary(path, "*").get("SRS")
+    if not text:
+        if own or not (prj := prj_beside(path)):
+            return own
+        name, text = prj.name, _text(prj)
     try:
-        root = ElementTree.fromstring(_text(aux))
-    except ElementTree.ParseError as error:
-        raise QuadTerraError(f"{aux.name} is damaged ({error})") from None
-    items = [*root, *root.findall("PAMRasterBand[@band='1']/*")]
-    return {item.tag: item.text for item in items if item.text and item.text.strip()}
+        return crs_text(parse_crs(_arc_info(text) if text.startswith("Projection") else text))
+    except QuadTerraError:
+        raise QuadTerraError(
+            f"{name} holds no coordinate system that can be read",
+            "WKT",
+            "name the system with --crs",
+        ) from None
+
+
+def prj_beside(path: Path) -> Path | None:
+    return beside(path, path.stem + ".prj", path.name + ".prj")
+
+
+def meaning_beside(path: Path, band: int, own: Meaning) -> Meaning:
+    """With what an .aux.xml says of a band, counted from 0, in place of the file's own word."""
+    aux = _auxiliary(path, f"PAMRasterBand[@band='{band + 1}']/*")
+    try:
+        nodata = aux.get("NoDataValue", own.nodata)
+        return Meaning(
+            None if nodata is None else float(nodata),
+            float(aux.get("Scale", own.scale)) or 1.0,
+            float(aux.get("Offset", own.offset)),
+            aux.get("UnitType", own.unit),
+        )
+    except ValueError:
+        raise QuadTerraError(f"{path.name}.aux.xml is damaged") from None
 
 
 def notes(path: Path) -> dict[str, Any]:
@@ -121,6 +139,32 @@ def with_notes(grid: Grid, path: Path) -> Grid:
     except (ValueError, TypeError, KeyError):
         raise QuadTerraError(f"{path.name}.json is damaged") from None
     return replace(grid, read=lambda rect: (found := read(rect)).without(found.codes == void))
+
+
+def _auxiliary(path: Path, where: str) -> dict[str, str]:
+    """The texts of some elements of the .aux.xml that GDAL, QGIS and ArcGIS keep."""
+    aux = beside(path, path.name + ".aux.xml")
+    if not aux:
+        return {}
+    try:
+        items = ElementTree.fromstring(_text(aux)).findall(where)
+    except ElementTree.ParseError as error:
+        raise QuadTerraError(f"{aux.name} is damaged ({error})") from None
+    return {item.tag: item.text for item in items if item.text and item.text.strip()}
+
+
+@lru_cache(maxsize=4)
+def _arc_info(text: str) -> str:
+    """WKT, or "", of the keywords that ArcGIS writes. GDAL reads them only beside a grid."""
+    from rasterio.io import MemoryFile
+
+    cell = b"ncols 1\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 2\n0\n"
+    with (
+        MemoryFile(text.encode(), dirname="quadterra", filename="cell.prj"),
+        MemoryFile(cell, dirname="quadterra", filename="cell.asc") as file,
+        file.open(driver="AAIGrid") as grid,
+    ):
+        return grid.crs.to_wkt() if grid.crs else ""
 
 
 @lru_cache(maxsize=4)

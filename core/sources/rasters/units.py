@@ -60,6 +60,10 @@ def in_metres(grid: Grid, settings: RasterSettings) -> Grid:
     return _times(grid, settings.exaggeration)
 
 
+def metres_in(unit: str) -> float | None:
+    return next((metres for name, metres in _UNITS.items() if re.fullmatch(name, unit)), None)
+
+
 def _times(grid: Grid, factor: float) -> Grid:
     return replace(grid, scale=grid.scale * factor, offset=grid.offset * factor)
 
@@ -73,9 +77,8 @@ def _holds_elevations(grid: Grid) -> bool:
 
 def _height_unit(grid: Grid, settings: RasterSettings) -> float:
     name = settings.height_unit or grid.unit.strip().lower()
-    for pattern, metres in _UNITS.items():
-        if re.fullmatch(pattern, name):
-            return metres
+    if metres := metres_in(name):
+        return metres
     if name:
         grid.note(f"The unit of height {name[:40]!r} is unknown (see --height-unit).")
     text = grid.georeference.crs if grid.georeference else ""

@@ -19,7 +19,7 @@ from .storing import relieve
 # What programs write for nodata, often without declaring it.
 _MARKERS = -9999.0, -32767.0, -32768.0, -99999.0, -999999.0
 # Without coordinates, these could be a picture's white or a game's heights.
-_SURVEY_MARKERS = -999.0, -1e10, -(2.0**31), 1 - 2.0**31, 32767.0, 65535.0, 1e10
+_SURVEY_MARKERS = -999.0, -1e10, -(2.0**31), 1 - 2.0**31, 9999.0, 32767.0, 65535.0, 1e10
 _ABSURD = 1e20
 # A marker is a true depth if the sea floor around it is this near.
 _NEAR = 500
