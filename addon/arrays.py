@@ -51,7 +51,7 @@ def move_vertices(mesh: Any, positions: np.ndarray) -> None:
 
 
 def positions_of(mesh: Any) -> np.ndarray:
-    return _read(mesh.vertices, "co", np.float32, 3)
+    return _attribute(mesh, "position", np.float32, 3, len(mesh.vertices))
 
 
 def edges_of(mesh: Any) -> np.ndarray:
@@ -59,12 +59,14 @@ def edges_of(mesh: Any) -> np.ndarray:
 
 
 def triangles_of(mesh: Any) -> np.ndarray:
-    return _read(mesh.loop_triangles, "vertices", np.int32, 3)
+    vertices = _attribute(mesh, ".corner_vert", np.int32, 1, len(mesh.loops))
+    return vertices.take(_read(mesh.loop_triangles, "loops", np.uint32, 3))
 
 
 def slots_of(mesh: Any) -> np.ndarray:
     """The material slot of each of `triangles_of`."""
-    return _read(mesh.loop_triangles, "material_index", np.int32, 1)[:, 0]
+    slots = _attribute(mesh, "material_index", np.int32, 1, len(mesh.polygons))
+    return slots.take(_read(mesh.loop_triangle_polygons, "value", np.int32, 1)[:, 0])
 
 
 def uvs_of(mesh: Any) -> np.ndarray:
@@ -95,6 +97,13 @@ def _write(mesh: Any, name: str, kind: str, domain: str, values: np.ndarray) -> 
     flat = np.ascontiguousarray(values, np.int32 if kind == "INT" else np.float32).ravel()
     # Blender copies a buffer whole only if it is writable.
     attribute.data.foreach_set(_FIELDS[kind], np.require(flat, requirements="W"))
+
+
+def _attribute(mesh: Any, name: str, dtype: type, width: int, count: int) -> np.ndarray:
+    """Blender copies an attribute whole, but a vertex's or a face's properties one by one."""
+    if attribute := mesh.attributes.get(name):
+        return _read(attribute.data, _FIELDS[attribute.data_type], dtype, width)
+    return np.zeros((count, width), dtype)
 
 
 def _read(items: Any, field: str, dtype: type, width: int) -> np.ndarray:

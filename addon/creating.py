@@ -140,4 +140,5 @@ def reader_for(sources: list[Source], run: tasks.Run) -> tasks.Run:
             p.suffix.lower() == ".exr" for p in (path.iterdir() if path.is_dir() else [path])
         )
 
-    return tasks.here if any(has_exr(p) for source in sources for p in source.paths) else run
+    paths = (path for source in sources for path in source.paths)
+    return tasks.with_bpy(run) if any(map(has_exr, paths)) else run

@@ -1,6 +1,5 @@
 """Blender properties made from the settings' declarations, and their values read back."""
 
-import os
 import zlib
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
@@ -127,7 +126,8 @@ def path_of(text: str) -> Path:
     if text.startswith("//") and not bpy.data.filepath:
         found = f"{text} is relative to the .blend, which was never saved"
         raise QuadTerraError(found, advice="save it, or give a full path")
-    return Path(os.path.expanduser(bpy.path.abspath(text))).absolute()
+    path = Path(bpy.path.abspath(text))
+    return path.expanduser() if path.parts[:1] == ("~",) else path.absolute()
 
 
 def as_typed(number: float) -> float:

@@ -1,5 +1,6 @@
 """Long work: finished at once in a script, and a little at a time in the window."""
 
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,8 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol, TypeVar
 
+import bpy
+
 from ..core.errors import QuadTerraError
 from ..core.steps import Progress, Steps
+from . import exr, fbx
 from .work.background import Background, Waiting
 from .work.tile_cache import TileCache
 
@@ -22,7 +26,7 @@ _workers: list[Background] = []
 
 
 class Run(Protocol):
-    """Where a job of the package `work` is done: `here` or `elsewhere`."""
+    """Where a job is done: `here` or `elsewhere`."""
 
     def __call__(self, function: Callable[..., Steps[T]], /, *args: Any) -> Steps[T]: ...
 
@@ -32,11 +36,33 @@ def here(function: Callable[..., Steps[T]], /, *args: Any) -> Steps[T]:
 
 
 def elsewhere(function: Callable[..., Steps[T]], /, *args: Any) -> Steps[T]:
+    return (yield from _worker(()).run(function, *args))
+
+
+def with_bpy(run: Run) -> Run:
+    """For EXR, OpenVDB and FBX, which take a Blender: this one, or a second one."""
+    return run if run is here else _in_second_blender
+
+
+def _in_second_blender(function: Callable[..., Steps[T]], /, *args: Any) -> Steps[T]:
+    command = bpy.app.binary_path, "--background", "--factory-startup", "--python-expr"
+    if not bpy.app.binary_path:  # The bpy wheel.
+        command = sys.executable, "-P", "-c", "import bpy, sys; exec(sys.argv[1])"
+    return (yield from _worker(command).run(_with_formats, function, *args))
+
+
+def _with_formats(function: Callable[..., Steps[T]], *args: Any) -> Steps[T]:
+    exr.register()
+    fbx.register()
+    return function(*args)
+
+
+def _worker(blender: tuple[str, ...]) -> Background:
     _workers[:] = [worker for worker in _workers if worker.process.poll() is None]
-    worker = next((worker for worker in _workers if worker.is_free), None)
+    worker = next((w for w in _workers if not w.is_busy and w.blender == blender), None)
     if not worker:
-        _workers.append(worker := Background(scratch("messages")))
-    return (yield from worker.run(function, *args))
+        _workers.append(worker := Background(scratch("messages"), blender))
+    return worker
 
 
 class Task:

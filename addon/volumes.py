@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,20 @@ from ..core.steps import Progress, Steps
 from ..core.terrain.voxels import VoxelTerrain
 from ..core.tree import Rect
 from .geometry import PLAIN
+from .work.parcels import Parcel, pack
 
 BLOCK = 128
 MAX_CELLS = 1 << 33
 
 
+@cache
 def module_name() -> str | None:
     if not bpy.app.binary_path and hasattr(bpy.utils, "expose_bundled_modules"):
         bpy.utils.expose_bundled_modules()  # The bpy wheel hides them.
     return next(filter(importlib.util.find_spec, ("openvdb", "pyopenvdb")), None)
 
 
-def read(path: Path, name: str, threshold: float) -> Steps[VoxelTerrain]:
+def read(path: Path, name: str, threshold: float, folder: Path) -> Steps[Parcel]:
     """A level set is solid inside, and any other grid from `threshold` up."""
     openvdb: Any = importlib.import_module(module_name() or "openvdb")
     try:
@@ -54,4 +57,4 @@ def read(path: Path, name: str, threshold: float) -> Steps[VoxelTerrain]:
         terrain.write(solid.T.astype(np.uint16), (part.x0, part.y0, bottom))
     if not terrain.occupied():
         raise QuadTerraError(f"{path.name} has no cell of {threshold:g} or more")
-    return terrain
+    return (yield from pack(terrain, folder))

@@ -5,7 +5,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
@@ -37,12 +37,13 @@ _TUNING = {
 class Worker:
     """A subprocess that calls functions of this package, one at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, python: Sequence[str] = (), **environment: str) -> None:
+        """`python` is a command that runs the code in a further argument, if not the usual."""
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOTSTRAP],
+            [*(python or (sys.executable, "-P", "-c")), _BOOTSTRAP],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**_TUNING, **os.environ},
+            env={**_TUNING, **os.environ, **environment},
             # Ctrl-C is for the parent, which stops its workers itself.
             start_new_session=True,
             pipesize=1 << 20,

@@ -48,6 +48,27 @@ def test_export_writes_what_the_function_writes(ops, tmp_path, name):
     assert files(tmp_path / "button") == files(tmp_path / "script")
 
 
+@pytest.mark.parametrize(
+    ("preset", "settings"),
+    [
+        ("WEB", {"quantize": True}),
+        ("GLOBE", {"quantize": True}),
+        ("GODOT", {"format": "godot"}),
+        ("UNITY", {"format": "fbx", "engine": "unity"}),
+        ("UNREAL", {"format": "fbx", "engine": "unreal"}),
+    ],
+)
+def test_a_preset_is_written_and_the_panel_repeats_it(ops, tmp_path, preset, settings):
+    imported(ops, tmp_path, hills(9))
+    ops.build(location=(45, 7))
+    placement = "local" if preset == "WEB" else None
+    tiles = core.build(core.load(tmp_path / "hills.npy"), location=(45, 7), placement=placement)
+    core.export(tiles, tmp_path / "script", **settings)
+    for given in {"directory": str(tmp_path / "button"), "preset": preset}, {}:
+        ops.export(**given)
+        assert files(tmp_path / "button") == files(tmp_path / "script")
+
+
 def test_build_keeps_its_settings_and_can_return_to_automatic(ops, tmp_path):
     building = built(ops, tmp_path, max_error=0.7).quadterra.building
     ops.build(textures=False)
@@ -138,8 +159,29 @@ def test_a_worker_does_the_same_and_can_be_stopped(ops, tmp_path):
     assert worker.process.poll() is not None
 
 
+def test_a_second_blender_reads_exr_and_writes_fbx(ops, tmp_path):
+    from quadterra.addon import creating, tasks
+    from quadterra.addon.work import jobs
+    from quadterra.core.settings import BuildSettings, ExportSettings, ReadSettings
+    from quadterra.core.steps import finish
+
+    core.write_heightmap(core.from_heights(hills(9)), tmp_path / "hills.exr")
+    source = jobs.Source([tmp_path / "hills.exr"], ReadSettings())
+    run = creating.reader_for([source], tasks.elsewhere)
+    parcel = finish(run(jobs.load, source, tmp_path))
+    assert np.array_equal(parcel.open().window(core.Rect(0, 0, 9, 9)), hills(9)[::-1])
+    fbx = ExportSettings(format="fbx")
+    bpy.ops.wm.read_homefile(use_factory_startup=True)  # The scene that the second one has.
+    for name, where in ("there", run), ("here", tasks.here):
+        finish(
+            where(jobs.export, parcel, BuildSettings(), tasks.tile_cache(), tmp_path / name, fbx)
+        )
+    assert files(tmp_path / "there") == files(tmp_path / "here")
+    assert [bool(worker.blender) for worker in tasks._workers] == [True]
+
+
 def test_jobs_need_no_bpy():
-    modules = "background, jobs, palettes, placing, stamping"
+    modules = "background, jobs, palettes, placing, squares, stamping"
     code = f"import sys; from quadterra.addon.work import {modules}; print('bpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 

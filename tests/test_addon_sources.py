@@ -117,6 +117,23 @@ def test_a_16_bit_image_gets_no_gamma(ops, tmp_path, packed):
     assert np.allclose(heights_of(bpy.context.object), codes[::-1])
 
 
+def test_painting_on_a_16_bit_image_leaves_the_other_heights(ops, tmp_path):
+    codes = np.arange(20, dtype=np.uint16).reshape(4, 5) * 3000
+    Image.fromarray(codes).save(tmp_path / "a.png")
+    bpy.data.images.load(str(tmp_path / "a.png")).pixels[:3] = 1, 1, 1
+    ops.from_image(image="a.png", height_range=(0, 65535))
+    codes[-1, 0] = 65535
+    assert np.allclose(heights_of(bpy.context.object), codes[::-1], atol=20)
+
+
+def test_an_image_that_only_blender_reads(ops, tmp_path):
+    codes = np.arange(20, dtype=np.uint8).reshape(4, 5) * 12
+    Image.fromarray(codes).save(tmp_path / "a.tga")
+    bpy.data.images.load(str(tmp_path / "a.tga"))
+    ops.from_image(image="a.tga", height_range=(0, 255))
+    assert np.allclose(heights_of(bpy.context.object), codes[::-1], atol=1e-3)
+
+
 def test_a_painted_image(ops):
     shades = np.linspace(0, 1, 12).reshape(3, 4)
     image = bpy.data.images.new("painted", 4, 3, float_buffer=True)
@@ -173,6 +190,22 @@ def test_voxels_from_instances_and_from_an_open_surface(ops):
     bpy.context.view_layer.objects.active = plane
     ops.from_object(kind="VOXELS", resolution=18)
     assert terrain_of(bpy.context.object).facts()["voxels"] == 4 * 8
+
+
+def test_voxels_from_a_mirrored_object_have_the_materials_that_it_shows(ops):
+    bpy.ops.mesh.primitive_cube_add(size=4)
+    cube = bpy.context.object
+    cube.scale.x = -1
+    for name in "side", "hidden":
+        cube.data.materials.append(bpy.data.materials.new(name))
+    cube.material_slots[1].link, cube.material_slots[1].material = (
+        "OBJECT",
+        bpy.data.materials.new("top"),
+    )
+    next(face for face in cube.data.polygons if face.normal.z > 0.5).material_index = 1
+    ops.from_object(kind="VOXELS", resolution=4)
+    terrain = terrain_of(bpy.context.object)
+    assert (terrain.column(1, 2), terrain.palette.get(2).name) == ([(0, 4, 2)], "top")
 
 
 def test_a_volume(ops, tmp_path):

@@ -3,38 +3,36 @@
 import math
 import textwrap
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+import bpy
+
 from ...core.settings import BuildSettings
-from ...core.steps import Steps, finish
+from ...core.steps import Steps
 from .. import creating, tasks
 from ..work import jobs
 from ..work.jobs import Source
 
-_QUICK_BYTES = {"heights": 32 << 20, "voxels": 2 << 20}
-_latest: dict[str, Any] = {"source": None, "task": None, "lines": []}
+_latest: dict[str, Any] = {"source": None, "task": None, "lines": [], "dialog": None}
 
 
-def draw(layout: Any, source_of: Callable[[], Source], kind: str, *, wait: bool) -> None:
-    """A dialog has to `wait`, because it is not drawn again when the facts arrive."""
+def draw(layout: Any, source_of: Callable[[], Source], kind: str) -> None:
+    _latest["dialog"] = bpy.context.region_popup
     try:
         source = source_of()
-        size = sum(path.stat().st_size for path in source.paths if path.is_file())
+        files = [path.stat() for path in source.paths if path.is_file()]
     except tasks.FAILURES:
-        size, source = 0, None
-    if not source or not size:
+        files, source = [], None
+    if not source or not files:
         layout.box().label(text="Choose files, or a folder", icon="INFO")
         return
-    if (source, size) != _latest["source"]:
+    if (seen := (source, [file.st_mtime_ns for file in files])) != _latest["source"]:
         if _latest["task"]:
             _latest["task"].cancel()
-        _latest.update(source=(source, size), lines=[f"{size / 1e6:,.1f} MB on disk"])
-        # Drawing may not load the image that reading an EXR takes.
-        is_readable = creating.reader_for([source], tasks.elsewhere) is tasks.elsewhere
-        if is_readable and wait and size < _QUICK_BYTES[kind]:
-            finish(_look(source, kind, tasks.here))
-        elif is_readable:
-            _latest["task"] = tasks.Task(_look(source, kind, tasks.elsewhere))
+        size = sum(file.st_size for file in files)
+        _latest.update(source=seen, lines=[f"{size / 1e6:,.1f} MB on disk"])
+        _latest["task"] = tasks.Task(_look(source, kind))
     column = layout.box().column(align=True)
     for line in _latest["lines"]:
         paragraph(column, line)
@@ -81,8 +79,13 @@ def lines_of(facts: dict[str, Any]) -> list[str]:
     return lines + facts["notices"]
 
 
-def _look(source: Source, kind: str, run: tasks.Run) -> Steps[None]:
+def _look(source: Source, kind: str) -> Steps[None]:
     try:
+        run = creating.reader_for([source], tasks.elsewhere)
         _latest["lines"] = lines_of((yield from run(jobs.describe, source, kind)))
     except tasks.FAILURES as error:
         _latest["lines"] = [tasks.message(error)]
+    if dialog := _latest["dialog"]:
+        # Only by refusing a dialog that was closed does Blender tell of that.
+        with suppress(TypeError), bpy.context.temp_override(region=dialog):
+            dialog.tag_refresh_ui()

@@ -4,6 +4,8 @@ from typing import Any
 
 import bpy
 
+from ..operators.exporting import PRESETS
+
 _FILES = [
     ("import_heightmap", "Heightmap", "IMAGE_DATA"),
     ("import_voxels", "Voxels", "MESH_CUBE"),
@@ -43,13 +45,25 @@ class PaletteMenu(bpy.types.Menu):
         layout.operator("quadterra.save_palette", text="Save...", icon="FILE_TICK")
 
 
+class ExportMenu(bpy.types.Menu):
+    bl_idname, bl_label = "QUADTERRA_MT_export", "Export For"
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.operator_context = "INVOKE_DEFAULT"
+        for name, preset in PRESETS.items():
+            layout.operator("quadterra.export", text=f"{preset.label}...").preset = name
+        layout.separator()
+        layout.operator("quadterra.export", text="Other...", icon="PRESET")
+
+
 def _imports(menu: Any, context: Any) -> None:
     menu.layout.operator("quadterra.import_heightmap", text="Terrain Heightmap (.tif, .png, ...)")
     menu.layout.operator("quadterra.import_voxels", text="Terrain Voxels (.vox, .mca, ...)")
 
 
 def _exports(menu: Any, context: Any) -> None:
-    menu.layout.operator("quadterra.export", text="Terrain Tiles (3D Tiles, Godot, ...)")
+    menu.layout.menu(ExportMenu.bl_idname, text="Terrain Tiles")
     menu.layout.operator("quadterra.export_source", text="Terrain Heightmap or Voxels")
 
 
@@ -57,7 +71,7 @@ def _additions(menu: Any, context: Any) -> None:
     menu.layout.menu(NewMenu.bl_idname, icon="RNDCURVE")
 
 
-CLASSES = NewMenu, PaletteMenu
+CLASSES = NewMenu, PaletteMenu, ExportMenu
 _ENTRIES = {
     "TOPBAR_MT_file_import": _imports,
     "TOPBAR_MT_file_export": _exports,

@@ -14,7 +14,7 @@ from ..work.brushes import BRUSHES
 from . import tools
 from .base import Panel, note
 from .glances import length, tile_count
-from .menus import NewMenu
+from .menus import ExportMenu, NewMenu
 
 _BUILD_FIRST = {
     "heights": ("max_error", "quality", "textures", "drape"),
@@ -195,7 +195,7 @@ class Export(Panel):
         row = layout.row(align=True)
         row.scale_y = 1.4
         row.operator("quadterra.export", text="Export", icon="EXPORT").again = True
-        row.operator("quadterra.export", text="", icon="PRESET").again = False
+        row.menu(ExportMenu.bl_idname)
         layout.operator("quadterra.open_in_browser", icon="URL")
 
 

@@ -3,18 +3,16 @@
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy import props
 from mathutils import Matrix
 
 from ...core.errors import QuadTerraError
 from ...core.settings import ReadSettings
 from ...core.settings.generating import GenerateSettings
-from ...core.steps import Steps
+from ...core.steps import Progress, Steps
 from .. import creating, geometry, options, pictures, sessions, tasks, volumes
 from ..options import as_typed
 from ..work import jobs, solids
-from ..work.parcels import pack
 from .base import (
     Dialog,
     FileChooser,
@@ -64,14 +62,14 @@ class FromImage(Dialog, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         image, folder = pictures.image_named(self.image), tasks.scratch("regions")
-        ends = as_typed(self.height_range[0]), as_typed(self.height_range[1])
+        name, ends = image.name, (as_typed(self.height_range[0]), as_typed(self.height_range[1]))
         settings = ReadSettings(cell_size=as_typed(self.cell_size), height_range=ends)
         if path := pictures.saved_file(image):
             source = jobs.Source([path], settings)
             parcel = yield from creating.reader_for([source], run)(jobs.load, source, folder)
         else:
-            shades = pictures.shades_of(image)
-            parcel = yield from run(jobs.from_shades, shades, image.name, settings, folder)
+            shades = yield from pictures.shades_of(image)
+            parcel = yield from run(jobs.from_shades, shades, name, settings, folder)
         return (yield from creating.add_terrain(parcel, run))
 
 
@@ -99,19 +97,14 @@ class FromObject(Dialog, LongOperator):
         return super().obstacle(context) or needs_object(context, geometry.SHAPED, "mesh")
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        source: Any = bpy.context.object
-        corners, materials, palette = geometry.surface_of(source)
-        low, size = corners.min(axis=(0, 1)), np.ptp(corners, axis=(0, 1))
-        named = f"{source.name} Terrain", tasks.scratch("regions")
-        if self.kind == "HEIGHTS":
-            low[2], cell = 0, float(size[:2].max() or 1) / self.resolution
-            parcel = yield from run(solids.heights_terrain, corners - low, cell, *named)
-        elif self.resolution > MAX_VOXELS_ACROSS:
+        if self.kind == "VOXELS" and self.resolution > MAX_VOXELS_ACROSS:
             found = f"The resolution is {self.resolution:,}"
             raise QuadTerraError(found, f"at most {MAX_VOXELS_ACROSS} for voxels")
-        else:
-            shaped = corners - low, materials, palette, float(size.max() or 1) / self.resolution
-            parcel = yield from run(solids.voxels_terrain, *shaped, *named)
+        source: Any = bpy.context.object
+        job = solids.heights_terrain if self.kind == "HEIGHTS" else solids.voxels_terrain
+        surface, folder = geometry.surface_of(source), tasks.scratch("regions")
+        yield Progress("Starting", 0, 1)
+        parcel, low = yield from run(job, surface, self.resolution, folder)
         obj = yield from creating.add_terrain(parcel, run, Matrix.Translation(low.tolist()))
         creating.hide(source)
         return obj
@@ -134,8 +127,8 @@ class ImportVolume(FileChooser, LongOperator):
         return super().obstacle(context) or lack
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        terrain = yield from volumes.read(chosen_path(self.filepath), self.grid, self.threshold)
-        parcel = yield from pack(terrain, tasks.scratch("regions"))
+        chosen = chosen_path(self.filepath), self.grid, as_typed(self.threshold)
+        parcel = yield from tasks.with_bpy(run)(volumes.read, *chosen, tasks.scratch("regions"))
         return (yield from creating.add_terrain(parcel, run))
 
 

@@ -7,7 +7,7 @@ from bpy import props
 from mathutils import Vector
 
 from ...core.settings.generating import HorizonSettings
-from ...core.steps import Steps
+from ...core.steps import Progress, Steps
 from .. import creating, geometry, options, sessions, strokes, tasks
 from ..interface.tools import tool_id
 from ..preview import views
@@ -127,10 +127,9 @@ class Stamp(Dialog, LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         surface = geometry.surface_of(bpy.context.object, obj.matrix_world.inverted_safe())
         material = obj.quadterra.paint
+        yield Progress("Starting", 0, 1)
         parcel = yield from sessions.parcel_of(obj)
-        parcel = yield from run(
-            stamping.stamp, parcel, surface.corners, self.mode.lower(), material
-        )
+        parcel = yield from run(stamping.stamp, parcel, surface, self.mode.lower(), material)
         yield from creating.replace_terrain(obj, parcel, run)
         return obj
 

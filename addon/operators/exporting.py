@@ -1,12 +1,13 @@
 """Terrain out: as a tile set, as a source file again, or as a saved world."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import bpy
 from bpy import props
 
 from ...core.export import FORMATS, heightmaps, voxel_files
-from ...core.settings import ExportSettings
+from ...core.settings import BuildSettings, ExportSettings
 from ...core.steps import Steps
 from ...core.workers import Worker
 from .. import options, sessions, tasks
@@ -23,6 +24,34 @@ from .base import (
     patterns,
 )
 
+
+class Preset(NamedTuple):
+    label: str
+    description: str
+    settings: ExportSettings
+    placement: str | None = None
+    """None leaves the terrain's."""
+
+
+PRESETS = {
+    "WEB": Preset(
+        "Web",
+        "Write small 3D Tiles in a flat frame, for three.js and the like",
+        ExportSettings(quantize=True),
+        "local",
+    ),
+    "GLOBE": Preset(
+        "Globe",
+        "Write small 3D Tiles at their place on the Earth, for CesiumJS",
+        ExportSettings(quantize=True),
+        "globe",
+    ),
+    "GODOT": Preset("Godot", "Write a Godot 4 scene", ExportSettings(format="godot")),
+    "UNITY": Preset("Unity", "Write FBX LOD groups for Unity", ExportSettings(format="fbx")),
+    "UNREAL": Preset(
+        "Unreal", "Write FBX LOD groups for Unreal", ExportSettings(format="fbx", engine="unreal")
+    ),
+}
 _servers: list[Worker] = []
 
 
@@ -43,34 +72,55 @@ class Export(LongOperator):
     again: props.BoolProperty(
         description="Take the last folder without asking", options={"HIDDEN", "SKIP_SAVE"}
     )
+    preset: props.EnumProperty(
+        description="Start from the settings for this use",
+        items=[("NONE", "None", ""), *((name, *preset[:2]) for name, preset in PRESETS.items())],
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
-        return "" if properties.again else "Choose a folder and a preset, and write the tiles"
+        if preset := PRESETS.get(properties.preset):
+            return preset.description
+        return "" if properties.again else "Choose a folder and settings, and write the tiles"
 
     def invoke(self, context: Any, event: Any) -> Outcome:
         state = sessions.active(context).quadterra
-        options.copy(ExportSettings, state.exporting, self)
-        self.directory = self.directory or bpy.path.abspath(state.directory)
-        if self.again and self.directory:
+        if preset := PRESETS.get(self.preset):
+            options.assign(self, preset.settings)
+        else:
+            options.copy(ExportSettings, state.exporting, self)
+        if self.again and state.directory:
             return self.execute(context)
+        self.directory = self.directory or bpy.path.abspath(state.directory)
         return FileChooser.invoke(self, context, event)
 
     def draw(self: Any, context: Any) -> None:
         draw_format(self.layout, self)
 
+    def settings(self, obj: Any) -> tuple[BuildSettings, ExportSettings]:
+        """The panel's folder comes with the panel's format, or a call would replace its files."""
+        start, placed = {}, {}
+        if preset := PRESETS.get(self.preset):
+            start = vars(preset.settings)
+            placed = {"placement": preset.placement} if preset.placement else {}
+        elif not self.directory:
+            start = options.given(ExportSettings, obj.quadterra.exporting)
+        chosen = ExportSettings(**start | options.given(ExportSettings, self))
+        return sessions.settings_of(obj, **placed), chosen
+
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        state, folder = obj.quadterra, chosen_path(self.directory or obj.quadterra.directory)
-        building = sessions.settings_of(obj)
-        settings = options.settings_of(ExportSettings, self)
+        typed = self.directory or obj.quadterra.directory
+        folder, (building, settings) = chosen_path(typed), self.settings(obj)
         parcel = yield from sessions.parcel_of(obj)
-        if FORMATS[settings.format].needs_blender:
-            yield from sessions.build(parcel, building, run)
-            run = tasks.here
+        run = tasks.with_bpy(run) if FORMATS[settings.format].needs_blender else run
         result = yield from run(jobs.export, parcel, building, tasks.tile_cache(), folder, settings)
+        state = obj.quadterra
         options.assign(state.exporting, settings)
-        if not state.directory or options.path_of(state.directory) != folder:
-            state.directory = str(folder)
+        if self.preset in PRESETS:
+            state.building.placement = (building.placement or options.AUTOMATIC).upper()
+        if Path(bpy.path.abspath(state.directory)) != folder:
+            state.directory = typed if typed.startswith("//") else str(folder)
         size = f"{tile_count(result['tiles'])}, {result['bytes'] / 1e6:,.1f} MB"
         self.report({"INFO"}, f"Wrote {result['entry']}: {size}")
 

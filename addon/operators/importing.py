@@ -43,7 +43,6 @@ class Reading:
     def invoke(self: Any, context: Any, event: Any) -> Outcome:
         if not (self.properties.is_property_set("filepath") or self.files):
             return FileChooser.invoke(self, context, event)
-        self._is_dropped = True
         return context.window_manager.invoke_props_dialog(self, width=340, confirm_text="Import")
 
     def check(self, context: Any) -> bool:
@@ -51,8 +50,8 @@ class Reading:
         return False
 
     def draw_reading(self: Any, kind: str) -> None:
-        layout, is_dropped = self.layout, getattr(self, "_is_dropped", False)
-        glances.draw(layout, self.source, kind, wait=is_dropped)
+        layout = self.layout
+        glances.draw(layout, self.source, kind)
         first = _HEIGHTS_FIRST if kind == "heights" else _VOXELS_FIRST
         options.draw(layout, self, ReadSettings, first)
         header, body = layout.panel("quadterra_more", default_closed=True)

@@ -1,9 +1,10 @@
 """Long work in another process, which the window polls and never waits for."""
 
 import pickle
+import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import mkdtemp
@@ -16,6 +17,10 @@ from ...core.workers import Worker
 T = TypeVar("T")
 
 REPORT_SECONDS = 0.05
+_OWN_FOLDERS = (
+    *(f"BLENDER_USER_{name}" for name in ("RESOURCES", "CONFIG", "SCRIPTS", "EXTENSIONS")),
+    *("TMPDIR", "TEMP"),  # A process that is killed leaves its files behind.
+)
 
 
 class Waiting(Progress):
@@ -25,23 +30,21 @@ class Waiting(Progress):
 class Background(Worker):
     """Messages go through files, because writing to or reading from a pipe can block."""
 
-    def __init__(self, scratch: Path) -> None:
-        super().__init__()
-        self.folder = Path(mkdtemp(dir=scratch))
-        self.is_busy = False
-
-    @property
-    def is_free(self) -> bool:
-        return not self.is_busy and self.process.poll() is None
+    def __init__(self, scratch: Path, blender: Sequence[str] = ()) -> None:
+        """With the command `blender` it has bpy, and none of the user's preferences or add-ons."""
+        self.folder, self.blender, self.is_busy = Path(mkdtemp(dir=scratch)), blender, False
+        super().__init__(
+            blender, **dict.fromkeys(_OWN_FOLDERS if blender else (), str(self.folder))
+        )
+        self._send((_serve, (self.folder,)))
 
     def run(self, function: Callable[..., Steps[T]], *args: Any) -> Steps[T]:
         """As `function(*args)`. Cancelling kills the process."""
-        assert self.process.stdout
         answer, progress = self.folder / "answer", Waiting("Starting", 0, 1)
         _post(self.folder / "request", (function, args))
         _post(self.folder / "progress", tuple(progress))
         self.is_busy = True
-        self._send((_perform, (self.folder,)))
+        self._send(None)
         try:
             while not answer.exists():
                 if self.process.poll() is not None:
@@ -54,13 +57,19 @@ class Background(Worker):
         except GeneratorExit:
             self.stop()
             raise
-        pickle.load(self.process.stdout)
         result, error = _fetch(answer)
         answer.unlink()
         self.is_busy = False
         if error:
             raise error
         return result
+
+
+def _serve(folder: Path) -> None:
+    """Each message on standard input says that there is a request."""
+    while sys.stdin.buffer.peek(1):  # pyright: ignore[reportAttributeAccessIssue]
+        pickle.load(sys.stdin.buffer)
+        _perform(folder)
 
 
 def _perform(folder: Path) -> None:
@@ -83,9 +92,11 @@ def _perform(folder: Path) -> None:
 
 
 def _post(path: Path, message: object) -> None:
-    path.with_suffix(".part").write_bytes(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    with path.with_suffix(".part").open("wb") as file:
+        pickle.dump(message, file, pickle.HIGHEST_PROTOCOL)
     path.with_suffix(".part").replace(path)
 
 
 def _fetch(path: Path) -> Any:
-    return pickle.loads(path.read_bytes())
+    with path.open("rb") as file:
+        return pickle.load(file)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.errors import QuadTerraError
-from ...core.materials.palette import Palette
 from ...core.sources.rasters import from_heights
 from ...core.steps import Progress, Steps
 from ...core.terrain.voxels import VoxelTerrain
 from .parcels import Parcel, pack
+from .surfaces import Surface
 
 BATCH = 1 << 20
 """About how many crossings are found together."""
@@ -28,27 +28,35 @@ class Crossings(NamedTuple):
     """1 where the triangle faces up, and -1 where it faces down."""
 
 
-def heights_terrain(corners: np.ndarray, cell: float, name: str, folder: Path) -> Steps[Parcel]:
-    """The top of triangles (n, 3, 3), which start at x = y = 0."""
-    cells = corners / (cell, cell, 1)
-    columns, rows = (cells.max(axis=(0, 1))[:2] + 1e-4).astype(int) + 1
+def heights_terrain(
+    surface: Surface, resolution: int, folder: Path
+) -> Steps[tuple[Parcel, np.ndarray]]:
+    """The top of a surface, and where the terrain's origin lies."""
+    corners, _ = surface.triangles()
+    low, size = corners.min(axis=(0, 1)), np.ptp(corners, axis=(0, 1))
+    low[2], cell = 0, float(size[:2].max() or 1) / resolution
+    cells = (corners - low) / (cell, cell, 1)
+    columns, rows = (size[:2] / cell + 1e-4).astype(int) + 1
     heights = yield from outermost(cells, (rows, columns), 1)
     if min(heights.shape) < 2 or np.isnan(heights).all():
-        raise QuadTerraError(f"{name} has no area when seen from above")
-    return (yield from pack(from_heights(heights[::-1], cell, name=name), folder))
+        raise QuadTerraError(f"{surface.name} has no area when seen from above")
+    terrain = from_heights(heights[::-1], cell, name=f"{surface.name} Terrain")
+    return (yield from pack(terrain, folder)), low
 
 
 def voxels_terrain(
-    corners: np.ndarray,
-    materials: np.ndarray,
-    palette: Palette,
-    cell: float,
-    name: str,
-    folder: Path,
-) -> Steps[Parcel]:
-    terrain = VoxelTerrain(name=name, cell_size=(cell, cell), palette=palette)
-    terrain.write((yield from filled(corners / cell, materials)))
-    return (yield from pack(terrain, folder))
+    surface: Surface, resolution: int, folder: Path
+) -> Steps[tuple[Parcel, np.ndarray]]:
+    """The inside of a surface, and where the terrain's origin lies."""
+    corners, materials = surface.triangles()
+    low, cell = (
+        corners.min(axis=(0, 1)),
+        float(np.ptp(corners, axis=(0, 1)).max() or 1) / resolution,
+    )
+    name = f"{surface.name} Terrain"
+    terrain = VoxelTerrain(name=name, cell_size=(cell, cell), palette=surface.palette)
+    terrain.write((yield from filled((corners - low) / cell, materials)))
+    return (yield from pack(terrain, folder)), low
 
 
 def outermost(corners: np.ndarray, shape: tuple[int, int], side: int) -> Steps[np.ndarray]:

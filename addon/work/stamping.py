@@ -8,14 +8,15 @@ from ...core.terrain import edits, voxel_edits
 from ...core.tree import Rect
 from . import solids
 from .parcels import Parcel, pack
+from .surfaces import Surface
 
 MAX_SAMPLES = 1 << 26
 MAX_VOXELS = 1 << 27
 
 
-def stamp(parcel: Parcel, corners: np.ndarray, mode: str, material: int) -> Steps[Parcel]:
-    """`corners` is (n, 3, 3) in metres. `mode` is "raise", "lower" or "replace"."""
-    terrain = parcel.open()
+def stamp(parcel: Parcel, surface: Surface, mode: str, material: int) -> Steps[Parcel]:
+    """`mode` is "raise", "lower" or "replace"."""
+    terrain, (corners, _) = parcel.open(), surface.triangles()
     if terrain.kind == "voxels":
         cells = corners / terrain.voxel_size
         low = np.floor(cells.min(axis=(0, 1)) + 1e-6).astype(int)
