@@ -248,7 +248,9 @@ def test_the_collision_closes_what_is_solid_and_nothing_else(tmp_path, seed):
                 found |= {(*low + step, *out) for step in np.ndindex(*size + abs(out))}
     solid = {*map(tuple, np.argwhere(np.isin(cells, (STONE, GLASS))))}
     ways = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
-    assert {(*cell, *way) for cell in solid for way in ways if (*cell + way,) not in solid} <= found
+    assert {
+        (*cell, *way) for cell in solid for way in ways if tuple(cell + way) not in solid
+    } <= found
     assert {face[:3] for face in found} <= solid
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from quadterra import core
 from quadterra.core.cli import main
+from quadterra.core.export import tiles3d
 from quadterra.core.terrain.georeference import Georeference
+from quadterra.core.tiles.height_checks import noted_places
 from rasterio.warp import transform
 from rasters import geotiff, hills, north_up
 from tile_reference import landscape
@@ -111,7 +113,42 @@ def test_the_globe_needs_a_place():
         core.build(terrain, placement="globe", location=(151, -33))
 
 
-def test_verify_finds_the_far_side_of_the_earth(tmp_path):
-    source = str(geotiff(tmp_path / "a.tif", hills(18, 36), north_up(10, -180, 90), "EPSG:4326"))
-    assert main(["build", source, "--out", str(tmp_path / "out"), "--quality", "draft"]) == 0
-    assert main(["verify", str(tmp_path / "out"), source]) == 0
+WIDE = {
+    "the far side of the Earth": ((18, 36), north_up(10, -180, 90)),
+    "samples on both poles and both sides of the date line": ((19, 37), north_up(10, -185, 95)),
+    "a wedge up to the north pole": ((21, 21), north_up(0.1, 0, 90.05)),
+    "a wedge down to the south pole": ((21, 21), north_up(0.1, 0, -87.95)),
+}
+
+
+@pytest.mark.parametrize("options", [["--quality", "draft"], ["--no-textures", "--quantize"]])
+@pytest.mark.parametrize("name", WIDE)
+def test_verify_finds_its_way_round_the_globe(tmp_path, name, options):
+    shape, place = WIDE[name]
+    source, out = (
+        str(geotiff(tmp_path / "a.tif", hills(*shape), place, "EPSG:4326")),
+        tmp_path / "o",
+    )
+    assert main(["build", source, "--out", str(out), "--tile-size", "16", *options]) == 0
+    assert main(["verify", str(out), source]) == 0
+    other = str(geotiff(tmp_path / "b.tif", hills(*shape) + 40, place, "EPSG:4326"))
+    assert main(["verify", str(out), other]) == 1
+
+
+def test_verify_checks_the_samples_that_an_export_notes(tmp_path, monkeypatch, capsys):
+    source = str(geotiff(tmp_path / "a.tif", hills(19, 37), north_up(10, -185, 95), "EPSG:4326"))
+    monkeypatch.setattr(tiles3d, "noted_places", lambda *tile: noted_places(*tile)[::-1])
+    assert main(["build", source, "--out", str(tmp_path / "out")]) == 0
+    assert main(["verify", str(tmp_path / "out"), source]) == 1
+    assert "off the source's grid" in capsys.readouterr().out
+
+
+def test_normals_point_up_at_the_poles(tmp_path):
+    flat = np.zeros((19, 37), np.float32)
+    terrain = core.load(geotiff(tmp_path / "a.tif", flat, north_up(10, -185, 95), "EPSG:4326"))
+    tiles = core.build(terrain, placement="globe", quality="draft")
+    mesh = tiles.mesh(tiles.root)
+    north = in_world(tiles, mesh.positions)[:, 2] / 6_356_752
+    normals = mesh.normals @ tiles.transform[:3, :3].T
+    assert (north > 0.9999).any() and (north < -0.9999).any()
+    assert (normals[:, 2] * north)[abs(north) > 0.9999].min() > 0.999

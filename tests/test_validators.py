@@ -5,22 +5,26 @@ import subprocess
 
 import pytest
 from conftest import require
-from export_samples import NASTY, blocks, hills, tiles_of
+from export_samples import NASTY, blocks, hill_heights, hills, tiles_of
 from judging import validate
 from quadterra import core
 from quadterra.core.export import pieces, tiles3d
+from rasters import geotiff, north_up
 
 pytestmark = pytest.mark.outside
 
 
 @pytest.fixture(scope="module")
-def samples():
+def samples(tmp_path_factory):
+    pole = tmp_path_factory.mktemp("pole") / "pole.tif"
+    geotiff(pole, hill_heights()[:9, :9], north_up(1, 0, 90.5), "EPSG:4326")
     heights = {"tile_size": 64, "max_error": 10, "quality": "draft"}
     return {
         "textured": core.build(hills(NASTY), **heights),
         "bare": core.build(hills(), textures=False, **heights),
         "painted": core.build(hills(NASTY, painted=True), textures=False, **heights),
         "globe": core.build(hills(), placement="globe", location=(46.5, 8), **heights),
+        "pole": core.build(core.load(pole), placement="globe", **heights),
         "blocks": core.build(blocks(NASTY, origin=(-70, -9, -5), size=0.1), tile_size=32),
     }
 

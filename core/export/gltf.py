@@ -22,6 +22,7 @@ COMPONENTS = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 
 TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
 VERTICES, INDICES = 34962, 34963
 LINEAR, LINEAR_MIPMAPS, NEAREST, CLAMP = 9729, 9987, 9728, 33071
+PLACES = "_SAMPLE"
 MAX_BYTES = (1 << 32) - (1 << 28)
 """A file's length has 32 bits, and its JSON needs room too."""
 
@@ -64,6 +65,11 @@ class Glb:
         return {
             p["attributes"]["POSITION"]: part for p, part in zip(primitives, parts, strict=True)
         }
+
+    def add_places(self, places: np.ndarray) -> None:
+        """The (n, 2) column and row of each vertex of the height tile that was added last."""
+        (primitive,) = self.document["meshes"][-1]["primitives"]
+        primitive["attributes"][PLACES] = self._accessor(places.astype("<f4", order="C"))
 
     def add_shape(self, name: str, triangles: dict[int, np.ndarray], more: Mesh | None) -> None:
         """Triangles without a look, if any: by the accessor of their positions, and a mesh."""

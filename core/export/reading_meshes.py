@@ -12,7 +12,7 @@ from ..materials.colors import to_srgb
 from ..meshing.mesh import Mesh
 from ..meshing.parts import GROUND, Shadings
 from ..tiles.store import Arrays
-from .gltf import COMPONENTS, TYPES
+from .gltf import COMPONENTS, PLACES, TYPES
 
 _DTYPES = {code: "<" + name for name, code in COMPONENTS.items()}
 _WIDTHS = {name: width for width, name in TYPES.items()}
@@ -33,7 +33,7 @@ def read_glb(path: Path, shadings: Shadings) -> Arrays:
         array = np.ndarray(shape, dtype, binary, view["byteOffset"], strides)
         return array / np.float32(np.iinfo(dtype).max) if accessor.get("normalized") else array
 
-    parts, images = [], {}
+    parts, images, places = [], {}, {}
     (node,) = document["nodes"]
     for primitive in document["meshes"][node["mesh"]]["primitives"]:
         found = {name: values(index) for name, index in primitive["attributes"].items()}
@@ -48,6 +48,8 @@ def read_glb(path: Path, shadings: Shadings) -> Arrays:
             name = role + (".png" if image["mimeType"] == "image/png" else ".jpg")
             images[name] = np.frombuffer(binary, np.uint8, view["byteLength"], view["byteOffset"])
         colors = found.get("COLOR_0")
+        if PLACES in found:
+            places = {"places": found[PLACES].reshape(len(found["POSITION"]), 2).T}
         part = Mesh(
             _z_up(found["POSITION"] * np.array(node.get("scale", 1.0))),
             values(primitive["indices"]).reshape(-1, 3).astype(np.int32),
@@ -60,7 +62,7 @@ def read_glb(path: Path, shadings: Shadings) -> Arrays:
         if colors is not None:
             colors = np.c_[to_srgb(colors[:, :3]), colors[:, 3]]
         parts.append(_colored(part, material["name"], colors, shadings))
-    return joined(parts).to_arrays() | images
+    return joined(parts).to_arrays() | images | places
 
 
 def read_vrml(path: Path, shadings: Shadings) -> Arrays:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..steps import Steps
-from ..tiles.tileset import Box, Tile
+from ..tiles.globe import Globe
+from ..tiles.height_checks import noted_places
+from ..tiles.tileset import Box, Tile, TileSet
 from ..tree import Node
 from .gltf import Glb
 from .writing import Writing, facts
@@ -22,6 +24,7 @@ def write(writing: Writing) -> Steps[bytes]:
     tiles = writing.tiles
     nodes: dict[Node, dict[str, Any]] = {}
     counts: dict[Node, int] = {}
+    notes_places = _needs_places(tiles)
     for tile, progress in writing.children_first():
         node = {
             "boundingVolume": {"box": _box(tile.box)},
@@ -31,6 +34,8 @@ def write(writing: Writing) -> Steps[bytes]:
         if tile.triangle_count:
             glb = Glb(writing.shadings, writing.settings.quantize)
             glb.add(tile.label, tiles, tile)
+            if notes_places and (places := noted_places(tiles, tile)) is not None:
+                glb.add_places(places)
             node["content"] = {"uri": writing.add(tile, "glb", glb.content())}
         if tile.children:
             node["children"] = [nodes.pop(key) for key in tile.children]
@@ -46,6 +51,13 @@ def write(writing: Writing) -> Steps[bytes]:
     if tiles.transform is not None:
         root["transform"] = tiles.transform.T.ravel().tolist()
     return _tileset(tiles.root, root, extras={"quadterra": writing.about()})
+
+
+def _needs_places(tiles: TileSet) -> bool:
+    """Would `verify` be unable to tell from a vertex which sample it is?"""
+    if tiles.transform is None or tiles.kind != "heights":
+        return False
+    return not (tiles.terrain and Globe.of(tiles.terrain, tiles.settings).can_unbend())
 
 
 def _tileset(tile: Tile, node: dict[str, Any], **more: Any) -> bytes:

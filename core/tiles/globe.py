@@ -53,11 +53,14 @@ class Globe:
             points = _earth_centred(georeference, (middle + np.c_[u, v] * reach) / cell)
             transform = _east_north_up(points[len(points) // 2])
             local = (points - transform[:3, 3]) @ transform[:3, :3]
-            basis = chebyshev.chebvander2d(u, v, [degree, degree])
-            # Rounding hides the last bits, which differ between linear algebra libraries.
-            fitted = np.linalg.lstsq(basis, local, rcond=None)[0].round(6)
-            if abs(basis @ fitted - local).max() < max(0.001, reach.max() * 1e-8):
-                fitted = fitted.reshape(degree + 1, degree + 1, 3)
+            # On a lattice, least squares go one axis at a time. Rounding hides the last bits,
+            # which differ between linear algebra libraries.
+            fit = np.linalg.pinv(chebyshev.chebvander(nodes, degree))
+            fitted = np.dstack([fit @ a.reshape(len(nodes), -1).T @ fit.T for a in local.T]).round(
+                6
+            )
+            misses = chebyshev.chebval2d(u, v, fitted).T - local
+            if abs(misses).max() < max(0.001, reach.max() * 1e-8):
                 globe = cls(transform, fitted, tuple(middle), tuple(reach), settings.geoid_offset)
                 return replace(globe, bends=globe._bends(middle + nodes[:, None] * reach))
         raise QuadTerraError(
@@ -90,8 +93,8 @@ class Globe:
             self._series(self._derived(*orders), xs, ys, *at) for orders in ((0, 0), (1, 0), (0, 1))
         )
         up = self._up(ground)
-        # The small push keeps a frame at a pole, where a row of samples is one point.
-        eastwards += slopes[0] * up + 1e-9 * np.cross(northwards, up, axis=0)
+        # At a pole only the fit's noise points east. The push outweighs it, and turns nothing else.
+        eastwards += slopes[0] * up + 1e-4 * np.cross(northwards, up, axis=0)
         northwards += slopes[1] * up
         positions = ground + up * (dropped - ground[2] + self.geoid_offset)
         return positions, unit(np.cross(eastwards, northwards, axis=0)), unit(eastwards), up
@@ -101,34 +104,40 @@ class Globe:
         sideways, upwards = self.bends
         return length**2 * (upwards / 6 + slope * (sideways / 6 + slope / (4 * LEAST_RADIUS)))
 
+    def can_unbend(self) -> bool:
+        """Does a point tell which sample it is?
+
+        Not near a pole, where a row of samples is one point, nor across a continent, where
+        Newton's method strays and a raster's sides may meet.
+        """
+        lattice = self.middle + np.linspace(-1, 1, 3)[:, None] * self.reach
+        at = np.indices((3, 3)).reshape(2, -1)
+        along = (self._series(self._derived(*n), *lattice.T, *at) for n in ((1, 0), (0, 1)))
+        areas = np.linalg.norm(np.cross(*along, axis=0), axis=0)
+        return bool(max(self.reach) < 1e6 and areas.min() > areas.max() / 2)
+
     def unbend(self, positions: np.ndarray) -> np.ndarray:
-        """(n, 3) x, y and dropped height of (n, 3) placed points, by Newton's method."""
+        """(n, 2) x and y of (n, 3) placed points, by Newton's method."""
         each = np.arange(len(positions))
-        flat = self._near(positions)
+        flat = np.array(self.middle)[:, None].repeat(len(positions), axis=1)
         for _ in range(20):
             ground, *axes = (
                 self._series(self._derived(*n), *flat, each, each) for n in ((0, 0), (1, 0), (0, 1))
             )
             frame = np.stack([*axes, self._up(ground)]).T
-            step = np.linalg.solve(frame, (positions - ground.T)[..., None])[..., 0].T
-            flat += step[:2].clip(-1e6, 1e6)
-            if abs(step[:2]).max() < 1e-3:
-                return np.c_[flat.T, step[2] + ground[2] - self.geoid_offset]
+            step = np.linalg.solve(frame, (positions - ground.T)[..., None])[..., 0].T[:2]
+            flat += step.clip(-1e6, 1e6)
+            if abs(step).max() < 1e-3:
+                return flat.T
         raise QuadTerraError("The tiles do not lie where the source does on the globe")
 
-    def _near(self, positions: np.ndarray) -> np.ndarray:
-        """(2, n) starts for `unbend`. From the middle, it finds only the near side of the Earth."""
-        count = 1 if max(self.reach) < 1e6 else 32
-        lattice = self.middle + ((np.arange(count) * 2 + 1) / count - 1)[:, None] * self.reach
-        at = np.indices((count, count)).reshape(2, -1)
-        ground = self._series(self.coefficients, *lattice.T, *at)
-        best = np.concatenate(
-            [
-                (part @ (2 * ground) - (ground**2).sum(axis=0)).argmax(axis=1)
-                for part in np.array_split(positions, len(positions) // 4096 + 1)
-            ]
-        )
-        return np.array([lattice[at[1, best], 0], lattice[at[0, best], 1]])
+    def measure(self, positions: np.ndarray, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Placed points' dropped heights, and their distances from the verticals at `flat`."""
+        each = np.arange(len(positions))
+        ground = self._series(self.coefficients, *flat.T, each, each)
+        up, away = self._up(ground), positions.T - ground
+        heights = (away * up).sum(axis=0)
+        return heights + ground[2] - self.geoid_offset, np.linalg.norm(away - heights * up, axis=0)
 
     def _derived(self, in_x: int, in_y: int) -> np.ndarray:
         series = chebyshev.chebder(self.coefficients, in_x, 1 / self.reach[0], axis=0)

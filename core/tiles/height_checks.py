@@ -1,11 +1,12 @@
 """Promises 1 and 2 for height tiles, from their triangles alone."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..meshing.mesh import Mesh
-from ..meshing.skirts import SIDES, overhangs, profile
+from ..meshing.skirts import SIDES, hems, overhangs, profile, with_skirts
 from ..steps import Progress, Steps
 from ..terrain.heights import HeightTerrain
 from ..tree import Node
@@ -14,7 +15,7 @@ from .grid import Grid
 from .measuring import measure
 from .runner import Runner
 from .sampling import Sampler
-from .tileset import TileSet, facing
+from .tileset import Tile, TileSet, facing
 
 
 class Side(NamedTuple):
@@ -45,9 +46,8 @@ def check_heights(tiles: TileSet, terrain: HeightTerrain) -> Steps[list[str]]:
     faults, sides = [], {}
     for tile in tiles:
         mesh = tiles.mesh(tile)
-        flat = globe.unbend(mesh.positions) if globe else mesh.positions
-        places, z = (flat[:, :2] / cell).round().astype(np.int32).T, flat[:, 2]
-        if abs(places.T - flat[:, :2] / cell).max() > 0.05:
+        places, z, misses = _on_grid(mesh.positions, noted_places(tiles, tile), cell, globe)
+        if not misses.max() <= 0.05 * cell.min() + doubt:
             return [f"Tile {tile.label} has vertices off the source's grid"]
         runner.store[tile.label] = {"places": places, "z": z, "triangles": mesh.surface}
         sides[tile.key] = _sides(mesh, places, z, sampler, tile.key)
@@ -66,6 +66,27 @@ def check_heights(tiles: TileSet, terrain: HeightTerrain) -> Steps[list[str]]:
                 f"Tile {tile.label} is {error:.6g} m from the source, past {allowed:.6g} m"
             )
     return faults + _check_seams(tiles, sides, doubt)
+
+
+def noted_places(tiles: TileSet, tile: Tile) -> np.ndarray | None:
+    """(n, 2): the column and row of each vertex, where a build or an export has noted them."""
+    arrays = tiles.store[tile.mesh_key]
+    if "places" not in arrays:
+        return None
+    carrier = replace(Mesh.from_arrays(arrays), uvs=arrays["places"].T)
+    return with_skirts(carrier, hems(arrays, tile.skirts)).uvs
+
+
+def _on_grid(
+    positions: np.ndarray, places: np.ndarray | None, cell: np.ndarray, globe: Globe | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The vertices' (2, n) columns and rows, their heights, and the metres they are off those."""
+    if places is None:
+        places = ((globe.unbend(positions) if globe else positions[:, :2]) / cell).round()
+    z, misses = positions[:, 2], abs(positions[:, :2] - places * cell)
+    if globe:
+        z, misses = globe.measure(positions, places * cell)
+    return places.astype(np.int32).T, z, misses
 
 
 def _check_seams(tiles: TileSet, sides: dict[Node, list[Side]], doubt: float) -> list[str]:
