@@ -20,7 +20,7 @@ PLATFORMS = {
 }
 """Blender's name for each, and pip's."""
 # The last rasterio for the numpy 1 of Blender 4. pip cannot tell that Windows wants colorama.
-REQUIREMENTS = ["rasterio==1.4.4", "nbtlib==2.0.4", "filelock", "tqdm", "colorama"]
+REQUIREMENTS = ["rasterio==1.4.4", "nbtlib==2.0.4", "lz4", "xxhash", "filelock", "tqdm", "colorama"]
 
 
 def build(platform: str, folder: Path) -> Path:

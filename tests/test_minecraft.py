@@ -2,6 +2,7 @@ import gzip
 import pickle
 import weakref
 import zlib
+from functools import partial
 from io import BytesIO
 
 import nbtlib
@@ -14,7 +15,7 @@ from quadterra.core.terrain.fidelity import Fidelity
 from quadterra.core.terrain.regions import LazyRegion
 from quadterra.core.tiles.runner import digest
 from quadterra.core.tree import Rect
-from voxel_samples import game_chunk, nbt_bytes, region, rgb, saved, voxels_of
+from voxel_samples import game_chunk, lz4_blocks, nbt_bytes, region, rgb, saved, voxels_of
 
 FULL = np.zeros((16, 16, 16), int)
 STONE = {0: (["minecraft:stone"], FULL)}
@@ -166,9 +167,15 @@ def test_a_crop_is_in_the_games_coordinates_and_opens_no_other_region(world):
 def test_every_way_to_store_a_chunk(tmp_path):
     chunk = game_chunk(1, 2, STONE)
     saved(tmp_path / "c.1.2.mcc", zlib.compress(chunk))
-    for method, pack in (1, gzip.compress), (3, bytes), (130, lambda _: b""):
+    packers = [(1, gzip.compress), (3, bytes), (130, lambda _: b"")]
+    for method, pack in *packers, (4, lz4_blocks), (4, partial(lz4_blocks, size=64)):
         data = region({(1, 2): chunk}, method, pack)
         assert load(saved(tmp_path / "r.0.0.mca", data)).occupied() == ((16, -48, 0), (32, -32, 16))
+
+
+def test_the_samples_lz4_is_that_of_java():
+    head, end = b"LZ4Block\x16\3\0\0\0\3\0\0\0\x22\xb2\x4c\x0d", b"LZ4Block\x16" + bytes(12)
+    assert lz4_blocks(b"abc") == head + b"abc" + end  # As lz4-java 1.8.0 wrote it.
 
 
 def test_a_renamed_region_lies_where_its_chunks_say(tmp_path):
@@ -182,7 +189,7 @@ def test_what_cannot_be_read_is_named(world):
     chunk = game_chunk(0, 0, STONE)
     for cause, data in {
         r"before Minecraft 1\.13": region({(0, 0): game_chunk(0, 0, STONE, version=1343)}),
-        "LZ4": region({(0, 0): chunk}, method=4),
+        "wrong header": region({(0, 0): chunk}, method=4),
         r"c\.0\.0\.mcc is missing": region({(0, 0): chunk}, method=130),
         "lies in its place": region({(0, 0): game_chunk(1, 0, STONE)}),
     }.items():

@@ -28,6 +28,7 @@ from voxel_samples import (
     game_chunk,
     group,
     ints,
+    lz4_blocks,
     model,
     pairs,
     qubicle,
@@ -87,6 +88,7 @@ def samples():
         "a.gpl": b"GIMP Palette\nName: a\n#\n1 2 3 one\n200 100 0\n",
         "packed.schem": v3,
         "r.0.0.mca": in_region(new),
+        "lz4.mca": region({(0, 0): new}, 4, lz4_blocks),
     }
     return {name: (data, bytes) for name, data in files.items()} | {
         "v2.schem": (gzip.decompress(v2), gzip.compress),
@@ -97,6 +99,7 @@ def samples():
 
 
 SAMPLES = samples()
+REGIONS = "r.0.0.mca", "lz4.mca"
 
 
 def outcome(path, data):
@@ -137,7 +140,7 @@ def corrupted(data, dice):
 def test_a_file_cut_short_is_refused(tmp_path, name):
     data, pack = SAMPLES[name]
     assert outcome(tmp_path / name, pack(data))
-    end = len(data.rstrip(b"\0")) if name == "r.0.0.mca" else len(data)  # Its padding may go.
+    end = len(data.rstrip(b"\0")) if name in REGIONS else len(data)  # Padding may go.
     for size in {*range(0, end, 1 + end // 250), end - 1}:
         assert outcome(tmp_path / name, pack(data[:size])) is None, size
 
@@ -148,7 +151,7 @@ def test_a_corrupt_file_gives_no_other_error(tmp_path, name):
     (data, pack), dice = SAMPLES[name], random.Random(name)
     results = [outcome(tmp_path / name, pack(corrupted(data, dice))) for _ in range(40)]
     assert None in results
-    if name in ("packed.schem", "r.0.0.mca"):  # These have checksums.
+    if name in ("packed.schem", *REGIONS):  # These have checksums.
         whole = outcome(tmp_path / name, data)
         assert all(result in (None, whole) for result in results)
 
@@ -195,6 +198,7 @@ def bombs():
         "ends.schem": (gzip.compress(root + b"\t\0\1a\0" + most), "too much"),
         "deep.schem": (endless(root, b"\n\0\0"), "nested too deeply"),
         "zeros.mca": (region({(0, 0): bytes(1 << 26)}, pack=zlib.compress), "too much"),
+        "lz4.mca": (region({(0, 0): bytes(1 << 26)}, 4, lz4_blocks), "too much"),
         "tags.mca": (in_region(root + b"\1\0\0\0" * (1 << 21)), "too much"),
     }
 

@@ -6,8 +6,10 @@ import itertools
 import struct
 import zlib
 
+import lz4.block
 import nbtlib
 import numpy as np
+import xxhash
 from nbtlib import Byte, ByteArray, Compound, Int, IntArray, List, LongArray, Short, String
 
 
@@ -164,3 +166,16 @@ def saved(path, data):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
     return path
+
+
+def lz4_blocks(data, size=1 << 16):
+    """As lz4-java's LZ4BlockOutputStream writes them."""
+    stream = b""
+    for block in [*(data[at : at + size] for at in range(0, len(data), size)), b""]:
+        packed = min(block, lz4.block.compress(block, store_size=False), key=len)
+        checksum = xxhash.xxh32_intdigest(block, 0x9747B28C) % (1 << 28) if block else 0
+        token = 0x16 if packed is block else 0x26
+        stream += (
+            b"LZ4Block" + struct.pack("<B3I", token, len(packed), len(block), checksum) + packed
+        )
+    return stream

@@ -51,6 +51,8 @@ _NUMBERED = {
 }
 _BIOME_NAMES = {number: name for name, numbers in _NUMBERED.items() for number in numbers}
 
+_get: Any = dict.get  # nbtlib's own takes paths too, and ten times as long.
+
 
 class Chunk:
     """Use it within `nbt.checked()`."""
@@ -81,11 +83,11 @@ class Chunk:
             bottom = int(section["Y"]) * 16
             if abs(bottom) > 2048 + 16:
                 raise damaged(f"a section lies at Y = {bottom}")
-            states = section.get("block_states")
+            states = _get(section, "block_states")
             if states is not None:
-                entries, longs = states["palette"], states.get("data")
+                entries, longs = states["palette"], _get(states, "data")
             else:
-                entries, longs = section.get("Palette"), section.get("BlockStates")
+                entries, longs = _get(section, "Palette"), _get(section, "BlockStates")
             if entries is not None and low - 16 < bottom < high:
                 names = list(map(_block_name, entries))
                 if not AIR.issuperset(names):
@@ -127,7 +129,7 @@ def _block_name(entry: Any) -> str:
     """From 26.3 on an entry is a name, has it under "id", or under "" in a list of both kinds."""
     if isinstance(entry, str):
         return str(entry)
-    return str(entry.get("id") or entry.get("") or entry["Name"])
+    return str(_get(entry, "Name") or entry.get("id") or entry[""])
 
 
 def _spread(biomes: np.ndarray) -> np.ndarray:

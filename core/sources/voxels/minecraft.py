@@ -30,6 +30,7 @@ CHUNKS = 1024
 
 _SECTOR = 4096
 _GZIP, _ZLIB, _PLAIN, _LZ4, _EXTERNAL = 1, 2, 3, 4, 128
+_LZ4_STORED, _LZ4_PACKED, _LZ4_SEED = 1, 2, 0x9747B28C
 _WORLD_EDGE = 1 << 26
 
 
@@ -116,17 +117,43 @@ def _unpacked(file: BinaryIO, entry: int, external: Path) -> io.BufferedIOBase:
         inflater = zlib.decompressobj()
         data = inflater.decompress(data, MAX_CHUNK_BYTES)
         if len(data) == MAX_CHUNK_BYTES:
-            raise QuadTerraError("It unpacks to too much", f"under {MAX_CHUNK_BYTES >> 20} MB")
+            raise _too_much()
         if not inflater.eof:
             raise damaged("its data is cut short")
     elif method == _GZIP:
         return gzip.GzipFile(fileobj=io.BytesIO(data))
     elif method == _LZ4:
-        raise QuadTerraError(
-            "It is packed with LZ4",
-            advice="set region-file-compression=deflate and run the server with"
-            " --recreateRegionFiles",
-        )
+        data = _from_lz4(Cursor(data))
     elif method != _PLAIN:
         raise damaged(f"{method} is no known compression")
     return io.BytesIO(data)
+
+
+def _from_lz4(stream: Cursor) -> bytearray:
+    """The blocks of lz4-java's LZ4BlockOutputStream, up to the empty one that ends them."""
+    import lz4.block
+    import xxhash
+
+    data = bytearray()
+    while True:
+        magic, token, packed, size, checksum = stream.unpack("<8sB3I")
+        if magic != b"LZ4Block" or token >> 4 not in (_LZ4_STORED, _LZ4_PACKED):
+            raise damaged("a block of LZ4 has a wrong header")
+        if not size:
+            return data
+        if len(data) + size >= MAX_CHUNK_BYTES:
+            raise _too_much()
+        block = stream.take(packed)
+        if token >> 4 == _LZ4_PACKED:
+            try:
+                block = lz4.block.decompress(block, size)
+            except lz4.block.LZ4BlockError:
+                raise damaged("a block of LZ4 cannot be unpacked") from None
+        # The stream keeps only 28 bits of the hash.
+        if (len(block), xxhash.xxh32_intdigest(block, _LZ4_SEED) & 0xFFFFFFF) != (size, checksum):
+            raise damaged("a block of LZ4 fails its checksum")
+        data += block
+
+
+def _too_much() -> QuadTerraError:
+    return QuadTerraError("It unpacks to too much", f"under {MAX_CHUNK_BYTES >> 20} MB")
