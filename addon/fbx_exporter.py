@@ -6,8 +6,8 @@ long as a draft build. So the exporter lays out a small stand-in, whose arrays a
 
 import re
 import struct
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from datetime import datetime
 from functools import partial
 from hashlib import sha256
@@ -51,7 +51,12 @@ def exported(objects: list[Any], geometries: Mapping[Any, Geometry], engine: Eng
 
     def write_mesh(root: Any, wrapper: Any, *rest: Any) -> None:
         write_stand_in(root, wrapper, *rest)
-        _swap(root.elems[-1], geometries[wrapper.bdata.data])
+        geometry = geometries[wrapper.bdata.data]
+        # The list of edges is optional, and only smoothing groups refer to it.
+        _drop(root.elems[-1], lambda element: element.id == b"Edges")
+        for element in _within(root.elems[-1]):
+            if element.id in geometry:
+                element.props = [_Array(geometry[element.id])]
 
     if (
         sum(p.nbytes for g in geometries.values() for array in g.values() for p in array)
@@ -60,8 +65,10 @@ def exported(objects: list[Any], geometries: Mapping[Any, Geometry], engine: Eng
         raise QuadTerraError(
             "A LOD chain fills more than the 2 GB of an FBX file", advice="give it fewer levels"
         )
-    file = _File()
-    with _repeatable_exporter() as exporter:
+    # The user's scene would lend its name, frame rate and world colour.
+    file, scene = _File(), bpy.data.scenes.new("QuadTerra")
+    with ExitStack() as cleanup, _repeatable_exporter() as exporter:
+        cleanup.callback(bpy.data.scenes.remove, scene)
         write_stand_in = exporter.fbx_data_mesh_elements
         with (
             patch.object(exporter, "fbx_data_mesh_elements", write_mesh),
@@ -69,7 +76,7 @@ def exported(objects: list[Any], geometries: Mapping[Any, Geometry], engine: Eng
         ):
             exporter.save_single(
                 SimpleNamespace(report=lambda *_: None),
-                bpy.context.scene,
+                scene,
                 bpy.context.evaluated_depsgraph_get(),
                 "chain.fbx",
                 context_objects=objects,
@@ -86,13 +93,15 @@ def exported(objects: list[Any], geometries: Mapping[Any, Geometry], engine: Eng
     return file.chunks
 
 
-def _swap(element: Any, geometry: Geometry) -> None:
-    # The list of edges is optional, and only smoothing groups refer to it.
-    element.elems = [child for child in element.elems if child.id != b"Edges"]
+def _within(element: Any) -> Iterator[Any]:
+    yield element
     for child in element.elems:
-        _swap(child, geometry)
-    if element.id in geometry:
-        element.props = [_Array(geometry[element.id])]
+        yield from _within(child)
+
+
+def _drop(top: Any, is_unwanted: Callable[[Any], bool]) -> None:
+    for element in _within(top):
+        element.elems = [child for child in element.elems if not is_unwanted(child)]
 
 
 class _Array:
@@ -128,15 +137,17 @@ def _repeatable_exporter() -> Iterator[Any]:
 
     from io_scene_fbx import export_fbx_bin, fbx_utils  # pyright: ignore[reportMissingImports]
 
+    def header(root: Any, scene_data: Any, write: Any = export_fbx_bin.fbx_header_elements) -> None:
+        write(root, scene_data, time=datetime(2000, 1, 1))
+        _drop(root, lambda e: e.id == b"P" and e.props[0].endswith(b"|ApplicationNativeFile"))
+
     ids = {
         "hash": lambda key: int.from_bytes(sha256(_plain(repr(key)).encode()).digest()[:7]),
         "_keys_to_uuids": {},
         "_uuids_to_keys": {},
     }
     elements = {
-        "fbx_header_elements": partial(
-            export_fbx_bin.fbx_header_elements, time=datetime(2000, 1, 1)
-        ),
+        "fbx_header_elements": header,
         "fbx_name_class": lambda name, kind: fbx_utils.fbx_name_class(
             _plain(name.decode()).encode(), kind
         ),

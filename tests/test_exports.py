@@ -245,7 +245,7 @@ def test_the_collision_closes_what_is_solid_and_nothing_else(tmp_path, seed):
             for a, b, c in points[accessor(path, primitive["indices"])].astype(int) + (2, 8, 8):
                 out = -np.sign(np.cross(b - a, c - a))
                 low, size = np.min([a, b, c], axis=0) - (out > 0), np.ptp([a, b, c], axis=0)
-                found |= {(*low + step, *out) for step in np.ndindex(*size + abs(out))}
+                found |= {(*np.add(low, step), *out) for step in np.ndindex(*size + abs(out))}
     solid = {*map(tuple, np.argwhere(np.isin(cells, (STONE, GLASS))))}
     ways = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
     assert {

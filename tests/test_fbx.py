@@ -135,8 +135,13 @@ def test_the_scene_neither_changes_nor_matters(tmp_path):
     tiles = tiles_of("painted", textures=False)
     name = exported(tiles, tmp_path / "a", lods=8)[0]["file"]
     assert not (bpy.data.objects or bpy.data.meshes or bpy.data.materials or bpy.data.images)
+    assert len(bpy.data.scenes) == 1
     assert len(imported(tmp_path / "a" / name)) == tiles.depth_count
-    bpy.context.scene.unit_settings.scale_length = 0.01
+    scene = bpy.context.scene
+    scene.name, scene.render.fps, scene.unit_settings.scale_length = "Mine", 60, 0.01
+    scene.world = bpy.data.worlds.new("Red")
+    scene.world.color = 1, 0, 0
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "private.blend"))
     exported(tiles, tmp_path / "b", lods=8)
     assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
 

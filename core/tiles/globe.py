@@ -112,8 +112,8 @@ class Globe:
         """
         lattice = self.middle + np.linspace(-1, 1, 3)[:, None] * self.reach
         at = np.indices((3, 3)).reshape(2, -1)
-        along = (self._series(self._derived(*n), *lattice.T, *at) for n in ((1, 0), (0, 1)))
-        areas = np.linalg.norm(np.cross(*along, axis=0), axis=0)
+        east, north = (self._series(self._derived(*n), *lattice.T, *at) for n in ((1, 0), (0, 1)))
+        areas = np.linalg.norm(np.cross(east, north, axis=0), axis=0)
         return bool(max(self.reach) < 1e6 and areas.min() > areas.max() / 2)
 
     def unbend(self, positions: np.ndarray) -> np.ndarray:
