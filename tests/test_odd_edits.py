@@ -21,7 +21,7 @@ from quadterra.core import voxel_edits as edits
 def test_the_other_kind_of_terrain_is_refused(call):
     voxels = core.VoxelTerrain()
     voxels.write(np.ones((2, 3, 3), int))
-    with pytest.raises(core.QuadTerraError, match="is made of"):
+    with pytest.raises(core.QuadTerraError, match=r"is made of|Terrain, expected a"):
         call(core.from_heights(np.eye(3)), voxels)
 
 

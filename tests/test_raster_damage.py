@@ -1,6 +1,7 @@
 """Damaged, oversized and misleading files. RASTER_FUZZ sets the tries for each format."""
 
 import contextlib
+import errno
 import io
 import os
 import struct
@@ -15,7 +16,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.export.heightmaps import write_heightmap
-from quadterra.core.sources import load, rasters
+from quadterra.core.sources import load, rasters, spill
+from quadterra.core.terrain.heights import HeightTerrain
 from rasterio.crs import CRS
 from rasters import UTM, geotiff, heights, hills, save
 
@@ -159,3 +161,29 @@ def test_odd_shapes_and_paths(tmp_path, shape):
 def test_a_single_row_is_no_surface():
     with pytest.raises(QuadTerraError, match="at least 2 × 2"):
         rasters.from_heights(LAND[:1])
+
+
+def test_a_full_scratch_disk_is_named(monkeypatch):
+    def full():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(spill, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr(spill.tempfile, "TemporaryFile", full)
+    with pytest.raises(QuadTerraError, match=r"No space.*TMPDIR"):
+        rasters.from_heights(LAND)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda _: rasters.from_heights(np.broadcast_to(0, (2, 2**20 + 1))), "1,048,576 a side"),
+        (lambda _: rasters.from_heights(np.broadcast_to(0, (10**5, 10**5))), "--crop"),
+        (lambda _: rasters.from_heights(np.broadcast_to(0, (2**15,) * 2), nodata="fill"), "fill"),
+        (lambda _: rasters.from_heights(np.broadcast_to(0, (2**15,) * 2), deterrace=True), "deter"),
+        (lambda folder: load(save(folder / "a.tif", np.zeros((65, 2, 2), "u1"))), "65 bands"),
+    ],
+)
+def test_limits_are_met_before_anything_is_stored(tmp_path, monkeypatch, call, message):
+    monkeypatch.delattr(HeightTerrain, "write")
+    with pytest.raises(QuadTerraError, match=message):
+        call(tmp_path)

@@ -1,3 +1,4 @@
+import errno
 import hashlib
 import json
 import os
@@ -11,6 +12,8 @@ import numpy as np
 import pytest
 from quadterra import core
 from quadterra.core import Circle, Material, QuadTerraError, Rect, edits
+from quadterra.core.sources.worlds import save_world_steps
+from quadterra.core.steps import finish
 from quadterra.core.terrain import stored
 from quadterra.core.terrain.georeference import Georeference
 
@@ -171,6 +174,42 @@ def test_a_killed_save_leaves_the_old_or_the_new_world(saved, tmp_path):
         if status == 0:
             break
     assert seen == {(9, False), (9, True), (0, True)}
+
+
+def test_a_save_that_meets_a_full_disk_leaves_the_old_or_the_new_world(saved, tmp_path):
+    new, seen = sample_world(), set()
+    edits.raise_ground(new["land"], AREA, 100)
+    for step in count():
+        folder, calls = shutil.copytree(saved, tmp_path / str(step)), count()
+
+        def fsync(_, calls=calls, step=step):
+            if next(calls) >= step:
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(os, "fsync", fsync)
+            try:
+                core.save_world(new, folder)
+                break
+            except QuadTerraError as error:
+                assert "No space" in str(error)
+        world = core.open_world(folder)
+        seen.add(is_new := world["land"].height_range()[1] > 100)
+        if is_new:
+            equal(world["land"].window(AREA), new["land"].window(AREA))
+        else:
+            check_sample(world)
+    assert step > 2 and False in seen
+
+
+def test_of_two_saves_at_once_the_second_is_refused_and_the_first_stands(saved):
+    first = save_world_steps({"first": core.from_heights(np.eye(3))}, saved)
+    next(first)
+    with pytest.raises(QuadTerraError, match="Another run"):
+        core.save_world({"second": core.from_heights(np.eye(2))}, saved)
+    check_sample(core.open_world(saved))
+    finish(first)
+    assert core.open_world(saved).keys() == {"land", "caves ✓", "first"}
 
 
 def die_at(step):

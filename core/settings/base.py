@@ -2,7 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Mapping
+import reprlib
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
@@ -52,21 +53,22 @@ class Option(NamedTuple):
 
     def _checked_parts(self, value: Any) -> tuple[Any, ...]:
         if isinstance(value, str) or not hasattr(value, "__len__"):
-            value = [value] * len(self.parts)
+            # One length may stand for both sides of a square.
+            value = [value] * (2 if self.parts[0] == "WIDTH" else 1)
         if len(value) != len(self.parts):
-            raise QuadTerraError(f"{self.name} has {len(value)} values", " ".join(self.parts))
+            raise QuadTerraError(f"{self.name} is {reprlib.repr(value)}", " ".join(self.parts))
         return tuple(self._checked_part(part) for part in value)
 
     def _checked_part(self, value: Any) -> Any:
-        found = f"{self.name} is {value!r}"
+        found = f"{self.name} is {reprlib.repr(value)}"
+        if self.choices and not (isinstance(value, Hashable) and value in self.choices):
+            raise QuadTerraError(found, "one of " + ", ".join(map(str, self.choices)))
         try:
             typed = self.type(value)
         except (TypeError, ValueError, OverflowError):
             raise QuadTerraError(found, f"a value of type {self.type.__name__}") from None
         if self.type is not Path and typed != value:
             raise QuadTerraError(found, f"a value of type {self.type.__name__}")
-        if self.choices and typed not in self.choices:
-            raise QuadTerraError(found, "one of " + ", ".join(map(str, self.choices)))
         if self.type in (int, float):
             if not math.isfinite(typed):
                 raise QuadTerraError(found, "a finite number")

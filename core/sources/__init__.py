@@ -53,7 +53,7 @@ def load_steps(
 
 
 def paths_of(sources: Sequence[str | os.PathLike[str]]) -> list[Path]:
-    if not sources:
+    if not sources or any(isinstance(source, str) and not source for source in sources):
         raise QuadTerraError("No source was given", "a file or a folder")
     for source in sources:
         if not isinstance(source, str | os.PathLike):
@@ -66,10 +66,13 @@ def paths_of(sources: Sequence[str | os.PathLike[str]]) -> list[Path]:
 
 
 def reader_of(path: Path) -> Reader:
-    if not path.exists():
-        raise QuadTerraError(f"{path} does not exist")
-    for takes, read in READERS:
-        if takes(path):
-            return read
+    try:
+        if not path.exists():
+            raise QuadTerraError(f"{path} does not exist")
+        for takes, read in READERS:
+            if takes(path):
+                return read
+    except OSError as error:
+        raise QuadTerraError(f"{path} cannot be read ({error.strerror})") from None
     suffixes = ", ".join(dict.fromkeys([*rasters.SUFFIXES, *voxels.SUFFIXES]))
     raise QuadTerraError(f"{path.name} is of no known format", f"one of {suffixes}")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..settings import ReadSettings
 from ..steps import Progress, Steps, finish
@@ -20,6 +21,7 @@ from .spill import Spill
 from .voxels.minecraft import region_files
 
 
+@checked
 def add_source(
     terrain: Terrain,
     *sources: str | os.PathLike[str],
@@ -37,9 +39,8 @@ def add_source_steps(
     fidelity: Fidelity = Fidelity.SURFACE,
 ) -> Steps[None]:
     """Better data and edited voxel columns stay. The terrain changes only in the last step."""
-    if fidelity not in list(Fidelity)[1:]:
-        raise QuadTerraError(f"The fidelity is {fidelity!r}", "a member of Fidelity above NONE")
-    Terrain.check_kind(terrain)
+    if not fidelity:
+        raise QuadTerraError("The fidelity is NONE", "a higher one")
     paths, draft = paths_of(sources), terrain.copy()
     if isinstance(draft, HeightTerrain):
         if other := next((p for p in paths if reader_of(p) is not rasters.read), None):

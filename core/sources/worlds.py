@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 from weakref import WeakSet
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..folders import open_folder
 from ..settings import ReadSettings
@@ -73,6 +74,7 @@ def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
     return terrain
 
 
+@checked
 def open_world(path: str | os.PathLike[str]) -> dict[str, Terrain]:
     """Each dimension by its name. Regions are read, and checked, when they are needed."""
     folder = folder_of(path)
@@ -82,6 +84,7 @@ def open_world(path: str | os.PathLike[str]) -> dict[str, Terrain]:
     }
 
 
+@checked
 def save_world(
     dimensions: Terrain | Mapping[str, Terrain],
     path: str | os.PathLike[str],
@@ -110,9 +113,8 @@ def save_world_steps(
         for checksum in _checksums(headers.values()):
             folder.keep(_file(checksum))
         for name, terrain in dimensions.items():
-            if not isinstance(name, str) or not name:
+            if not name:
                 raise QuadTerraError(f"A dimension is named {name!r}", "some text")
-            Terrain.check_kind(terrain)
             terrain = terrain.copy()
             terrain.name = name
             headers[name], blobs = stored.dump(terrain)

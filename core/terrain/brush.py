@@ -105,7 +105,6 @@ def stroke(
 
     Finer data than the brush's level changes in place. Coarser data is refined to that level.
     """
-    HeightTerrain.check_kind(terrain)
     regions, area = terrain.regions, brush.shape.bounds.overlap(limit)
     coarsest = max(regions.levels("heights"), default=0)
     base = min(brush.level if level is None else level, coarsest)

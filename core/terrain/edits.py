@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..tree import Path, Rect, Shape
 from ..tree.segments import nearest
@@ -23,19 +24,22 @@ from .resampling import blurred, interpolated
 MAX_HEIGHT = 1e9
 
 
+@checked
 def raise_ground(
     terrain: HeightTerrain, shape: Shape, metres: float, *, falloff: float = 0
 ) -> Rect:
-    metres = _checked(metres).item()
+    _checked(metres)
     return _blend(terrain, Brush(shape, falloff), lambda _, heights: heights + metres)
 
 
+@checked
 def lower_ground(
     terrain: HeightTerrain, shape: Shape, metres: float, *, falloff: float = 0
 ) -> Rect:
     return raise_ground(terrain, shape, -metres, falloff=falloff)
 
 
+@checked
 def flatten(
     terrain: HeightTerrain, shape: Shape, height: float, *, falloff: float = 0, strength: float = 1
 ) -> Rect:
@@ -44,6 +48,7 @@ def flatten(
     return _blend(terrain, Brush(shape, falloff, strength), lambda *_: level, constant=level)
 
 
+@checked
 def smooth(
     terrain: HeightTerrain,
     shape: Shape,
@@ -57,13 +62,14 @@ def smooth(
         raise QuadTerraError(f"The reach is {reach}", "1 to 256 cells")
 
     def mean(dab: Dab, _: np.ndarray) -> np.ndarray:
-        margin = max(int(reach) >> dab.level, 1)
+        margin = max(reach >> dab.level, 1)
         around = layers.given_heights(terrain.regions, dab.rect.grown(margin), dab.level)
         return blurred(around, margin)
 
     return _blend(terrain, Brush(shape, falloff, strength), mean)
 
 
+@checked
 def add_ground(terrain: HeightTerrain, shape: Shape, height: float) -> Rect:
     """Make level ground, also in holes and past the terrain's edge."""
     level = np.float32(float(_checked(height)))
@@ -74,12 +80,14 @@ def add_ground(terrain: HeightTerrain, shape: Shape, height: float) -> Rect:
     return touched
 
 
+@checked
 def cut_hole(terrain: HeightTerrain, shape: Shape) -> Rect:
     void = np.float32(np.nan)
     effect = Effect("heights", lambda _: (void, True), void)
     return stroke(terrain, Brush(shape), effect, terrain.bounds)
 
 
+@checked
 def paint_material(
     terrain: HeightTerrain, shape: Shape, material: int, *, falloff: float = 0, strength: float = 1
 ) -> Rect:
@@ -87,15 +95,16 @@ def paint_material(
     if material not in range(1 << MATERIAL_BITS):
         raise QuadTerraError(f"The material is {material}", "a palette index from 0 to 65535")
     is_needed = material or any(terrain.regions.levels("materials"))
-    code = np.uint32(HAND_EDIT << MATERIAL_BITS | int(material) if is_needed else 0)
+    code = np.uint32(HAND_EDIT << MATERIAL_BITS | material if is_needed else 0)
 
     def specks(dab: Dab) -> tuple[np.generic, np.ndarray]:
-        return code, dab.weight > white(*dab.positions, int(material))
+        return code, dab.weight > white(*dab.positions, material)
 
     effect = Effect("materials", specks, code)
     return stroke(terrain, Brush(shape, falloff, strength), effect, terrain.bounds)
 
 
+@checked
 def paint_detail(
     terrain: HeightTerrain,
     shape: Shape,
@@ -121,6 +130,7 @@ def paint_detail(
     return stroke(terrain, Brush(shape, falloff, strength), effect, terrain.bounds)
 
 
+@checked
 def stamp(
     terrain: HeightTerrain,
     rect: Rect,
@@ -152,6 +162,7 @@ def stamp(
     return _blend(terrain, brush, stamped, level=min(level, brush.level))
 
 
+@checked
 def flatten_path(
     terrain: HeightTerrain,
     points: ArrayLike,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..materials.material import Material
 from ..settings.generating import GenerateSettings
@@ -14,6 +15,7 @@ from .brush import positions
 from .fidelity import Fidelity
 from .heights import HeightTerrain
 from .landscape import BIOMES, Landscape
+from .regions import check_level
 from .rules import gradient
 
 Function = Callable[[np.ndarray, np.ndarray], Any]
@@ -23,13 +25,14 @@ Source = Landscape | Function
 STEP = REGION_SIZE // 2
 
 
-def generate(function: Function | None = None, **settings: Any) -> HeightTerrain:
+@checked
+def generate(function: Source | None = None, **settings: Any) -> HeightTerrain:
     """A square of new terrain. Keywords are those of `GenerateSettings`."""
     return finish(generate_steps(GenerateSettings.of(**settings), function))
 
 
 def generate_steps(
-    settings: GenerateSettings, function: Function | None = None
+    settings: GenerateSettings, function: Source | None = None
 ) -> Steps[HeightTerrain]:
     width, preset = (settings.size - 1) * settings.cell_size, settings.preset or "island"
     scale = settings.scale or width / {"island": 1, "continents": 4, "mountains": 1.5}[preset]
@@ -44,6 +47,7 @@ def generate_steps(
     return terrain
 
 
+@checked
 def generate_into(
     terrain: HeightTerrain,
     source: Source,
@@ -62,8 +66,8 @@ def generate_into_steps(
     level: int,
     fidelity: Fidelity,
 ) -> Steps[None]:
-    HeightTerrain.check_kind(terrain)
-    parts = rect.parts(STEP)
+    check_level(level)
+    parts = rect.bounds.parts(STEP)
     for done, part in enumerate(parts):
         yield Progress("Generating", done, len(parts))
         everywhere = np.ones(part.grown(1).shape, bool)

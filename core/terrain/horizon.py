@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..settings.generating import HorizonSettings
 from ..steps import Progress, Steps, finish
 from ..tree import REGION_SIZE, Rect
 from .base import Terrain
 from .fidelity import HAND_EDIT, Fidelity
-from .generating import Function, Source, ground, write_generated
+from .generating import Source, ground, write_generated
 from .heights import HeightTerrain
 from .landscape import Landscape
 from .layers import EMPTY, MATERIAL_BITS, given_heights, own
@@ -24,13 +25,14 @@ from .writing import apply, changed
 _SWEEPS = 12
 
 
-def extend_horizon(terrain: Terrain, function: Function | None = None, **settings: Any) -> None:
+@checked
+def extend_horizon(terrain: Terrain, function: Source | None = None, **settings: Any) -> None:
     """Add a horizon, in place of any earlier one. Keywords are those of `HorizonSettings`."""
     finish(extend_horizon_steps(terrain, HorizonSettings.of(**settings), function))
 
 
 def extend_horizon_steps(
-    terrain: Terrain, settings: HorizonSettings, function: Function | None = None
+    terrain: Terrain, settings: HorizonSettings, function: Source | None = None
 ) -> Steps[None]:
     """The terrain changes only in the last step."""
     if not isinstance(terrain, HeightTerrain):

@@ -6,8 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ..errors import QuadTerraError
 from ..materials.colors import from_hex
 from ..materials.material import Material
+from ..settings.generating import LandscapeSettings
 from .fidelity import Fidelity
 from .noise import Noise, smoothstep
 
@@ -53,6 +55,13 @@ class Landscape:
     """The level of the sea, or of the valleys where there is none."""
     centre: tuple[float, float] = (0.0, 0.0)
     """Where the island lies."""
+
+    def __post_init__(self) -> None:
+        LandscapeSettings(seed=self.seed, preset=self.preset)
+        if not (self.scale > 0 and self.relief > 0):
+            raise QuadTerraError(
+                f"The scale is {self.scale} and the relief {self.relief}", "lengths"
+            )
 
     @property
     def sea_level(self) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..tree import REGION_LEVEL, REGION_SIZE, Node, Rect
 from . import layers
@@ -34,6 +35,7 @@ class NodeData(NamedTuple):
     """The lowest of its children's, so NONE while any part of it is missing."""
 
 
+@checked
 def look_up(terrain: Terrain, node: Node) -> NodeData | None:
     """What a node of 2**level cells a side holds; None if nothing is known of any of it."""
     level, x, y = node = Node(*map(int, node))
@@ -69,6 +71,7 @@ def look_up(terrain: Terrain, node: Node) -> NodeData | None:
     return NodeData(top, bottom, height, material, fidelity)
 
 
+@checked
 def write_nodes(
     terrain: Terrain,
     level: int,
@@ -85,7 +88,11 @@ def write_nodes(
     Heights take `top`. Voxels get one run from `bottom` to `top`. A later node wins.
     """
     check_level(level)
-    x, y, top, bottom, material = map(np.ravel, np.broadcast_arrays(x, y, top, bottom, material))
+    try:
+        columns = np.broadcast_arrays(x, y, top, bottom, material)
+    except ValueError:
+        raise QuadTerraError("The nodes' values differ in number", "one, or one each") from None
+    x, y, top, bottom, material = map(np.ravel, columns)
     if not len(x) or not fidelity:
         return
     if x.dtype.kind not in "ui" or y.dtype.kind not in "ui":

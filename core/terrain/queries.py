@@ -9,6 +9,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..tree import Circle, Rect
 from . import layers
@@ -19,6 +20,7 @@ from .regions import Regions, check_level
 MAX_NODES = 1 << 24
 
 
+@checked
 def nodes_to_generate(
     terrain: Terrain,
     x: float,
@@ -48,6 +50,7 @@ def nodes_to_generate(
     return _nearest_first(np.concatenate([*found, nodes]), x, y)
 
 
+@checked
 def nodes_to_render(
     terrain: Terrain,
     x: float,

@@ -1,9 +1,8 @@
 """Where a ray meets a height terrain, for putting a brush under the pointer."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from ..arguments import Vector, checked
 from ..tree import Rect
 from .heights import HeightTerrain
 from .resampling import interpolated
@@ -11,15 +10,15 @@ from .resampling import interpolated
 _STRIDE = 128
 
 
+@checked
 def cast_ray(
-    terrain: HeightTerrain, origin: Sequence[float], direction: Sequence[float]
+    terrain: HeightTerrain, origin: Vector, direction: Vector
 ) -> tuple[float, float, float] | None:
     """The first point, in metres, where a ray passes down through the ground; None for a miss."""
-    HeightTerrain.check_kind(terrain)
     if (heights := terrain.height_range()) is None:
         return None
     scale = np.array([*terrain.cell_size, 1.0])
-    start, heading = np.array(origin) / scale, np.array(direction) / scale
+    start, heading = origin / scale, direction / scale
     x0, y0, x1, y1 = terrain.bounds
     box = np.array([[x0, y0, heights[0] - 1], [x1 - 1, y1 - 1, heights[1] + 1]])
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -7,11 +7,13 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from .address import REGION_LEVEL
 from .shapes import Points, Rect, Shape
 
 MAX_LEVEL = 30
+MAX_ARRAY_LEVEL = 15
 _PATCH_LEVEL = 6
 
 Depths = list[tuple[np.ndarray, np.ndarray]]
@@ -25,13 +27,15 @@ class QuadTree:
     one value per node that is not. The children of the split nodes make up the next depth.
     """
 
+    @checked
     def __init__(self, level: int, dtype: DTypeLike = np.int32, value: float = 0) -> None:
         if not 0 <= level <= MAX_LEVEL:
             raise QuadTerraError(f"The tree's level is {level}", f"0 to {MAX_LEVEL}")
         self.level = level
-        self._store([(np.zeros(1, bool), np.full(1, value, dtype))])
+        self._store([(np.zeros(1, bool), _fitted([value], np.dtype(dtype)))])
 
     @classmethod
+    @checked
     def from_array(cls, cells: ArrayLike) -> "QuadTree":
         """The smallest tree that holds a 2D array; what it leaves of the square is 0."""
         cells = np.asarray(cells)
@@ -72,6 +76,12 @@ class QuadTree:
         return has_all_bits and self._values.shape == (3 * split_count + 1,)
 
     def to_array(self) -> np.ndarray:
+        if self.level > MAX_ARRAY_LEVEL:
+            raise QuadTerraError(
+                f"The tree has {self.size:,} cells a side",
+                f"at most {1 << MAX_ARRAY_LEVEL:,} for an array",
+                "use leaves()",
+            )
         if self.leaf_count == 1:
             return np.full((self.size, self.size), self._values[0])
         cells = self._values
@@ -102,16 +112,13 @@ class QuadTree:
         tree._values = np.arange(self.level + 1, dtype=np.uint8)[::-1].repeat(counts)
         return tree.to_array()
 
+    @checked
     def fill(self, shape: Shape, value: ArrayLike) -> None:
         """Set the cells of a shape. The work follows its outline, not its area.
 
         `Points` may have a value each; of two on one cell, the later one wins.
         """
-        with np.errstate(all="ignore"):
-            filling = np.asarray(value).astype(self.dtype)
-        if self.dtype.kind != "f" and (filling != value).any():
-            misfit = np.asarray(value)[filling != value].flat[0]
-            raise QuadTerraError(f"The value {misfit} does not fit a tree of {self.dtype}")
+        filling = _fitted(value, self.dtype)
         if filling.ndim and not (isinstance(shape, Points) and filling.shape == shape.x.shape):
             raise QuadTerraError(f"There are {filling.size} values", "one, or one for each point")
         x = y = np.zeros(1, np.int32)
@@ -179,6 +186,15 @@ class QuadTree:
             yield split, values[:leaves]
             values, nodes = values[leaves:], 4 * (nodes - leaves)
         yield np.zeros(nodes, bool), values
+
+
+def _fitted(values: ArrayLike, dtype: np.dtype) -> np.ndarray:
+    values = np.asarray(values)
+    with np.errstate(all="ignore"):
+        fitted = values.astype(dtype)
+    if dtype.kind != "f" and (misfits := values[fitted != values]).size:
+        raise QuadTerraError(f"The value {misfits[0]} does not fit a tree of {dtype}")
+    return fitted
 
 
 def _encoded(cells: np.ndarray) -> Depths:

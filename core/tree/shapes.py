@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from .segments import encloses, nearest
 
 MAX_COORDINATE = 1 << 30
 
 
+@runtime_checkable
 class Shape(Protocol):
     @property
     def bounds(self) -> "Rect":
@@ -142,6 +144,7 @@ def cover_by_depth(
 class Polygon:
     """Corners (n, 2) in either order. Where the outline crosses itself, the even-odd rule holds."""
 
+    @checked
     def __init__(self, corners: ArrayLike) -> None:
         corners = _coordinates(corners, least=3)
         self.bounds = _around(corners, 0)
@@ -157,6 +160,7 @@ class Polygon:
 class Path:
     """All that lies within `radius` of a line through points (n, 2)."""
 
+    @checked
     def __init__(self, points: ArrayLike, radius: float) -> None:
         points = _coordinates(points, least=1)
         self.points = points if len(points) > 1 else points.repeat(2, axis=0)
@@ -172,6 +176,7 @@ class Path:
 class Points:
     """The cells that hold these points."""
 
+    @checked
     def __init__(self, x: ArrayLike, y: ArrayLike) -> None:
         if np.shape(x) != np.shape(y):
             raise QuadTerraError(f"There are {np.size(x)} x and {np.size(y)} y", "as many of each")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...arguments import checked
 from ...errors import QuadTerraError
 from ...settings import ReadSettings
 from ...steps import Progress, Steps, finish
@@ -42,6 +43,7 @@ def read(paths: Paths, settings: ReadSettings) -> Steps[HeightTerrain]:
     return (yield from _terrain(source, mosaic_name(Path(paths[0])), settings))
 
 
+@checked
 def from_heights(
     heights: ArrayLike,
     cell_size: float | tuple[float, float] | None = None,
@@ -50,11 +52,13 @@ def from_heights(
     **settings: Any,
 ) -> HeightTerrain:
     """A terrain from a 2D array whose row 0 is north. Keywords are those of `ReadSettings`."""
-    sides = np.ravel(np.array(cell_size, object))
+    sides = cell_size if isinstance(cell_size, tuple) else [cell_size]
     east, north = (ReadSettings(cell_size=sides[n]).cell_size or 1.0 for n in (0, -1))
     chosen = ReadSettings.of(**settings)
     if chosen.blocky:
         raise QuadTerraError("from_heights gives heights", advice="pass them to core.blocky")
+    if chosen.crs or chosen.encoding:
+        raise QuadTerraError("An array has no coordinates or colours", advice="load a file")
     grid = replace(array_grid(name, np.asanyarray(heights)), cell_size=(east, north))
     source = Source([with_voids_found(grid, chosen).upright(chosen.row_order)], chosen)
     return finish(_terrain(source, name, chosen))

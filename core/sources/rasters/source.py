@@ -9,7 +9,7 @@ from ...settings import RasterSettings
 from ...terrain.georeference import Georeference
 from ...tree import Rect
 from .alignment import UNPLACED, Alignment, samples_within
-from .grid import MAX_SAMPLES, Grid, check_size, shifted
+from .grid import MAX_SAMPLES, MAX_SAMPLES_IN_MEMORY, Grid, check_size, shifted
 from .mosaics import mosaics
 from .units import cell_size_of
 
@@ -36,6 +36,9 @@ class Source:
             held = sum(math.prod(part.shape) for part in grid.parts)
             if not 0 < held <= MAX_SAMPLES or settings.nodata != "hole":
                 check_size(grid.name, grid.shape, MAX_SAMPLES, "use --crop")
+            if settings.nodata == "fill":
+                advice = "use --crop, or --nodata constant"
+                check_size("The area to fill", grid.shape, MAX_SAMPLES_IN_MEMORY, advice)
         grid, rect = kept[0]
         self.frame = shifted(grid.rect, -rect.x0, -rect.y0)
         """The finest grid before it was cropped, in its samples after."""

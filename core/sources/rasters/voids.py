@@ -11,7 +11,7 @@ from ...terrain.fidelity import Fidelity
 from ...terrain.heights import HeightTerrain
 from ...tree import REGION_SIZE, Rect
 from ..spill import Spill
-from .grid import MAX_SAMPLES_IN_MEMORY, Grid, Samples, check_size
+from .grid import Grid, Samples
 from .images import equal
 from .smoothing import filled
 from .storing import relieve
@@ -71,12 +71,7 @@ def close_voids(
     """Give the voids among these samples the heights that the settings ask for."""
     if settings.nodata == "hole":
         return
-    parts = [rect]
-    if settings.nodata == "fill":
-        advice = "use --crop, or --nodata constant"
-        check_size("The area to fill", rect.shape, MAX_SAMPLES_IN_MEMORY, advice)
-    else:
-        parts = rect.parts(REGION_SIZE)
+    parts = [rect] if settings.nodata == "fill" else rect.parts(REGION_SIZE)
     spill = Spill()
     for done, part in enumerate(parts):
         yield Progress("Filling voids", done, len(parts))

@@ -1,0 +1,110 @@
+"""Public functions check their arguments against their annotations, here and nowhere else."""
+
+import inspect
+import math
+import reprlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from enum import Enum
+from functools import wraps
+from numbers import Real
+from types import NoneType, UnionType
+from typing import Annotated, Any, ParamSpec, TypeVar, Union, get_args, get_origin
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .errors import QuadTerraError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Vector = Annotated[Any, "x, y and z"]
+
+_WORDS = {
+    "float": "a number",
+    "int": "a whole number",
+    "str": "text",
+    "NoneType": "None",
+    "PathLike": "a path",
+    "Callable": "a function",
+    "Shape": "a Rect, Circle, Polygon, Path or Points",
+}
+
+
+def checked(function: Callable[P, T]) -> Callable[P, T]:
+    """Lists become arrays, plain tuples become named ones, and the rest must be of their type."""
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def call(*args: P.args, **keywords: P.kwargs) -> T:
+        bound = signature.bind_partial(*args, **keywords)
+        for name, value in bound.arguments.items():
+            parameter = signature.parameters[name]
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                continue
+            try:
+                bound.arguments[name] = _converted(value, parameter.annotation)
+            except (TypeError, ValueError, OverflowError):
+                place = function.__qualname__.removesuffix(".__init__")
+                found = f"In {place}, {name} is {_described(value)}"
+                raise QuadTerraError(found, _expected(parameter.annotation)) from None
+        return function(*bound.args, **bound.kwargs)
+
+    return call
+
+
+def _converted(value: Any, hint: Any) -> Any:
+    kind, parts = get_origin(hint) or hint, get_args(hint)
+    if hint in (Any, DTypeLike, inspect.Parameter.empty) or isinstance(hint, str):
+        return value
+    if hint in (ArrayLike, np.ndarray, Vector):
+        array = np.asanyarray(value)
+        if array.dtype.kind in "biuf" and (hint != Vector or array.shape == (3,)):
+            return array
+    elif kind in (Union, UnionType):
+        for part in parts:
+            with suppress(TypeError, ValueError):
+                return _converted(value, part)
+    elif kind in (int, float):
+        number = value.item() if isinstance(value, np.ndarray | np.generic) else value
+        if isinstance(number, Real) and (kind is float or number % 1 == 0):
+            return math.floor(number) if kind is int else number
+    elif kind is Mapping and isinstance(value, Mapping):
+        return {_converted(k, parts[0]): _converted(v, parts[1]) for k, v in value.items()}
+    elif kind in (Collection, Sequence):
+        return value if isinstance(value, str) else [_converted(v, parts[0]) for v in value]
+    elif kind is tuple:
+        return tuple(_converted(*pair) for pair in zip(value, parts, strict=True))
+    elif isinstance(value, kind):
+        return value
+    elif issubclass(kind, Enum):
+        return kind(value)
+    elif issubclass(kind, tuple) and type(value) in (tuple, list, np.ndarray):
+        return kind(*_converted(value, tuple[*kind.__annotations__.values()]))  # pyright: ignore
+    raise TypeError
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"an array of {value.dtype} with the shape {value.shape}"
+    if type(value) in (str, int, float, bool, tuple, list, set, dict, NoneType):
+        return reprlib.repr(value)
+    return f"a {type(value).__name__}"
+
+
+def _expected(hint: Any) -> str:
+    kind, parts = get_origin(hint) or hint, get_args(hint)
+    if hint in (ArrayLike, np.ndarray):
+        return "numbers, in rows of equal length"
+    if hint == Vector:
+        return parts[1]
+    if words := _WORDS.get(kind.__name__):
+        return words
+    if kind in (Union, UnionType):
+        words = [_expected(part) for part in parts]
+        return "a path" if words == ["text", "a path"] else " or ".join(words)
+    if kind is tuple:
+        return f"{len(parts)} values"
+    if parts:
+        return f"a {'dict' if kind is Mapping else 'list'} in which each is {_expected(parts[-1])}"
+    return f"a member of {kind.__name__}" if issubclass(kind, Enum) else f"a {kind.__name__}"
