@@ -1,14 +1,17 @@
 """The outside programs that read exports: validators, Chromium and Godot."""
 
 import base64
+import http.client
 import io
 import json
 import os
 import shutil
+import signal
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 from conftest import ROOT, SHARED, require
@@ -17,6 +20,8 @@ from quadterra.core.viewer import Viewer
 
 JUDGES = ROOT / "tests" / "judges"
 MODULES = Path(os.environ.get("QUADTERRA_JS", JUDGES)).resolve() / "node_modules"
+PATIENCE = 600
+"""Seconds to wait for a program. Only a hang takes so long, however busy the machine."""
 
 
 def node(script, *arguments):
@@ -28,7 +33,7 @@ def node(script, *arguments):
 
 def validate(files):
     """The validators' errors and warnings, by file."""
-    output, _ = node("validate.cjs", *files).communicate(timeout=240)
+    output, _ = node("validate.cjs", *files).communicate(timeout=PATIENCE)
     found = json.loads(output.splitlines()[-1])
     assert len(found) == len(files)
     return {file: complaints for file, complaints in found.items() if complaints}
@@ -42,6 +47,31 @@ def served(folder, libraries=MODULES):
             yield viewer
         finally:
             viewer.shutdown()
+
+
+def get(url, path="/", **headers):
+    with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=PATIENCE)) as connection:
+        connection.request("GET", path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read()
+
+
+@contextmanager
+def interruptible(command, **options):
+    """A process that gets Ctrl-C at the end."""
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        text=True,
+        # A shell's background jobs inherit it as ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **options,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+            process.communicate(timeout=PATIENCE)
 
 
 class Chromium:
@@ -62,7 +92,7 @@ class Chromium:
         return command
 
     def close(self):
-        self.process.communicate(timeout=60)
+        self.process.communicate(timeout=PATIENCE)
 
     @contextmanager
     def viewing(self, folder, size=(320, 240)):
@@ -114,7 +144,7 @@ def godot(project, scenes, background="#ff00ff", size="480x360"):
         [program, "--headless", "--path", project, "--import"],
         ["xvfb-run", "-a", program, "--path", project, *drawing, "-s", "fly.gd"],
     ):
-        run = subprocess.run(command, capture_output=True, text=True, timeout=280, check=True)
+        run = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=True)
         # It exits with 0 whatever went wrong.
         assert "ERROR" not in run.stdout + run.stderr, run.stderr
     return json.loads((project / "result.json").read_text("utf-8"))

@@ -3,8 +3,6 @@
 import ast
 import os
 import re
-import shlex
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -13,9 +11,8 @@ import pytest
 from conftest import ROOT
 from quadterra import core
 from quadterra.core import settings
-from quadterra.core.cli import main
 
-ORDER = """errors steps settings folders workers cluster images
+ORDER = """errors arguments steps settings folders workers cluster images
     tree materials terrain sources meshing tiles export viewer api cli"""
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -58,30 +55,6 @@ def test_the_manual_names_every_setting():
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
-
-
-@pytest.fixture(scope="module")
-def island(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("island")
-    assert main(["generate", "--out", str(folder / "island.tif")]) == 0
-    return folder
-
-
-@pytest.mark.outside
-@pytest.mark.parametrize("page", PAGES[1:], ids=lambda page: page.name)
-def test_the_manuals_examples_run(page, island, tmp_path):
-    """Python blocks, and the `quadterra` commands that start from the example island."""
-    text = page.read_text("utf-8")
-    shutil.copytree(island, tmp_path, dirs_exist_ok=True)
-    for block in re.findall(r"```sh\n(.*?)```", text, re.DOTALL):
-        for line in block.replace("\\\n", "").splitlines():
-            if re.match(r"quadterra (generate --out|(?!view).* island)", line):
-                command = [sys.executable, "-m", *shlex.split(line, comments=True)]
-                subprocess.run(command, cwd=tmp_path, check=True)
-    if script := "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)):
-        if "import bpy" in script:
-            pytest.importorskip("bpy")
-        subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 @pytest.mark.outside

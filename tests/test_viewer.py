@@ -1,18 +1,14 @@
 """The server behind `quadterra view`."""
 
-import http.client
 import json
 import re
-import signal
-import subprocess
 import sys
 import webbrowser
-from contextlib import closing
-from urllib.parse import urlsplit
 
 import pytest
+from conftest import ROOT
 from export_samples import tiles_of
-from judging import JUDGES, served
+from judging import JUDGES, get, interruptible, served
 from quadterra import core
 from quadterra.core.viewer import LIBRARIES, Viewer, open_in_browser
 
@@ -21,13 +17,6 @@ from quadterra.core.viewer import LIBRARIES, Viewer, open_in_browser
 def folder(tmp_path):
     core.export(tiles_of("hills", tile_size=128), tmp_path / "out")
     return tmp_path / "out"
-
-
-def get(url, path="/", **headers):
-    with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=20)) as connection:
-        connection.request("GET", path, headers=headers)
-        response = connection.getresponse()
-        return response.status, response.read()
 
 
 def test_it_serves_the_export_on_loopback_and_nothing_else(folder):
@@ -64,6 +53,8 @@ def test_the_page_pins_the_versions_that_are_tested(folder):
     with Viewer(folder) as viewer:
         found = re.findall(r'"https://[^"]*/([-\w]+)@([\d.]+)/', viewer.page().decode())
     assert dict(found) == LIBRARIES == {name: pinned[name] for name in LIBRARIES}
+    manual = (ROOT / "docs" / "viewer.md").read_text("utf-8")
+    assert dict(re.findall(r" ([-\w]+)@([\d.]+)", manual)) == LIBRARIES
 
 
 def test_what_cannot_be_shown_is_refused(folder):
@@ -77,18 +68,8 @@ def test_what_cannot_be_shown_is_refused(folder):
 
 def test_the_command_serves_until_interrupted(folder):
     command = [sys.executable, "-m", "quadterra", "view", folder, "--no-open"]
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        text=True,
-        # A shell's background jobs inherit it as ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        try:
-            status, page = get(re.search(r"http\S+", process.stdout.readline())[0])
-        finally:
-            process.send_signal(signal.SIGINT)
-            process.communicate(timeout=20)
+    with interruptible(command) as process:
+        status, page = get(re.search(r"http\S+", process.stdout.readline())[0])
     assert status == 200 and b"/export/tileset.json" in page and process.returncode == 0
 
 
