@@ -33,30 +33,31 @@ _WORDS = {
 
 def checked(function: Callable[P, T]) -> Callable[P, T]:
     """Lists become arrays, plain tuples become named ones, and the rest must be of their type."""
-    signature = inspect.signature(function)
+    parameters = inspect.signature(function).parameters.values()
+    hints = {p.name: p.annotation for p in parameters if p.kind != p.VAR_KEYWORD}
+    positional = [p.name for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD]
+
+    def argument(name: str, value: Any) -> Any:
+        hint = hints.get(name, Any)
+        try:
+            return value if type(value) is hint else _converted(value, hint)
+        except (TypeError, ValueError, OverflowError):
+            place = function.__qualname__.removesuffix(".__init__")
+            found = f"In {place}, {name} is {_described(value)}"
+            raise QuadTerraError(found, _expected(hint)) from None
 
     @wraps(function)
-    def call(*args: P.args, **keywords: P.kwargs) -> T:
-        bound = signature.bind_partial(*args, **keywords)
-        for name, value in bound.arguments.items():
-            parameter = signature.parameters[name]
-            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                continue
-            try:
-                bound.arguments[name] = _converted(value, parameter.annotation)
-            except (TypeError, ValueError, OverflowError):
-                place = function.__qualname__.removesuffix(".__init__")
-                found = f"In {place}, {name} is {_described(value)}"
-                raise QuadTerraError(found, _expected(parameter.annotation)) from None
-        return function(*bound.args, **bound.kwargs)
+    def call(*args: Any, **keywords: Any) -> T:
+        named = {name: argument(name, value) for name, value in keywords.items()}
+        return function(*map(argument, positional, args), *args[len(positional) :], **named)  # pyright: ignore[reportCallIssue]
 
     return call
 
 
 def _converted(value: Any, hint: Any) -> Any:
-    kind, parts = get_origin(hint) or hint, get_args(hint)
-    if hint in (Any, DTypeLike, inspect.Parameter.empty) or isinstance(hint, str):
+    if hint in (Any, inspect.Parameter.empty, DTypeLike) or isinstance(hint, str):
         return value
+    kind, parts = get_origin(hint) or hint, get_args(hint)
     if hint in (ArrayLike, np.ndarray, Vector):
         array = np.asanyarray(value)
         if array.dtype.kind in "biuf" and (hint != Vector or array.shape == (3,)):

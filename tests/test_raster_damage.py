@@ -31,6 +31,10 @@ def sample(folder, name):
     match name.partition(".")[2]:
         case "tif":
             geotiff(path, LAND, compress="deflate")
+        case "tiff":
+            geotiff(path, LAND, blockysize=4)
+        case "tiles.tif":
+            geotiff(path, hills(32, 32), tiled=True, blockxsize=16, blockysize=16)
         case "png" | "jpg":
             Image.fromarray((LAND / 3).astype("u1")).save(path)
         case "asc":
@@ -56,6 +60,7 @@ def sample(folder, name):
 
 
 WHOLE = ["a.tif", "a.png", "a.jpg", "a.asc", "a.npy", "a.exr", "a.hgt.zip", "a.r16"]
+WHOLE += ["a.tiff", "a.tiles.tif"]
 
 
 @pytest.mark.parametrize("name", WHOLE)

@@ -51,6 +51,7 @@ def test_real_files_agree_with_the_manifest(data):
     "options",
     [
         {"endianness": "big"},
+        {"endianness": "big", "tiled": True, "blockxsize": 16, "blockysize": 16},
         {"compress": "lzw", "predictor": 2, "tiled": True, "blockxsize": 16, "blockysize": 16},
         {"compress": "zstd", "bigtiff": "yes"},
     ],

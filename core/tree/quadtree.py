@@ -203,13 +203,15 @@ def _encoded(cells: np.ndarray) -> Depths:
     split = np.zeros(len(values), bool)
     depths = []
     while len(values) > 1:
+        if split.all():
+            depths.append((split, values[:0]))
+            split, values = split[::4], values[::4]
+            continue
         parent_split = _differ(split, values)
-        kept_split, kept = split, values
-        if not parent_split.all():
-            parents = np.flatnonzero(parent_split)
-            kept = values.reshape(-1, 4).take(parents, axis=0).ravel()
-            kept_split = split.view(np.uint32).take(parents).view(bool)
-        depths.append((kept_split, kept[~kept_split] if depths else kept))
+        parents = np.flatnonzero(parent_split)
+        kept_split = split.view(np.uint32).take(parents).view(bool)
+        kept = values.view(f"V{4 * values.itemsize}").take(parents, mode="wrap").view(values.dtype)
+        depths.append((kept_split, kept.compress(~kept_split) if depths else kept))
         split, values = parent_split, values[::4].copy()
     return [(split, values[~split]), *reversed(depths)]
 

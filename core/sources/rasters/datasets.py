@@ -31,6 +31,8 @@ _OPTIONS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "YES",
     # That shortcut gives zeros for the missing part of a PNG that was cut short.
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
+    # Likewise for an uncompressed TIFF, though it would halve the time.
+    "GTIFF_DIRECT_IO": "NO",
     "GTIFF_REPORT_COMPD_CS": "YES",
 }
 
