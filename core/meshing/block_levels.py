@@ -6,6 +6,7 @@ tops one for its top, and the others one for its sides and bottom. The value of 
 `medium << MEDIUM | top << TOP | side`; a material is 0 where nothing shows.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -56,17 +57,7 @@ def coarsen(
     cells = Runs.tidy(keys, np.where(opaque, OPAQUE, CLEAR * (filled > 0)).astype("i8") << MEDIUM)
 
     for field in TOP, SIDE:
-        # What lies under water votes too, but the water's surface counts double.
-        ballots = [
-            (*part[2:], _VOTES[part.axis] * (1 + (media.at(part.starts) >= CLEAR)))
-            for part in faces
-            if field_of(part) == field
-        ]
-        if earlier is not None:
-            changes, values = earlier.cells
-            shown = Runs.tidy(changes, values >> field & 0xFFFF).intervals()
-            ballots.append((*shown, np.ones_like(shown[0])))
-        elected, contested = _elect(*map(np.concatenate, zip(*ballots, strict=True)))
+        elected, contested = _elect(*_ballots(media, faces, earlier, field))
         cells = cells.combined(Runs(elected.keys, elected.values << field), np.bitwise_or)
         if contested:
             # A changed colour is an error too, or a flat picture would never be refined.
@@ -92,19 +83,36 @@ def weakest(lines: Runs) -> Runs:
     return Runs.tidy(keys, np.min(values, axis=0))
 
 
-def _elect(
-    starts: np.ndarray, ends: np.ndarray, materials: np.ndarray, votes: np.ndarray
-) -> tuple[Runs, bool]:
+def _ballots(
+    media: Runs, faces: list[Faces], earlier: Coarser | None, field: int
+) -> Iterator[np.ndarray]:
+    """Starts and ends of intervals of coarse cells, and for each `material << 16 | votes`."""
+    # What lies under water votes too, but the water's surface counts double.
+    voters = [
+        (*part[2:], np.uint8(_VOTES[part.axis]) << (media.at(part.starts) >= CLEAR))
+        for part in faces
+        if field_of(part) == field
+    ]
+    if earlier:
+        keys, values = earlier.cells
+        voters.append((*Runs.tidy(keys, (values >> field).astype(np.uint16)).intervals(), 1))
+    ballots = [
+        (_halved(starts), _halved(ends + 1), materials.astype(np.uint32) << 16 | votes)
+        for starts, ends, materials, votes in voters
+    ]
+    return map(np.concatenate, zip(*ballots, strict=True))
+
+
+def _elect(starts: np.ndarray, ends: np.ndarray, ballots: np.ndarray) -> tuple[Runs, bool]:
     """Each coarse cell's material with the most votes, and whether any other had some."""
-    starts, ends = _halved(starts), _halved(ends + 1)
     keys = np.sort(np.append(starts, ends))
     keys = keys[firsts(keys)]
     first = np.searchsorted(keys, starts)
     counts = np.ones(len(first), np.int64)
     tall = np.flatnonzero(ends - starts > 1)
     counts[tall] = np.searchsorted(keys, ends[tall]) - first[tall]
-    ballots = np.repeat(materials.astype(np.int64) << 16 | votes, counts)
-    ballots = np.sort(spans(first, counts) << 32 | ballots)
+    ballots = spans(first, counts) << 32 | np.repeat(ballots, counts)
+    ballots.sort()
     candidates = np.flatnonzero(firsts(ballots >> 16))
     totals = np.add.reduceat(ballots & 0xFFFF, candidates)
     cells, names = ballots[candidates] >> 32, ballots[candidates] >> 16 & 0xFFFF

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..terrain.voxel_runs import firsts
+from ..terrain.voxel_runs import firsts, spans, unpack
 from .block_faces import ROW, Sheet, from_sheet, to_sheet, transposed
 
 
@@ -32,31 +32,44 @@ def triangulate(
     sheets: list[Sheet], vertices: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Batches of (triangles, labels). Every vertex that touches a polygon is part of it."""
-    for axis in range(3):
+    for axis, (by_row, by_place) in enumerate(_orders(vertices)):
         keys = to_sheet(vertices, axis)
-        by_row = np.argsort(keys)
-        across = transposed(keys)
-        by_place = np.argsort(across)
-        keys, across = keys[by_row], across[by_place]
+        keys, across = keys[by_row], transposed(keys[by_place])
         for sheet in sheets:
             if sheet.axis != axis or not len(sheet.starts):
                 continue
             for rightwards in True, False:
-                cells = keys - (ROW if rightwards else 1)
-                strips = np.searchsorted(sheet.starts, cells, "right") - 1
-                rays = np.flatnonzero((strips >= 0) & (cells < sheet.ends[strips]))
-                strips = strips[rays]
-                hits = (sheet.ends if rightwards else sheet.starts)[strips]
-                edges = np.searchsorted(across, transposed(hits), "right") - 1
-                order = np.argsort(edges << 32 | rays)
-                edges, rays = edges[order], rays[order]
-                lengths = np.abs(hits[order] - cells[rays])
-                before, after = _nearer(edges, lengths)
+                shift, hits = (ROW, sheet.ends) if rightwards else (1, sheet.starts)
+                low, high = (
+                    np.searchsorted(keys, end + shift) for end in (sheet.starts, sheet.ends)
+                )
+                lit = np.flatnonzero(high > low)
+                edges = np.searchsorted(across, transposed(hits[lit]), "right") - 1
+                ordered = np.sort(edges << 32 | lit)
+                lit = ordered & 0xFFFFFFFF
+                counts = (high - low)[lit]
+                edges, strips = np.repeat(ordered >> 32, counts), np.repeat(lit, counts)
+                rays = spans(low[lit], counts)
+                before, after = _nearer(edges, np.abs(hits[strips] + shift - keys[rays]))
                 own = by_row[rays]
                 first = np.where(before < 0, by_place[edges], own[before])
                 last = np.where(after < 0, by_place[edges + 1], own[after])
                 ring = (first, own, last) if rightwards == sheet.is_mirrored else (last, own, first)
-                yield np.stack(ring, axis=1), sheet.labels[strips[order]]
+                yield np.stack(ring, axis=1), sheet.labels[strips]
+
+
+def _orders(vertices: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each axis, how to sort the vertices as keys of its sheets, and as transposed ones."""
+    # A stable sort of 16 bits is a radix sort.
+    x, y, z = (n - n.min(initial=0) for n in unpack(vertices))
+    x, y, z = (n.astype(np.min_scalar_type(n.max(initial=0))) for n in (x, y, z))
+
+    def by(digits: np.ndarray, order: np.ndarray) -> np.ndarray:
+        return order[np.argsort(digits[order], kind="stable")]
+
+    yxz = np.arange(len(vertices))
+    xyz, zyx = by(x, yxz), by(z, yxz)
+    return [(xyz, by(x, zyx)), (yxz, by(y, zyx)), (zyx, by(z, xyz))]
 
 
 def _nearer(edges: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

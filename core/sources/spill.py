@@ -19,8 +19,9 @@ RESIDENT_BYTES = 256 << 20
 class Spill:
     """A nameless scratch file. It goes with its last region, or with the process."""
 
-    def __init__(self) -> None:
-        self._resident = 0
+    def __init__(self, reserved: int = 0) -> None:
+        """`reserved` bytes count as resident already: the work to come needs them."""
+        self._resident = reserved
         self._file: Any = None
         self._lock = threading.Lock()
 

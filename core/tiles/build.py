@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..settings import BuildSettings
 from ..steps import Steps, finish
 from ..terrain.base import Terrain
 from ..terrain.heights import HeightTerrain
 from ..terrain.voxels import VoxelTerrain
-from ..workers import WorkerPool
+from ..workers import WorkerPool, keep_freed_memory
 from .detail import apply_mask
 from .globe import Globe
 from .grid import Grid
@@ -26,11 +27,12 @@ from .tileset import TileSet, nested
 from .voxels import tile_palette, tile_voxels
 
 MAX_DEFAULT_WORKERS = {"heights": 8, "voxels": 3}
-"""A worker needs about 200 MB for a tile of a Minecraft world."""
+"""A worker needs about 250 MB for a tile of a Minecraft world."""
 LARGE_JOBS = {"draft": 4_000_000, "compact": 400_000}
 """From this many samples on, starting workers pays."""
 
 
+@checked
 def build(terrain: Terrain, *, reuse: TileSet | None = None, **settings: Any) -> TileSet:
     """Make the tile tree. Keywords are those of `BuildSettings`.
 
@@ -48,8 +50,6 @@ def build_steps(
     terrain: Terrain, settings: BuildSettings, store: Store | None = None
 ) -> Steps[TileSet]:
     """Results that `store` has are used again. Afterwards it has only those of this build."""
-    if not isinstance(terrain, Terrain):
-        raise QuadTerraError(f"The terrain is a {type(terrain).__name__}", "what `load` returns")
     if settings.max_triangles and (settings.seams == "locked" or terrain.kind != "heights"):
         raise QuadTerraError(
             "A triangle budget needs a heightmap with skirts", advice="give max_error"
@@ -61,8 +61,9 @@ def build_steps(
     globe = Globe.of(terrain, settings) if settings.placement == "globe" else None
     transform = globe.transform if globe else None
 
+    keep_freed_memory()
     with _executor(terrain, settings) as (executor, count):
-        backlog = count * (4 if terrain.kind == "heights" else 2)
+        backlog = 4 * count if terrain.kind == "heights" else count + 1
         runner = Runner({} if store is None else store, executor, backlog)
         if isinstance(terrain, HeightTerrain):
             if settings.detail_mask:
@@ -117,7 +118,7 @@ def _executor(terrain: Terrain, settings: BuildSettings) -> Iterator[tuple[Execu
     elif count == 1:
         yield None, 1
     else:
-        with WorkerPool(count) as pool:
+        with WorkerPool(count, __name__) as pool:
             yield pool, count
 
 

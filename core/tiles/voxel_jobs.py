@@ -44,26 +44,37 @@ class Window:
 
 def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> Arrays:
     """The mesh unless `quality` is None; and for a parent, SHARES and "error"."""
-    size, cells = window.size, window.cells
+    cells = window.cells
     if window.level:
-        media = Runs.tidy(cells.keys, cells.values >> MEDIUM)
+        media = Runs.tidy(cells.keys, (cells.values >> MEDIUM).astype(np.uint8))
     else:
         table = np.minimum(np.arange(1 << 16, dtype=np.int32), OPAQUE)
         table[window.transparent[0]] = window.transparent[1]
         media = cells.mapped(table)
     faces = faces_of_runs(cells, media)
-    zones = [_zones(part.starts, size) for part in faces]
-    own = [part.where(zone == 0) for part, zone in zip(faces, zones, strict=True)]
-    result = {}
-    if quality == "compact":
-        # The halo's faces lend their corners, so that neighbours have the same border vertices.
-        zoned = [_labelled(window, part, zone) for part, zone in zip(faces, zones, strict=True)]
-        result = _mesh_arrays(window, polygons(zoned), media)
-    elif quality:
-        result = _mesh_arrays(window, rectangles([_labelled(window, part) for part in own]), media)
+    result = _mesh_arrays(window, _surface(window, faces, quality), media) if quality else {}
     if has_parent:
-        result |= _parents_share(window, media, own)
+        faces = [_voters(window, part) for part in faces]
+        result |= _parents_share(window, media, faces)
     return result
+
+
+def _surface(window: Window, faces: list[Faces], quality: str) -> Blocks:
+    if quality == "draft":
+        return rectangles([_labelled(window, _own(window, part)) for part in faces])
+    # The halo's faces lend their corners, so that neighbours have the same border vertices.
+    return polygons([_labelled(window, part, _zones(part.starts, window.size)) for part in faces])
+
+
+def _own(window: Window, faces: Faces) -> Faces:
+    return faces.where(_zones(faces.starts, window.size) == 0)
+
+
+def _voters(window: Window, faces: Faces) -> Faces:
+    """The tile's own faces, counted from its corner and labelled with their materials."""
+    own = _own(window, faces)
+    labels = materials_of(own).astype(np.uint16) if window.level else own.labels
+    return own._replace(starts=own.starts - _INSET, ends=own.ends - _INSET, labels=labels)
 
 
 def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
@@ -74,8 +85,6 @@ def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
         earlier, rim = None, _cover(_lines(media, window.size, outside=True))
     else:
         earlier, rim = Coarser(inside(window.cells), window.fit), window.rim
-        faces = [part._replace(labels=materials_of(part)) for part in faces]
-    faces = [part._replace(starts=part.starts - _INSET, ends=part.ends - _INSET) for part in faces]
     half, fit = coarsen(inside(media), faces, earlier, window.voxel_size, window.level)
     result = {"error": np.array(fit.error)}
     for name, runs in zip(SHARES, (half, weakest(rim), *fit.cores), strict=True):

@@ -21,6 +21,8 @@ LARGE_BYTES = 4 << 20
 """From region files of this size together on, starting workers pays."""
 
 _BATCH_CELLS = 1 << 23
+_RESERVED_BYTES = 192 << 20
+"""For the tiles' windows and meshes, which are far larger than those of heights."""
 
 
 def read_worlds(
@@ -29,10 +31,10 @@ def read_worlds(
     """Fill an empty terrain. It gets the same arrays with any number of workers."""
     files = [file for path in paths for file in minecraft.region_files(path)]
     files = [file for file in files if minecraft.is_wanted(file, settings)]
-    blocks, spill = BlockPalette(settings.similarity), Spill()
+    blocks, spill = BlockPalette(settings.similarity), Spill(_RESERVED_BYTES)
     terrain.palette = blocks.palette
     if (count := _worker_count(files, settings, workers)) > 1:
-        with WorkerPool(count) as pool:
+        with WorkerPool(count, __name__) as pool:
             yield Progress("Reading regions", 0, len(files))
             results = pool.map(partial(_read_alone, settings=settings), files)
             for done, (regions, own) in enumerate(results, 1):
