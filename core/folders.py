@@ -16,6 +16,8 @@ from typing import Any
 from .errors import QuadTerraError
 
 OWN = ".quadterra"
+LITTER = ".DS_Store", "Thumbs.db", "desktop.ini"
+"""What file managers leave in a folder that they show as empty."""
 
 Content = bytes | Sequence[bytes | memoryview]
 """A file's bytes, whole or in chunks: to join large chunks takes as long as to write them."""
@@ -147,7 +149,8 @@ def check_folder(path: Path, kind: str) -> None:
     """Refuse a place that is not ours to write, changing nothing."""
     if path.exists() and not path.is_dir():
         raise QuadTerraError(f"{path} is a file", "a folder")
-    if path.exists() and not (path / OWN).is_dir() and any(path.iterdir()):
+    is_foreign = path.exists() and not (path / OWN).is_dir()
+    if is_foreign and any(file.name not in LITTER for file in path.iterdir()):
         raise QuadTerraError(
             f"{path} holds files that QuadTerra did not write",
             advice="choose a new or empty folder",

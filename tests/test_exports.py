@@ -242,7 +242,9 @@ def test_the_collision_closes_what_is_solid_and_nothing_else(tmp_path, seed):
         for primitive in document(path)["meshes"][1]["primitives"]:
             points = accessor(path, primitive["attributes"]["POSITION"])[:, [1, 2, 0]] * (1, -1, 1)
             # Each is half a rectangle, with its corners as (z, y, x).
-            for a, b, c in points[accessor(path, primitive["indices"])].astype(int) + (2, 8, 8):
+            for a, b, c in (
+                points[accessor(path, primitive["indices"])].astype(int) + np.r_[2, 8, 8]
+            ):
                 out = -np.sign(np.cross(b - a, c - a))
                 low, size = np.min([a, b, c], axis=0) - (out > 0), np.ptp([a, b, c], axis=0)
                 found |= {(*np.add(low, step), *out) for step in np.ndindex(*size + abs(out))}
@@ -318,3 +320,15 @@ def test_damage_gets_a_sentence(tmp_path, format):
     with pytest.raises(core.QuadTerraError, match=re.escape(path.name)):
         back, _ = read_export(tmp_path)
         back.mesh(back.tiles[0, 0, 0])
+
+
+def test_arguments_of_the_wrong_kind_get_a_sentence(tmp_path):
+    for call in (
+        lambda: core.export(hills(), tmp_path),
+        lambda: core.export(tiles_of("hills"), None),
+        lambda: core.plot(hill_heights(), tmp_path / "a.png"),
+        lambda: core.write_heightmap(hills(), tmp_path / "a.png", height_range=5),
+    ):
+        with pytest.raises(core.QuadTerraError):
+            call()
+    assert not any(tmp_path.iterdir())

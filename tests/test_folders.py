@@ -70,6 +70,12 @@ def test_what_is_not_ours_is_refused_and_left_alone(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["thesis.txt"]
 
 
+def test_a_folder_that_looks_empty_is(tmp_path):
+    (tmp_path / ".DS_Store").write_text("the Finder's")
+    save(tmp_path, "new")
+    assert version_in(tmp_path) == "new" and files(tmp_path)[".DS_Store"] == b"the Finder's"
+
+
 @pytest.mark.parametrize("obstacle", ["tiles/new/a", "tiles/new"])
 def test_a_name_collision_changes_nothing(tmp_path, obstacle):
     save(tmp_path, "old")

@@ -67,7 +67,7 @@ def test_what_cannot_be_shown_is_refused(folder):
 
 
 def test_the_command_serves_until_interrupted(folder):
-    command = [sys.executable, "-m", "quadterra", "view", folder, "--no-open"]
+    command = [sys.executable, "-m", "quadterra", "view", folder / "tileset.json", "--no-open"]
     with interruptible(command) as process:
         status, page = get(re.search(r"http\S+", process.stdout.readline())[0])
     assert status == 200 and b"/export/tileset.json" in page and process.returncode == 0

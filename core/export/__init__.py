@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..folders import Content, Folder, open_folder
 from ..settings import BuildSettings, ExportSettings
@@ -48,6 +49,7 @@ FORMATS = {
 }
 
 
+@checked
 def export(tiles: TileSet, directory: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
     """Write a tile set, all or nothing. Keywords are those of `ExportSettings`.
 
@@ -60,8 +62,6 @@ def export_steps(
     tiles: TileSet, directory: Path, settings: ExportSettings
 ) -> Steps[dict[str, Any]]:
     """Tiles whose placement does not suit the format are built again."""
-    if not isinstance(tiles, TileSet):
-        raise QuadTerraError(f"The tiles are a {type(tiles).__name__}", "what `build` returns")
     check_format(settings)
     with open_folder(directory, "export") as folder:
         if tiles.terrain:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..folders import write_file
 from ..images import encode_image
@@ -26,6 +27,7 @@ _CODED_SUFFIXES = ".png", ".raw", ".r16"
 SUFFIXES = (*_CODED_SUFFIXES, ".r32", ".exr", *_TIFF_SUFFIXES)
 
 
+@checked
 def write_heightmap(
     terrain: Terrain,
     path: str | os.PathLike[str],

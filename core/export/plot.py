@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..folders import write_file
 from ..images import encode_image
@@ -45,6 +46,7 @@ _LEVEL_COLORS = [
 ]
 
 
+@checked
 def plot(terrain: Terrain, path: str | os.PathLike[str], **settings: Any) -> None:
     """Write a PNG file. Keywords are those of `PlotSettings`."""
     if Path(path).suffix.lower() != ".png":

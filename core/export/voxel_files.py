@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..folders import write_file
 from ..materials.material import Material
@@ -26,6 +27,7 @@ _VOX_REACH = 1000  # MagicaVoxel's world ends this far from the origin.
 _UNNAMED = Material((0.5, 0.5, 0.5, 1))
 
 
+@checked
 def write_voxels(terrain: Terrain, path: str | os.PathLike[str]) -> None:
     """Write a .vox file, or a .grd file and a .pal file of the same name, as the suffix says."""
     path = Path(path)

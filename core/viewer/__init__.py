@@ -15,15 +15,16 @@ from threading import Thread
 from urllib.parse import unquote, urlsplit
 
 from ..errors import QuadTerraError
-from ..export import FORMATS
+from ..export import quadlod, tiles3d, x3d
 from ..export.writing import printable
 from ..workers import Worker
 
 LIBRARIES = {"three": "0.188.0", "3d-tiles-renderer": "0.5.3", "x_ite": "15.0.1"}
 CDN = "https://cdn.jsdelivr.net/npm/"
-SCRIPTS = {"3dtiles": "tiles.js", "quadlod": "scene.js", "x3d": "scene.js"}
 LOOPBACK = "127.0.0.1"
 
+_ENTRIES = {tiles3d.ENTRY: "tiles.js", quadlod.ENTRY: "scene.js", x3d.ENTRY: "scene.js"}
+"""The script that draws each."""
 _HERE = Path(__file__).parent
 # The system's own table is not to be trusted: on Windows it may call JavaScript plain text.
 _TYPES = {
@@ -49,7 +50,8 @@ class Viewer(ThreadingHTTPServer):
     def __init__(
         self, directory: str | os.PathLike[str], port: int = 0, libraries: Path | None = None
     ) -> None:
-        self.folder, self.libraries = Path(directory).resolve(), libraries
+        path = Path(directory).resolve()
+        self.folder, self.libraries = path.parent if path.name in _ENTRIES else path, libraries
         self.roots = {"export": self.folder, "viewer": _HERE}
         self.page()
         if libraries:
@@ -70,10 +72,9 @@ class Viewer(ThreadingHTTPServer):
 
     def page(self) -> bytes:
         """For the export that is in the folder now."""
-        entries = {FORMATS[name].entry: script for name, script in SCRIPTS.items()}
-        entry = next((name for name in entries if (self.folder / name).is_file()), None)
+        entry = next((name for name in _ENTRIES if (self.folder / name).is_file()), None)
         if not entry:
-            raise QuadTerraError(f"{self.folder} holds nothing to view", " or ".join(entries))
+            raise QuadTerraError(f"{self.folder} holds nothing to view", " or ".join(_ENTRIES))
         three, renderer, x_ite = (
             f"/{name}" if self.libraries else f"{CDN}{name}@{version}"
             for name, version in LIBRARIES.items()
@@ -83,7 +84,7 @@ class Viewer(ThreadingHTTPServer):
         return template.substitute(
             title=title,
             entry=entry,
-            script=entries[entry],
+            script=_ENTRIES[entry],
             three=three,
             renderer=renderer,
             x_ite=x_ite,
