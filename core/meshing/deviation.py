@@ -55,7 +55,7 @@ def triangle_spans(
 def _spans(x: np.ndarray, y: np.ndarray, shape: tuple[int, ...]) -> Iterator[Spans]:
     bottom: np.ndarray = np.maximum(y.min(axis=0), 0)
     rows: np.ndarray = np.maximum(np.minimum(y.max(axis=0), shape[0] - 1) - bottom + 1, 0)
-    rows *= (_doubled_areas(x, y) > 0) & (x.max(axis=0) >= 0) & (x.min(axis=0) < shape[1])
+    rows *= (doubled_areas(x, y) > 0) & (x.max(axis=0) >= 0) & (x.min(axis=0) < shape[1])
     row_counts, first_rows = rows.astype(np.intp), bottom.astype(np.intp)
     sides = _sides(x, y, bottom)
     for part in _batches(row_counts):
@@ -145,7 +145,7 @@ def measured_error(patch: Patch, mesh: GridMesh, excess: float = 0.001) -> float
     return min(largest * (1 + 2.0**-23), patch.tolerance)
 
 
-def _doubled_areas(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def doubled_areas(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return (x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])
 
 

@@ -6,7 +6,7 @@ clamped textures meet without a seam.
 
 import numpy as np
 
-from .deviation import triangle_spans
+from .deviation import doubled_areas, triangle_spans
 from .normals import unit
 from .patch import GridMesh
 
@@ -69,8 +69,28 @@ def relief_colors(
 
 def _interpolated(grid: GridMesh, normals: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """(3, rows, columns): vertex normals as a renderer blends them; upright outside the mesh."""
-    corners = grid.triangles.T
+    corners = grid.triangles.T.astype(np.intp, order="C")
     x, y = grid.columns.take(corners), grid.rows.take(corners)
+    # By Pick's theorem, half a cell holds no samples but its corners, and a whole cell one more.
+    area = doubled_areas(x, y)
+    large = np.flatnonzero(area > 2)
+    blended = _across(*(v.take(large, axis=1) for v in (x, y, corners)), normals, shape)
+
+    x, y, start = (values.compress(area == 2, axis=1) for values in (x, y, corners))
+    x, y, end = x + x[[1, 2, 0]], y + y[[1, 2, 0]], start[[1, 2, 0]]
+    halved = np.flatnonzero((x | y) & 1 == 0)
+    middles = (y.take(halved) * np.intp(shape[1]) + x.take(halved)) >> 1
+    start, end = start.take(halved), end.take(halved)
+    vertices = grid.rows * np.intp(shape[1]) + grid.columns
+    for layer, values in zip(blended.reshape(3, -1), normals, strict=True):
+        layer[middles], layer[vertices] = (values.take(start) + values.take(end)) / 2, values
+    return blended
+
+
+def _across(
+    x: np.ndarray, y: np.ndarray, corners: np.ndarray, normals: np.ndarray, shape: tuple[int, ...]
+) -> np.ndarray:
+    """As `_interpolated`, for the triangles with these (3, m) columns, rows and vertices."""
     (ux, vx), (uy, vy) = (x[1:] - x[0]).astype(np.float32), (y[1:] - y[0]).astype(np.float32)
     area = ux * vy - uy * vx
     owner = np.full(shape[0] * shape[1], len(area))
