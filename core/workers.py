@@ -1,5 +1,6 @@
 """Worker processes that work from a script without a main guard, and from inside Blender."""
 
+import importlib
 import os
 import pickle
 import subprocess
@@ -26,12 +27,6 @@ sys.modules[name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules[name])
 importlib.import_module(name + ".core.workers").serve()
 """
-# No idle BLAS threads; and glibc keeps freed arrays, which the next tile would fault in again.
-_TUNING = {
-    "OPENBLAS_NUM_THREADS": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-}
 
 
 class Worker:
@@ -43,7 +38,7 @@ class Worker:
             [*(python or (sys.executable, "-P", "-c")), _BOOTSTRAP],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**_TUNING, **os.environ, **environment},
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, **environment},
             # Ctrl-C is for the parent, which stops its workers itself.
             start_new_session=True,
             pipesize=1 << 20,
@@ -84,13 +79,16 @@ class Worker:
 class WorkerPool(ThreadPoolExecutor):
     """An executor whose threads pass their calls to workers."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, module: str) -> None:
+        """Each worker imports `module` while the caller prepares the first calls."""
         # Two calls for each worker, so that it never waits for the next.
         super().__init__(2 * count)
         self._workers = [Worker() for _ in range(count)]
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         for worker in 2 * self._workers:
             self._idle.put(worker)
+        for _ in self._workers:
+            self.submit(_prepare, module)
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
         return super().submit(self._call, fn, *args, **kwargs)
@@ -110,10 +108,20 @@ class WorkerPool(ThreadPoolExecutor):
             self._idle.put(worker)
 
 
+def _prepare(module: str) -> None:
+    importlib.import_module(module)
+
+
+def keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc reuses smaller ones instead of mapping anew."""
+    bytes(31 << 20)
+
+
 def serve() -> None:
     """A worker's life: answer calls until the parent closes the pipe or dies."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must stay out of the answers.
+    keep_freed_memory()
     while sys.stdin.buffer.peek(1):  # pyright: ignore[reportAttributeAccessIssue]
         function, args = pickle.load(sys.stdin.buffer)
         try:

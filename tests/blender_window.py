@@ -290,6 +290,7 @@ def render():
     preview.freeze, preview.mode = True, "ERROR"
     scene.camera.location, scene.camera.rotation_euler = (4000, 4000, 4000), (0, 0, 0)
     scene.camera.data.clip_end, scene.render.engine = 1e5, "BLENDER_WORKBENCH"
+    scene.display.render_aa = "OFF"
     scene.render.resolution_percentage, preview.render_error, rendered = 10, 0.1, []
     bpy.context.preferences.view.render_display_type = "NONE"
     bpy.app.handlers.render_post.append(

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..workers import keep_freed_memory
 from .collapse_fans import MAX_AREA, Blades, gather, leeway
 from .collapse_pairs import NEXT, PREVIOUS, Attempts, Pairs, choose_pairs, scrambled
 from .collapse_turns import Turn, turns
@@ -28,7 +29,7 @@ def collapse(patch: Patch, draft: GridMesh, min_gain: float = MIN_GAIN) -> GridM
     """
     if not len(draft.triangles) or max(patch.heights.shape) > MAX_SIDE:
         return draft
-    _keep_freed_memory()
+    keep_freed_memory()
     mesh = _Collapsing(patch, draft)
     while free := np.count_nonzero(~mesh.pinned):
         if mesh.collapse_pass() < min_gain * free:
@@ -130,8 +131,3 @@ def _on_boundary(corners: np.ndarray, vertices: int) -> np.ndarray:
     """(n,) bool. Round an inner vertex, each neighbour comes once after it and once before."""
     labels = gather(scrambled(np.arange(vertices)).astype(np.float64), corners)
     return np.bincount(corners.ravel(), (labels[NEXT] - labels[PREVIOUS]).ravel(), vertices) != 0
-
-
-def _keep_freed_memory() -> None:
-    """Once it has freed a block this large, glibc reuses smaller ones instead of mapping anew."""
-    np.empty(31 << 20, np.uint8)
