@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..tree import QuadTree
 from .mesh import Mesh
 
 
+@checked
 def mesh_tree(tree: QuadTree, cell_size: float = 1.0) -> Mesh:
     """Two triangles for each leaf that is not 0, in the plane z = 0, facing up.
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..tree import REGION_SIZE, Node, QuadTree, Rect
 from . import layers
@@ -34,6 +35,7 @@ class HeightTerrain(Terrain):
     rules: list[Rule] = field(default_factory=list)
     """They give a material to the samples that have none of their own."""
 
+    @checked
     def write(
         self,
         rect: Rect,
@@ -63,6 +65,7 @@ class HeightTerrain(Terrain):
                 self._write_region(node, part, codes, given, fidelity, (scale, offset))
         self._drop_worse(rect, level, fidelity)
 
+    @checked
     def write_materials(
         self,
         rect: Rect,
@@ -109,6 +112,7 @@ class HeightTerrain(Terrain):
             if table[rule.material]
         ]
 
+    @checked
     def window(self, rect: Rect, level: int = 0) -> np.ndarray:
         """float32 metres, NaN where void. Coarser data is interpolated, finer data thinned."""
         heights = layers.sample(self.regions, self.bounds, layers.HEIGHTS, rect, level)
@@ -119,6 +123,7 @@ class HeightTerrain(Terrain):
             heights[:, : columns.start] = heights[:, columns.stop :] = np.nan
         return heights
 
+    @checked
     def material_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
         """uint16 palette indices, 0 where there is none; None if the terrain has no materials."""
         materials = None

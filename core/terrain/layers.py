@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import QuadTerraError
 from ..tree import REGION_SIZE, Node, Rect
 from .fidelity import HAND_EDIT
 from .regions import Regions, gather, square_of
@@ -35,6 +36,10 @@ class Layer(NamedTuple):
 
 def sample(regions: Regions, bounds: Rect, layer: Layer, rect: Rect, level: int) -> np.ndarray:
     """Samples indexed [y, x]. Coarser data is spread, and finer data thinned."""
+    if rect.is_empty or level < 0:
+        raise QuadTerraError(
+            f"The window is {rect} at level {level}", "samples, at level 0 or more"
+        )
     reach = bounds.at_level(level).grown(1)
 
     def is_thinned(node: Node) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ..arguments import Vector, checked
 from .tileset import Box, Tile, TileSet
 
 FOCAL_PIXELS = 1080 / (2 * math.tan(math.radians(30)))
@@ -38,9 +38,10 @@ class Chooser:
 
     tiles: TileSet
 
+    @checked
     def choose(
         self,
-        viewpoint: ArrayLike,
+        viewpoint: Vector,
         screen_error: float = 4.0,
         *,
         focal: float = FOCAL_PIXELS,
