@@ -127,6 +127,7 @@ def test_workers_read_the_same_arrays(tmp_path):
         sections = {0: (random.permutation(names)[:200], random.integers(0, 200, FULL.shape))}
         saved(tmp_path / f"r.{x}.0.mca", region({(0, 0): game_chunk(0, 0, sections)}))
     saved(tmp_path / "r.3.0.mca", b"")
+    saved(tmp_path / "r.4.0.mca", region({(0, 0): game_chunk(0, 0, {})}))
     one, two = (load(tmp_path, workers=count) for count in (1, 2))
     assert (one.palette, one.notices, one.bounds) == (two.palette, two.notices, two.bounds)
     assert voxels_of(one) == voxels_of(two)
@@ -176,6 +177,13 @@ def test_every_way_to_store_a_chunk(tmp_path):
 def test_the_samples_lz4_is_that_of_java():
     head, end = b"LZ4Block\x16\3\0\0\0\3\0\0\0\x22\xb2\x4c\x0d", b"LZ4Block\x16" + bytes(12)
     assert lz4_blocks(b"abc") == head + b"abc" + end  # As lz4-java 1.8.0 wrote it.
+
+
+def test_a_bedrock_world_is_named(tmp_path):
+    for name in "level.dat", "db/000005.ldb":
+        saved(tmp_path / name, b"")
+    with pytest.raises(QuadTerraError, match="Bedrock Edition, expected Java"):
+        load(tmp_path)
 
 
 def test_a_renamed_region_lies_where_its_chunks_say(tmp_path):

@@ -199,3 +199,13 @@ def test_similar_materials_merge_into_one_run(tmp_path):
     path = saved(tmp_path / "ein Turm 塔.VOX", vox(column, RED_RAMP))
     assert len(load(path).column(0, 0)) == 4
     assert load(path, similarity=0.99).column(0, 0) == [(-2, 2, 1)]
+
+
+def test_a_grid_of_heights_is_not_taken_for_one_of_cubos(tmp_path):
+    with pytest.raises(QuadTerraError, match=r"Surfer.*GeoTIFF"):
+        load(saved(tmp_path / "dem.grd", b"DSAA\n2 2\n0 1\n0 1\n5 8\n5 6\n7 8\n"))
+
+
+def test_a_palette_that_colours_nothing_is_noticed(tmp_path):
+    path = saved(tmp_path / "a.qb", qubicle([((0, 0, 0), np.full((1, 1, 1, 4), 255, "u1"))]))
+    assert "palette is for" in load(path, palette=tmp_path / "a.pal").notices[0]

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from quadterra import core
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.materials.material import Material
 from quadterra.core.sources import load
@@ -257,3 +258,32 @@ def test_a_heightmap_loads_as_blocks(data):
     heights, terrain = load(path), load(path, blocky=True, block_height=0.5)
     expected = heights.window(heights.bounds)
     assert np.allclose(terrain.surface(heights.bounds)[0], expected, 0, 0.25, equal_nan=True)
+
+
+RED = core.Material((1, 0, 0))
+MISTAKES = [
+    (lambda t: core.Material("red"), "no material"),
+    (lambda t: core.Material((1, 0, 0), traits=[1]), "no material"),
+    (lambda t: core.Palette([(1, 0, 0)]), "a list of Material"),
+    (lambda t: t.palette.add((1, 0, 0)), "expected a Material"),
+    (lambda t: core.load_palette(None), "a path"),
+    (lambda t: core.VoxelTerrain(cell_height=-1), "lengths above 0"),
+    (lambda t: core.cast_voxel_ray(t, (1, 1), (0, 0, 1)), "x, y and z"),
+    (lambda t: core.cells_with(None, "fire"), "a terrain"),
+    (lambda t: core.voxel_edits.insert(t, (0, 0, 2, 2), 1), "a box, Sphere"),
+    (lambda t: core.voxel_edits.insert(t, core.voxel_edits.Prism((1, 1, 3)), 1), "stands on"),
+    (lambda t: core.voxel_edits.insert(t, core.voxel_edits.Sphere(0, 0, 0, 2), RED), "whole"),
+    (lambda t: t.write([[[1]]], (0, 0)), "3 values"),
+    (lambda t: t.materials_at([1, 2], [1, 2, 3], 0), "differ in their lengths"),
+    (lambda t: t.surface((0, 0, 2, 2), -1), "level is -1"),
+    (lambda t: core.build(t, drape="photo.png"), "for heightmaps"),
+]
+
+
+@pytest.mark.parametrize(("call", "message"), MISTAKES)
+def test_a_mistake_is_named(call, message):
+    terrain = core.VoxelTerrain(cell_size=0.5)
+    terrain.write([[[1]]])
+    with pytest.raises(core.QuadTerraError, match=message):
+        call(terrain)
+    assert core.build(terrain).root.box == ((0, 0, 0), (0.5, 0.5, 0.5))

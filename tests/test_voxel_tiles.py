@@ -14,6 +14,7 @@ from quadterra.core.terrain.voxel_cavities import without_cavities
 from quadterra.core.terrain.voxels import VoxelTerrain
 from quadterra.core.tiles.build import build
 from quadterra.core.tiles.voxel_checks import check_voxels
+from quadterra.core.tiles.voxels import affordable_workers
 from quadterra.core.tree import Node
 from voxel_reference import (
     DIRT,
@@ -75,10 +76,13 @@ def test_compact_neighbours_have_no_t_junctions_between_them(seed):
         assert t_junctions(corners, np.arange(len(corners)).reshape(-1, 3)) == 0
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6))
 def test_no_mix_of_levels_can_be_seen_through(seed):
-    """Each tile's solid is told by its own tops and bottoms. Their union must be wrapped."""
-    cells = blobs(seed, (8, 32, 32), materials=3)
+    """Each tile's solid is told by its own tops and bottoms. Their union must be wrapped.
+
+    This is exact, so a pixel of background in a viewer is its rounding at a T-junction.
+    """
+    cells = blobs(seed, (8, 32, 32), materials=3 + seed % 2)
     tiles, random = build(terrain_of(cells), tile_size=8), np.random.default_rng(seed)
     chosen = [tiles.root]
     for share in 1, 0.5:
@@ -88,12 +92,13 @@ def test_no_mix_of_levels_can_be_seen_through(seed):
             for part in (tiles.children(tile) if random.random() < share else [tile])
         ]
     faces = sum((drawn_faces(tiles.mesh(tile), skirts=True) for tile in chosen), Counter())
+    opaque = {face[:5] for face in faces if not tiles.palette.transparent[face[5]]}
     changes = np.zeros((9, 32, 32), int)
-    for x, y, z, axis, sign, _ in faces:
+    for x, y, z, axis, sign in opaque:
         changes[z + (sign > 0), y, x] -= sign * (axis == 2)
     solid = changes.cumsum(axis=0)[:8] > 0
-    assert (solid | (cells == 0)).all()
-    assert {face[:5] for face in expected_faces(solid)} <= {face[:5] for face in faces}
+    assert (solid | (cells == 0) | (cells == WATER)).all()
+    assert {face[:5] for face in expected_faces(solid)} <= opaque
 
 
 def test_buried_borders_have_no_walls():
@@ -224,6 +229,14 @@ def test_an_edit_meshes_only_its_own_tiles():
     changed = {tile.key for tile in after if tile.mesh_key != before.tiles[tile.key].mesh_key}
     assert changed == {Node(level, 0, 0) for level in range(3)}
     assert after.tiles == whole.tiles
+
+
+def test_tiles_of_many_runs_get_fewer_workers():
+    plain, layered = VoxelTerrain(), VoxelTerrain()
+    edits.insert(plain, edits.box((0, 0, 0), (512, 512, 40)), STONE)
+    layered.write(np.broadcast_to(1 + np.arange(20)[:, None, None] % 2, (20, 512, 512)))
+    assert [affordable_workers(layered, size) for size in (256, 1024)] == [2, 1]
+    assert affordable_workers(plain, 256) >= 7
 
 
 def test_far_models_and_tall_towers_cost_little():

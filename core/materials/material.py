@@ -20,6 +20,13 @@ class Material:
     traits: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
+        try:
+            self._settle()
+        except (TypeError, ValueError):
+            raise QuadTerraError(f"{self} is no material", "numbers, and text for names") from None
+
+    def _settle(self) -> None:
+        """Check the fields, and give them their declared types."""
         color = tuple(map(float, self.color))
         if len(color) == 3:
             color += (1.0,)
@@ -33,6 +40,8 @@ class Material:
             object.__setattr__(self, name, value)
         traits = [self.traits] if isinstance(self.traits, str) else self.traits
         object.__setattr__(self, "traits", frozenset(traits))
+        if not all(isinstance(word, str) for word in (self.name, *self.traits)):
+            raise TypeError
 
     @property
     def is_transparent(self) -> bool:

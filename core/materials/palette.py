@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from . import matching
 from .material import EMPTY, Material
@@ -19,8 +20,10 @@ class Palette:
     """Index 0 is empty and materials count from 1. Length and iteration leave the empty one out."""
 
     def __init__(self, materials: Iterable[Material] = ()) -> None:
-        self._materials = list(materials)
+        self._materials = list(materials) if isinstance(materials, Iterable) else [materials]
         _check_size(len(self._materials))
+        if not all(isinstance(material, Material) for material in self._materials):
+            raise QuadTerraError("A palette was given other things", "a list of Material")
         self._index: _Index | None = None
         self._colors: np.ndarray | None = None
 
@@ -59,18 +62,21 @@ class Palette:
         alpha = self.colors[:, 3]
         return (alpha > 0) & (alpha < 1)
 
+    @checked
     def get(self, index: int) -> Material:
         """The empty material for 0 and past the end."""
         return self._materials[index - 1] if 0 < index <= len(self) else EMPTY
 
+    @checked
     def set(self, index: int, material: Material) -> None:
         """Replace a material. Past the end, the palette grows by empty slots."""
         if not 0 < index <= MAX_MATERIALS:
             raise QuadTerraError(f"Material {index} cannot be set", f"1 to {MAX_MATERIALS:,}")
-        self._materials += [EMPTY] * (int(index) - len(self))
+        self._materials += [EMPTY] * (index - len(self))
         self._materials[index - 1] = material
         self._index = self._colors = None
 
+    @checked
     def push(self, material: Material) -> int:
         """Append without looking for a match. Returns the new size, which is its index."""
         _check_size(len(self) + 1)
@@ -80,10 +86,12 @@ class Palette:
             self._index.note(len(self), material)
         return len(self)
 
+    @checked
     def find(self, material: Material) -> int:
         """The index of the most similar colour, the lowest on a tie. 0 only for the empty one."""
         return 0 if material.is_empty else int(self.nearest(material.color))
 
+    @checked
     def add(self, material: Material, similarity: float = 1.0) -> int:
         """The index of a match at least that similar, else of the first empty slot, else a new one.
 
@@ -110,7 +118,7 @@ class Palette:
         Returns (len(other) + 1,) uint16: the new index for each of `other`'s.
         """
         merged = self.copy()
-        table = np.array([0, *(merged.add(m, similarity) for m in other)], np.uint16)
+        table = np.array([0, *(merged.add(m, similarity) for m in Palette(other))], np.uint16)
         vars(self).update(vars(merged))
         return table
 
@@ -119,6 +127,7 @@ class Palette:
         merged = type(self)()
         return merged, merged.merge(self, similarity)
 
+    @checked
     def nearest(self, colors: ArrayLike) -> np.ndarray:
         """`find` for (..., 3 or 4) sRGB colours, uint8 or 0 to 1. Returns (...) uint16, never 0."""
         colors = np.asarray(colors)
@@ -141,7 +150,8 @@ class Palette:
         return len(self).to_bytes(2, "big") + self.colors[1:].astype(">f4").tobytes()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
+    @checked
+    def from_bytes(cls, data: bytes | bytearray) -> Self:
         size = 2 + 16 * int.from_bytes(data[:2], "big")
         if len(data) != size:
             raise QuadTerraError(f"The palette holds {len(data):,} bytes", f"{size:,}")

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..materials.palette import Palette
+from ..terrain.voxel_limits import checked_cells
 from ..terrain.voxel_runs import BITS, MASK, MAX_Z, Z_BIAS, unpack
-from ..terrain.voxels import checked_cells
 from .block_faces import SHEET_AXES, Faces, Sheet, faces_of_cells, media_of, transposed
 from .block_polygons import corners, triangulate
 from .mesh import Mesh
@@ -23,6 +24,7 @@ class Blocks(NamedTuple):
     materials: np.ndarray
 
 
+@checked
 def mesh_voxels(
     voxels: ArrayLike, quality: str = "draft", *, palette: Palette | None = None
 ) -> Mesh:

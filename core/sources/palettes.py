@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..materials.material import EMPTY, Material
 from ..materials.palette import MAX_MATERIALS, Palette
@@ -21,6 +22,7 @@ _IMAGES = ".png", ".bmp", ".tif", ".tiff", ".webp", ".jpg", ".jpeg"
 _MAX_STRIP = 256
 
 
+@checked
 def load_palette(path: str | os.PathLike[str]) -> Palette:
     """The colours of a file, in its order. The first has index 1."""
     path = Path(path)

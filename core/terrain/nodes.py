@@ -16,8 +16,9 @@ from .heights import HeightTerrain
 from .layers import EMPTY, MATERIAL_BITS
 from .regions import check_level, square_of
 from .voxel_columns import numbered
+from .voxel_limits import check_materials, check_range
 from .voxel_runs import Runs
-from .voxels import VoxelTerrain, check_materials, check_range
+from .voxels import VoxelTerrain
 from .writing import apply, changed
 
 MAX_VOXEL_REGIONS = 1 << 14

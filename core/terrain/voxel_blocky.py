@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..materials.material import Material
 from ..steps import Progress, Steps, finish
@@ -13,8 +14,9 @@ from ..tree import REGION_SIZE, Node
 from .fidelity import Fidelity
 from .heights import HeightTerrain
 from .voxel_columns import BLANK, Columns, numbered
+from .voxel_limits import check_range
 from .voxel_runs import Runs
-from .voxels import VoxelTerrain, check_range
+from .voxels import VoxelTerrain
 
 MAX_COLUMNS = 1 << 30
 
@@ -32,6 +34,7 @@ SOIL = (
 )
 
 
+@checked
 def blocky(
     heights: HeightTerrain, layers: Sequence[Layer] = SOIL, cell_height: float | None = None
 ) -> VoxelTerrain:
@@ -49,8 +52,6 @@ def blocky_steps(
     HeightTerrain.check_kind(heights)
     if not layers or not all(thickness >= 1 and thickness % 1 == 0 for _, thickness in layers):
         raise QuadTerraError("The layers are missing or too thin", "at least one voxel each")
-    if cell_height is not None and not 0 < cell_height < math.inf:
-        raise QuadTerraError(f"The cell height is {cell_height}", "a length above 0")
     if (count := math.prod(heights.bounds.shape)) > MAX_COLUMNS:
         raise QuadTerraError(f"The heightmap has {count:,} samples", f"at most {MAX_COLUMNS:,}")
     if not (ends := heights.height_range()):

@@ -3,19 +3,23 @@
 An edit leaves columns of a higher fidelity alone, and gives its own to those that it changes.
 """
 
+import math
 from collections.abc import Iterator
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..tree import CHUNK_LEVEL, REGION_LEVEL, REGION_SIZE, Circle, Node, Rect, Shape
 from .fidelity import HAND_EDIT, Fidelity
 from .regions import Entry, Region, square_of
 from .voxel_columns import Columns, numbered
+from .voxel_limits import check_materials, check_range
 from .voxel_runs import MAX_Z, Runs
-from .voxels import MAX_MATERIAL, VoxelTerrain, check_range, stamped
+from .voxels import VoxelTerrain, stamped
 
 MAX_REGIONS = 1 << 16
 """How many regions one insertion may touch: a square of 131,072 cells a side."""
@@ -68,26 +72,31 @@ class Cells(NamedTuple):
 
 
 Solid = Prism | Sphere | Cells
+"""Quoted in signatures, so that a plain tuple is not taken for whichever has its length."""
 
 
+@checked
 def box(low: tuple[int, int, int], high: tuple[int, int, int]) -> Prism:
     """The cells low <= cell < high."""
     return Prism(Rect(*low[:2], *high[:2]), low[2], high[2])
 
 
+@checked
 def insert(
-    terrain: VoxelTerrain, solid: Solid, material: int, fidelity: Fidelity = HAND_EDIT
+    terrain: VoxelTerrain, solid: "Solid", material: int, fidelity: Fidelity = HAND_EDIT
 ) -> None:
     """Fill a solid with a material, whatever was there."""
     _edit(terrain, solid, material, fidelity, only_filled=False)
 
 
-def remove(terrain: VoxelTerrain, solid: Solid, fidelity: Fidelity = HAND_EDIT) -> None:
+@checked
+def remove(terrain: VoxelTerrain, solid: "Solid", fidelity: Fidelity = HAND_EDIT) -> None:
     _edit(terrain, solid, 0, fidelity, only_filled=True)
 
 
+@checked
 def paint(
-    terrain: VoxelTerrain, solid: Solid, material: int, fidelity: Fidelity = HAND_EDIT
+    terrain: VoxelTerrain, solid: "Solid", material: int, fidelity: Fidelity = HAND_EDIT
 ) -> None:
     """Give a material to the voxels in a solid. Empty cells stay empty."""
     _edit(terrain, solid, material, fidelity, only_filled=True)
@@ -96,7 +105,6 @@ def paint(
 def _edit(
     terrain: VoxelTerrain, solid: Solid, material: int, fidelity: Fidelity, only_filled: bool
 ) -> None:
-    VoxelTerrain.check_kind(terrain)
     if not isinstance(solid, Solid):
         raise QuadTerraError(f"The solid is {solid}", "a box, Sphere, Prism or Cells")
     if isinstance(solid, Cells):
@@ -104,10 +112,12 @@ def _edit(
             *solid, material, fidelity, only_filled=only_filled, by_hand=fidelity == HAND_EDIT
         )
         return
-    if not (isinstance(material, int | np.integer) and 0 <= material <= MAX_MATERIAL):
-        raise QuadTerraError(f"The material is {material!r}", f"an index, 0 to {MAX_MATERIAL:,}")
-    if not np.isfinite(solid[1:] if isinstance(solid, Prism) else solid).all():
+    check_materials(np.array(material))
+    numbers = solid[1:] if isinstance(solid, Prism) else solid
+    if not all(isinstance(n, Real) and math.isfinite(n) for n in numbers):
         raise QuadTerraError(f"The solid is {solid}", "finite numbers")
+    if isinstance(solid, Prism) and not isinstance(solid.ground, Shape):
+        raise QuadTerraError(f"The prism stands on {solid.ground}", "a shape such as a Rect")
     if isinstance(solid, Sphere) and solid.radius > MAX_RADIUS:
         raise QuadTerraError(f"The sphere's radius is {solid.radius}", f"at most {MAX_RADIUS:,}")
     if not fidelity:
@@ -123,9 +133,7 @@ def _edit(
         if is_shared and old in alike:
             region = alike[old]
         else:
-            region = _edited(
-                terrain.columns(node), node, solid, int(material), fidelity, only_filled
-            )
+            region = _edited(terrain.columns(node), node, solid, material, fidelity, only_filled)
             if is_shared:
                 alike[old] = region
         if region:

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import QuadTerraError
 from ..materials.marks import SectionMarks
 from ..tree import CHUNK_LEVEL, REGION_LEVEL, Node
+from .base import Terrain
 from .regions import Entry, square_of
 from .voxel_runs import BITS, MASK, Z_BIAS, check_listed, spans, unpack
 
@@ -50,6 +51,7 @@ class MarkKeeper:
 
 
 def _marks_of(terrain: "VoxelTerrain") -> SectionMarks:
+    Terrain.check_kind(terrain)
     if terrain.kind != "voxels":
         raise QuadTerraError(f"{terrain.name} is made of {terrain.kind}", "voxels")
     return terrain.marks

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ..arguments import Vector, checked
 from ..errors import QuadTerraError
 from .voxel_runs import BITS, MASK, Z_BIAS
 from .voxels import Cell, VoxelTerrain
@@ -22,9 +22,9 @@ class Hit(NamedTuple):
     """In metres."""
 
 
-def cast_ray(terrain: VoxelTerrain, origin: ArrayLike, direction: ArrayLike) -> Hit | None:
+@checked
+def cast_ray(terrain: VoxelTerrain, origin: Vector, direction: Vector) -> Hit | None:
     """From a point in metres, in the terrain's frame."""
-    VoxelTerrain.check_kind(terrain)
     start, step = (np.asarray(v, np.float64) / terrain.voxel_size for v in (origin, direction))
     if not (np.isfinite(start + step).all() and step.any()):
         raise QuadTerraError(f"The ray is {origin} towards {direction}", "a point and a direction")

@@ -7,19 +7,17 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arguments import checked
 from ..errors import QuadTerraError
 from ..materials.marks import SectionMarks
 from ..tree import REGION_LEVEL, REGION_SIZE, Node, Rect
 from .base import Terrain
 from .fidelity import Fidelity
-from .regions import Region, gather, square_of
+from .regions import Region, check_level, gather, square_of
 from .voxel_columns import BLANK, Columns, by_place, numbered
+from .voxel_limits import alike, check_materials, check_range, checked_cells, checked_sizes
 from .voxel_marks import MarkKeeper
 from .voxel_runs import BITS, MASK, MAX_Z, Z_BIAS, Runs, check_listed, firsts, pack, spans, unpack
-
-MAX_XY = 1 << 27
-"""How far from the origin a column may lie."""
-MAX_MATERIAL = 65_535
 
 Cell = tuple[int, int, int]
 Chunk = tuple[np.ndarray, Cell, Fidelity | np.ndarray]
@@ -39,6 +37,9 @@ class VoxelTerrain(Terrain):
     """A voxel's height in metres; None makes it as high as it is wide."""
     _keeper: MarkKeeper = field(default_factory=MarkKeeper, init=False, repr=False)
 
+    def __post_init__(self) -> None:
+        self.cell_size, self.cell_height = checked_sizes(self.cell_size, self.cell_height)
+
     @property
     def marks(self) -> SectionMarks:
         """The section marks, true to the voxels and the palette as they are now."""
@@ -48,6 +49,7 @@ class VoxelTerrain(Terrain):
     def voxel_size(self) -> tuple[float, float, float]:
         return *self.cell_size, self.cell_height or self.cell_size[0]
 
+    @checked
     def write(
         self,
         cells: np.ndarray,
@@ -83,6 +85,7 @@ class VoxelTerrain(Terrain):
                 parts.append(Runs.from_cells(part, corner))
         self._write_region(node, parts, given)
 
+    @checked
     def write_points(
         self,
         x: ArrayLike,
@@ -98,10 +101,7 @@ class VoxelTerrain(Terrain):
 
         With `only_filled`, empty cells stay empty. `by_hand` marks the columns as edited.
         """
-        try:
-            x, y, z, materials = map(np.ravel, np.broadcast_arrays(x, y, z, materials))
-        except ValueError:
-            raise QuadTerraError("x, y, z and the materials differ in their lengths") from None
+        x, y, z, materials = map(np.ravel, alike(x, y, z, materials))
         if not len(x) or not fidelity:
             return
         check_range(x, y, z)
@@ -127,6 +127,7 @@ class VoxelTerrain(Terrain):
                 edited = by_hand | columns.edited.ravel()[places]
                 self.put(node, columns.region_with(table, places, ids, fidelity, edited))
 
+    @checked
     def remap(self, table: ArrayLike) -> None:
         """Turn each material m into `table[m]`, as after merging palettes. 0 removes."""
         table = np.array(table)
@@ -166,6 +167,7 @@ class VoxelTerrain(Terrain):
                 parts.append(self.columns(node).runs(ids.ravel(), bases.ravel()))
         return Runs.joined(parts)
 
+    @checked
     def cells(self, low: Cell, high: Cell) -> np.ndarray:
         """The materials of the box low <= cell < high, as uint16 [z, y, x]."""
         rect, height = Rect(*low[:2], *high[:2]), high[2] - low[2]
@@ -179,6 +181,7 @@ class VoxelTerrain(Terrain):
         line = np.repeat(np.insert(values, 0, 0), lengths)
         return np.ascontiguousarray(line.reshape(*rect.shape, height).transpose(2, 0, 1))
 
+    @checked
     def column(self, x: int, y: int) -> list[tuple[int, int, int]]:
         """(bottom, top, material) of each run of a column, upwards. It holds bottom <= z < top."""
         starts, ends, materials = self.runs(Rect(x, y, x + 1, y + 1)).intervals()
@@ -195,9 +198,10 @@ class VoxelTerrain(Terrain):
         ]
         return Runs.joined(parts)
 
+    @checked
     def materials_at(self, x: ArrayLike, y: ArrayLike, z: ArrayLike) -> np.ndarray:
         """The material of each of these cells."""
-        x, y, z = (np.floor(n).astype(np.int64) for n in np.broadcast_arrays(x, y, z))
+        x, y, z = (np.floor(n).astype(np.int64) for n in alike(x, y, z))
         keys = numbered(x.size).reshape(x.shape) + z.clip(-MAX_Z - 1, MAX_Z + 1)
         return self.runs_at(x.ravel(), y.ravel()).at(keys)
 
@@ -213,11 +217,13 @@ class VoxelTerrain(Terrain):
         x, y, z, materials = map(np.concatenate, zip(*parts, strict=True))
         return x, y, z, materials
 
+    @checked
     def surface(self, rect: Rect, level: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Tops and bottoms (float32 metres, NaN where empty) and the materials on top, as [y, x].
 
         `rect` counts squares of 2**level cells. Each has its highest top and its lowest bottom.
         """
+        check_level(level)
         tops, bottoms = np.full((2, *rect.shape), np.nan, np.float32)
         materials = np.zeros(rect.shape, np.uint16)
         step = min(1 << level, REGION_SIZE)
@@ -329,31 +335,6 @@ def stamped(runs: Runs, brush: Runs, only_filled: bool) -> Runs:
         return np.where(changed, new - 1, old).astype(np.uint16)
 
     return runs.combined(brush, stamp)
-
-
-def checked_cells(cells: ArrayLike) -> np.ndarray:
-    cells = np.asarray(cells)
-    if cells.ndim != 3:
-        raise QuadTerraError(f"The voxel array has the shape {cells.shape}", "[z, y, x]")
-    check_materials(cells)
-    return cells
-
-
-def check_materials(materials: np.ndarray) -> None:
-    if materials.dtype.kind not in "biu":
-        raise QuadTerraError(f"The materials are of the type {materials.dtype}", "whole numbers")
-    if not np.can_cast(materials.dtype, np.uint16):
-        for end in materials.min(initial=0), materials.max(initial=0):
-            if not 0 <= end <= MAX_MATERIAL:
-                raise QuadTerraError(f"A voxel has the material {end}", f"0 to {MAX_MATERIAL:,}")
-
-
-def check_range(x: ArrayLike, y: ArrayLike, z: ArrayLike) -> None:
-    for name, values, limit in ("x", x, MAX_XY), ("y", y, MAX_XY), ("z", z, MAX_Z):
-        low, high = np.asarray(values).min(), np.asarray(values).max()
-        if not -limit <= low <= high <= limit:
-            end = high if high > limit else low
-            raise QuadTerraError(f"Voxels reach {name} = {end}", f"-{limit:,} to {limit:,}")
 
 
 def _by_region(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[Node, np.ndarray, np.ndarray]]:

@@ -24,10 +24,9 @@ from .runner import Runner
 from .sampling import Sampler
 from .store import Store
 from .tileset import TileSet, nested
-from .voxels import tile_palette, tile_voxels
+from .voxels import affordable_workers, tile_palette, tile_voxels
 
-MAX_DEFAULT_WORKERS = {"heights": 8, "voxels": 3}
-"""A worker needs about 250 MB for a tile of a Minecraft world."""
+MAX_DEFAULT_WORKERS = 8
 LARGE_JOBS = {"draft": 4_000_000, "compact": 400_000}
 """From this many samples on, starting workers pays."""
 
@@ -109,7 +108,9 @@ def _executor(terrain: Terrain, settings: BuildSettings) -> Iterator[tuple[Execu
     if count is None:
         samples = min(len(terrain.regions) << 18, np.prod(terrain.bounds.shape, dtype=float))
         large = samples * (1 if terrain.kind == "heights" else 4) >= LARGE_JOBS[settings.quality]
-        count = min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS[terrain.kind]) if large else 1
+        count = min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS) if large else 1
+        if large and isinstance(terrain, VoxelTerrain):
+            count = min(count, affordable_workers(terrain, settings.tile_size))
     if settings.scheduler:
         from ..cluster import cluster_executor
 

@@ -93,7 +93,8 @@ def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
 
 
 def shares_of(result: Arrays) -> list[Runs]:
-    return [Runs(result[f"{name}_keys"], result[f"{name}_values"]) for name in SHARES]
+    """Copies, since a view would keep the whole result in memory, with its mesh."""
+    return [Runs(result[f"{n}_keys"].copy(), result[f"{n}_values"].copy()) for n in SHARES]
 
 
 def _mesh_arrays(window: Window, surface: Blocks, media: Runs) -> Arrays:

@@ -14,7 +14,7 @@ from ..terrain.regions import square_of
 from ..terrain.voxel_cavities import without_cavities
 from ..terrain.voxel_runs import EAST, NORTH, Runs
 from ..terrain.voxels import VoxelTerrain
-from ..tree import Node, Rect
+from ..tree import REGION_SIZE, Node, Rect
 from .grid import Grid
 from .runner import Runner
 from .tileset import Box, Tile
@@ -22,6 +22,10 @@ from .voxel_jobs import SIDES, Window, shares_of, voxel_tile
 
 MAX_EXACT = 1 << 24
 """The cells from the origin beyond which float32 cannot tell them apart."""
+WORKER_BYTES = 700_000_000
+"""For the default workers together, with their waiting jobs."""
+
+_BYTES_PER_WORKER, _BYTES_PER_RUN = 70_000_000, 180  # Measured on Minecraft worlds.
 
 
 def tile_voxels(
@@ -38,6 +42,8 @@ def tile_voxels(
             "Locked seams are for heightmaps",
             advice="leave seams at skirt, which closes voxel tiles with walls",
         )
+    if settings.drape or settings.detail_mask:
+        raise QuadTerraError("A drape or a detail mask is for heightmaps", advice="leave it out")
     marks, max_error = terrain.marks, settings.max_error or 0.0
     if settings.drop_cavities:
         terrain = yield from without_cavities(terrain)
@@ -64,6 +70,15 @@ def tile_voxels(
         traits = marks.traits_in(grid.square(key)) if is_leaf else ()
         tiles[key] = Tile(key, box, pyramid.errors[key], triangle_count, mesh_key, traits=traits)
     return tiles, max_error
+
+
+def affordable_workers(terrain: VoxelTerrain, tile_size: int) -> int:
+    """How many jobs fit WORKER_BYTES at once, judged by the fullest of a few regions."""
+    nodes = list(terrain.regions)
+    sampled = map(terrain.columns, nodes[:: len(nodes) // 8 + 1])
+    runs = max(int(own.table["counts"][own.ids].sum()) for own in sampled)
+    runs *= (tile_size / REGION_SIZE) ** 2
+    return max(int(WORKER_BYTES / (_BYTES_PER_WORKER + _BYTES_PER_RUN * runs)), 1)
 
 
 def tile_palette(palette: Palette) -> Palette:

@@ -13,10 +13,17 @@ from ..rasters.arrays import map_npy
 from .binary import Cursor, damaged
 from .model import Model, check_grid, from_y_up
 
+_HEIGHT_GRIDS = b"DSAA", b"DSBB", b"DSRB", b"CDF", b"\x89HDF"
+
 
 def read_grd(path: Path, settings: ReadSettings) -> Model:
     with path.open("rb") as file:
-        east, up, south = Cursor(file.read(12)).unpack(">3I")
+        header = file.read(12)
+    if header.startswith(_HEIGHT_GRIDS):
+        raise QuadTerraError(
+            "This is a Surfer or GMT grid", "that of Cubos", "save it as a GeoTIFF"
+        )
+    east, up, south = Cursor(header).unpack(">3I")
     check_grid(east, up, south)
     size, due = path.stat().st_size, 12 + 2 * east * up * south
     if size != due:

@@ -46,6 +46,11 @@ def region_files(path: Path) -> list[Path]:
     return []
 
 
+def is_bedrock(path: Path) -> bool:
+    folder = path.parent if path.name == "level.dat" else path
+    return (folder / "level.dat").is_file() and (folder / "db").is_dir() and not region_files(path)
+
+
 def is_wanted(path: Path, settings: ReadSettings) -> bool:
     """False if the file's name shows that it lies outside the crop."""
     region = named_region(path)

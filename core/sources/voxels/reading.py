@@ -35,7 +35,7 @@ _BATCH_CELLS = 1 << 25
 
 def takes(path: Path) -> bool:
     if path.is_dir() or path.name == "level.dat":
-        return bool(minecraft.region_files(path))
+        return bool(minecraft.region_files(path)) or minecraft.is_bedrock(path)
     suffix = path.suffix.lower()
     return grids.holds_voxels(path) if suffix == ".npy" else suffix in SUFFIXES
 
@@ -63,6 +63,8 @@ def read(
     for option in RasterSettings.options():
         if option.name not in _SHARED and getattr(settings, option.name) != option.default:
             terrain.notices.append(f"{option.name} is for heightmaps, and was ignored.")
+    if settings.palette and not {path.suffix.lower() for path in models} & {".grd", ".npy"}:
+        terrain.notices.append("palette is for .grd and .npy files, and was ignored.")
     if terrain.bounds.is_empty:
         advice = "check the crop, which is in the game's block coordinates" if cropped else ""
         raise QuadTerraError(f"{paths[0].name} holds no visible voxels", advice=advice)

@@ -1,10 +1,10 @@
 """Many Minecraft region files as one terrain, read side by side where that pays."""
 
 import os
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from ...errors import QuadTerraError
 from ...settings import ReadSettings
 from ...steps import Progress, Steps, finish
 from ...terrain.regions import Regions
@@ -26,9 +26,11 @@ _RESERVED_BYTES = 192 << 20
 
 
 def read_worlds(
-    paths: Iterable[Path], settings: ReadSettings, terrain: VoxelTerrain, workers: int | None
+    paths: list[Path], settings: ReadSettings, terrain: VoxelTerrain, workers: int | None
 ) -> Steps[None]:
     """Fill an empty terrain. It gets the same arrays with any number of workers."""
+    if bedrock := next(filter(minecraft.is_bedrock, paths), None):
+        raise QuadTerraError(f"{bedrock} is a world of Bedrock Edition", "Java Edition")
     files = [file for path in paths for file in minecraft.region_files(path)]
     files = [file for file in files if minecraft.is_wanted(file, settings)]
     blocks, spill = BlockPalette(settings.similarity), Spill(_RESERVED_BYTES)
