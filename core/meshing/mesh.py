@@ -41,6 +41,6 @@ class Mesh:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Mesh":
         """Arrays of other names are left out."""
-        own = {name: a for name, a in arrays.items() if name in cls.__dataclass_fields__}
+        own = {name: arrays[name] for name in cls.__dataclass_fields__ if name in arrays}
         values: dict[str, Any] = {name: a if a.ndim else a.item() for name, a in own.items()}
         return cls(**values)

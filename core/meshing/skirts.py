@@ -56,7 +56,7 @@ def hems(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each side with a skirt: its (k, 2) edges, and their (k, 2, 3) ends once lowered."""
     return [
-        (edges, arrays["positions"][edges] - np.float32(depth) * arrays[f"up {side}"])
+        (edges, arrays[f"ends {side}"] - np.float32(depth) * arrays[f"up {side}"])
         for side, depth in enumerate(depths)
         if depth and len(edges := arrays[f"rim {side}"])
     ]

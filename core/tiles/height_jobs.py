@@ -16,6 +16,7 @@ from ..meshing.patch import GridMesh, Patch
 from ..meshing.textures import normal_map, relief_colors, texture_coordinates
 from .globe import Globe
 from .store import Arrays
+from .tileset import Box
 
 ERROR_EXCESS = 0.05
 """A tile that comes this close to its tolerance is measured no further, and carries that."""
@@ -136,7 +137,7 @@ def mesh_tile(
     needed = np.unpackbits(needed, axis=1, count=samples.size + 1).view(bool)
     grid = triangulate(patch, borders.with_edges(needed, outline))
     if not len(grid.triangles):
-        return {"triangles": grid.triangles}
+        return {"count": np.array(0)}
     if compact:
         grid = collapse(patch, grid)
     arrays, up = _dressed(samples, patch, grid, texels)
@@ -146,11 +147,13 @@ def mesh_tile(
     arrays |= {
         "error": np.array(measured_error(patch, grid, ERROR_EXCESS) + margin),
         "margin": np.array(margin),
+        "box": np.array(Box.around(arrays["positions"])),
+        "count": np.array(len(grid.triangles)),
         "places": places.astype(np.int32),
         "z": grid.z,
     }
     for side, edges in enumerate(skirts.rims(grid, patch.heights.shape)):
-        arrays[f"rim {side}"] = edges
+        arrays[f"rim {side}"], arrays[f"ends {side}"] = edges, arrays["positions"][edges]
         arrays[f"profile {side}"] = skirts.profile(places[side // 2][edges], grid.z[edges])
         arrays[f"up {side}"] = up[edges].astype(np.float32)
     return arrays
@@ -189,7 +192,7 @@ def color_tile(
     return _image("color", pixels, "png" if is_sharp else "jpg")
 
 
-def _image(name: str, pixels: np.ndarray, suffix: str) -> Arrays:
+def _image(name: str, pixels: np.ndarray, suffix: str) -> dict[str, np.ndarray]:
     return {f"{name}.{suffix}": np.frombuffer(encode_image(pixels[::-1], suffix), np.uint8)}
 
 
@@ -199,7 +202,7 @@ def curved(heights: np.ndarray, xs: np.ndarray, ys: np.ndarray, globe: Globe | N
 
 def _dressed(
     samples: Samples, patch: Patch, grid: GridMesh, texels: tuple[int, int] | None
-) -> tuple[Arrays, np.ndarray]:
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """A mesh's arrays with its normal map, and (n, 3) the way up at each vertex."""
     at = grid.rows, grid.columns
     x, y = patch.xs.take(grid.columns), patch.ys.take(grid.rows)

@@ -44,10 +44,9 @@ def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Til
         doubtful = {}
         for key, name in meshes.items():
             arrays = runner.store[name]
-            if not len(arrays["triangles"]):
+            if not (count := int(arrays["count"])):
                 continue
-            box, count = Box.around(arrays["positions"]), len(arrays["triangles"])
-            tiles[key] = Tile(key, box, float(arrays["error"]), count, name)
+            tiles[key] = Tile(key, Box.around(arrays["box"]), float(arrays["error"]), count, name)
             if not sampler.is_complete(key):
                 # Most tiles fail at their own samples, and can wait for one pass over the source.
                 (unmeasured if tiles[key].error > max_error else doubtful)[key] = name
@@ -108,8 +107,7 @@ def _hang_skirts(tiles: dict[Node, Tile], runner: Runner) -> Steps[None]:
     profiles = {}
     for key, tile in tiles.items():
         arrays = runner.store[tile.mesh_key]
-        # Copies: a view would keep the whole of a stored tile in memory.
-        profiles[key] = [arrays[f"profile {side}"].copy() for side in skirts.SIDES]
+        profiles[key] = [arrays[f"profile {side}"] for side in skirts.SIDES]
         yield Progress("Closing seams", len(profiles), 2 * len(tiles))
     depths: defaultdict[Node, dict[int, float]] = defaultdict(dict)
     for key, side, other in facing(tiles):

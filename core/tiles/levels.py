@@ -83,7 +83,7 @@ class LevelMesher:
             arrays = self.runner.store[name]
             rims = (len(arrays.get(f"rim {side}", ())) for side in range(4))
             skirted = key != self.sampler.grid.root
-            weights[key] = len(arrays["triangles"]) + 2 * sum(rims) * skirted
+            weights[key] = int(arrays["count"]) + 2 * sum(rims) * skirted
         return weights
 
     def _inputs(self, key: Node, tolerance: float) -> tuple:

@@ -28,9 +28,8 @@ def measure(
     @lru_cache(maxsize=32)
     def corners(key: Node) -> tuple[np.ndarray, ...]:
         arrays = runner.store[meshes[key]]
-        x, y, z = (
-            values.take(arrays["triangles"].T) for values in (*arrays["places"], arrays["z"])
-        )
+        triangles = arrays["triangles"].T
+        x, y, z = (values.take(triangles) for values in (*arrays["places"], arrays["z"]))
         return x, y, z, x.min(axis=0), y.min(axis=0), x.max(axis=0), y.max(axis=0)
 
     def arguments(block: tuple[Node, int]) -> tuple:

@@ -5,12 +5,14 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Hashable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ..steps import Progress, Steps
-from .store import Arrays, Store
+from ..workers import WorkerPool
+from .store import Arrays, FolderStore, Store
 
 Label = TypeVar("Label", bound=Hashable)
 
@@ -36,12 +38,13 @@ class Runner:
     ) -> Steps[dict[Label, str]]:
         """For each label, the store's key for `function(*arguments(label))`."""
         keys: dict[Label, str] = {}
-        waiting: deque[tuple[str, Future[Arrays]]] = deque()
+        waiting: deque[tuple[str, Future[Arrays | None]]] = deque()
 
         def collect(leave: int) -> Steps[None]:
             while len(waiting) > leave:
                 key, future = waiting.popleft()
-                self.store[key] = future.result()
+                if (result := future.result()) is not None:
+                    self.store[key] = result
                 yield Progress(stage, len(keys) - len(waiting), len(labels))
 
         for label in labels:
@@ -50,7 +53,7 @@ class Runner:
             if key not in self.used and key not in self.store:
                 self.computed[function.__name__] += 1
                 if self.executor:
-                    waiting.append((key, self.executor.submit(function, *args)))
+                    waiting.append((key, self._submit(self.executor, key, function, args)))
                 else:
                     self.store[key] = function(*args)
             self.used.add(key)
@@ -58,6 +61,18 @@ class Runner:
             yield from collect(leave=self.backlog)
         yield from collect(leave=0)
         return keys
+
+    def _submit(
+        self, executor: Executor, key: str, function: Callable[..., Arrays], args: tuple[Any, ...]
+    ) -> Future[Arrays | None]:
+        """Workers on this machine file their results themselves. A cluster's cannot."""
+        if isinstance(executor, WorkerPool) and isinstance(self.store, FolderStore):
+            return executor.submit(_file, self.store.folder, key, function, args)
+        return executor.submit(function, *args)
+
+
+def _file(folder: Path, key: str, function: Callable[..., Arrays], args: tuple[Any, ...]) -> None:
+    FolderStore(folder)[key] = function(*args)
 
 
 def digest(*values: Any) -> str:

@@ -1,19 +1,18 @@
 """Where the results of tile jobs are kept, by a hash of their inputs."""
 
 import json
-from collections.abc import Iterator, MutableMapping
+import os
+from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-ALIGNMENT = 16
-RECENT_BYTES = 64 << 20
-"""What is kept in memory too, since a result is mostly read soon after it was written."""
-
-Arrays = dict[str, np.ndarray]
+Arrays = Mapping[str, np.ndarray]
 Store = MutableMapping[str, Arrays]
 """A plain dictionary keeps results in memory."""
+
+SMALL_BYTES = 32 << 10
+"""This much of a file is read at once. The small arrays come first."""
 
 
 class FolderStore(MutableMapping[str, Arrays]):
@@ -22,40 +21,26 @@ class FolderStore(MutableMapping[str, Arrays]):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         folder.mkdir(exist_ok=True)
-        self._recent: dict[str, Arrays] = {}
-        self._recent_bytes = 0
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.folder,)
 
     def __getitem__(self, key: str) -> Arrays:
-        if key in self._recent:
-            return self._recent[key]
-        if key not in self:
-            raise KeyError(key)
-        # An .npz takes ten times as long: it parses a header, and sums bytes, for each array.
-        content = self._path(key).read_bytes()
-        start = content.index(b"\n") + 1
-        arrays = {}
-        for name, dtype, shape in json.loads(content[:start]):
-            start += -start % ALIGNMENT
-            arrays[name] = np.ndarray(shape, dtype, content, start)
-            start += arrays[name].nbytes
-        return self._remember(key, arrays)
+        try:
+            return _Filed(self._path(key))
+        except FileNotFoundError:
+            raise KeyError(key) from None
 
     def __setitem__(self, key: str, arrays: Arrays) -> None:
-        unfinished = self._path(key).with_suffix(".part")
-        listed = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
+        unfinished = self.folder / f"{os.getpid()}.part"  # A killed run's workers may live on.
+        by_size = sorted(arrays.items(), key=lambda item: item[1].nbytes)
+        listed, start = {}, 0
+        for name, array in by_size:
+            listed[name] = array.dtype.str, array.shape, start, array.nbytes
+            start += array.nbytes
         with unfinished.open("wb") as file:
             file.write(json.dumps(listed).encode() + b"\n")
-            for array in arrays.values():
-                file.write(bytes(-file.tell() % ALIGNMENT))
-                file.write(np.ascontiguousarray(array).data)
+            file.writelines(np.ascontiguousarray(array).data for _, array in by_size)
         unfinished.replace(self._path(key))
-        self._remember(key, arrays)
 
     def __delitem__(self, key: str) -> None:
-        self._forget(key)
         self._path(key).unlink()
 
     def __contains__(self, key: object) -> bool:
@@ -70,13 +55,29 @@ class FolderStore(MutableMapping[str, Arrays]):
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.arrays"
 
-    def _remember(self, key: str, arrays: Arrays) -> Arrays:
-        self._forget(key)
-        self._recent[key] = arrays
-        self._recent_bytes += sum(array.nbytes for array in arrays.values())
-        while self._recent_bytes > RECENT_BYTES:
-            self._forget(next(iter(self._recent)))
-        return arrays
 
-    def _forget(self, key: str) -> None:
-        self._recent_bytes -= sum(array.nbytes for array in self._recent.pop(key, {}).values())
+class _Filed(Arrays):
+    """Reads each array when it is asked for. An .npz does too, but takes ten times as long."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with path.open("rb") as file:
+            self._listed = json.loads(file.readline())
+            self._start, self._small = file.tell(), file.read(SMALL_BYTES)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        dtype, shape, start, length = self._listed[name]
+        if start + length <= len(self._small):
+            return np.ndarray(shape, dtype, self._small[start : start + length])
+        with self._path.open("rb") as file:
+            file.seek(self._start + start)
+            return np.ndarray(shape, dtype, file.read(length))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._listed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._listed)

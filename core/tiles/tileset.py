@@ -139,10 +139,10 @@ class TileSet:
         """The tile's images, of "color" (sRGB) and "normal" (tangent space, as in glTF)."""
         if not tile.textures_key:
             return {}
-        files = self.store[tile.textures_key] | self.store[tile.mesh_key]
         return {
-            name.split(".")[0]: Texture(data.tobytes(), name.split(".")[1])
-            for name, data in files.items()
+            name.split(".")[0]: Texture(arrays[name].tobytes(), name.split(".")[1])
+            for arrays in (self.store[tile.textures_key], self.store[tile.mesh_key])
+            for name in arrays
             if "." in name
         }
 
