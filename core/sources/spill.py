@@ -22,19 +22,20 @@ class Spill:
     def __init__(self, reserved: int = 0) -> None:
         """`reserved` bytes count as resident already: the work to come needs them."""
         self._resident = reserved
+        self._waiting: list[tuple[Regions, Node]] = []
         self._file: Any = None
         self._lock = threading.Lock()
 
     def relieve(self, regions: Regions, nodes: Iterable[Node]) -> None:
-        """Move these regions, just written, to the file, once enough others are in memory."""
-        for node in list(nodes):
-            region = regions.entries[node]
-            if isinstance(region, Region):
+        """Note regions that were just written. Once they are too many, all go to the file."""
+        for node in nodes:
+            if isinstance(region := regions.entries[node], Region):
                 self._resident += region.nbytes
-                if self._resident > RESIDENT_BYTES:
-                    regions[node] = LazyRegion(
-                        _Spilled(self, region), region.leaves, region.summary
-                    )
+                self._waiting.append((regions, node))
+        while self._waiting and self._resident > RESIDENT_BYTES:
+            owner, node = self._waiting.pop()
+            if isinstance(region := owner.entries.get(node), Region):
+                owner[node] = LazyRegion(_Spilled(self, region), region.leaves, region.summary)
 
     def put(self, array: np.ndarray) -> Callable[[], np.ndarray]:
         """Returns the function that reads it back."""
@@ -50,10 +51,7 @@ class Spill:
                 self._file.write(np.ascontiguousarray(array))
                 self._file.flush()
         except OSError as error:
-            raise QuadTerraError(
-                f"A scratch file in {tempfile.gettempdir()} cannot be written ({error.strerror})",
-                advice="make room there, or set TMPDIR to another folder",
-            ) from None
+            raise no_scratch(str(error.strerror)) from None
         return start
 
     def read(self, start: int, shape: int | tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -62,6 +60,13 @@ class Spill:
             self._file.seek(start)
             self._file.readinto(array)
         return array
+
+
+def no_scratch(cause: str) -> QuadTerraError:
+    return QuadTerraError(
+        f"A scratch file in {tempfile.gettempdir()} cannot be written ({cause})",
+        advice="make room there, or set TMPDIR to another folder",
+    )
 
 
 class _Spilled:
