@@ -7,6 +7,7 @@ import os
 import struct
 import zipfile
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import OpenEXR
@@ -17,6 +18,7 @@ from PIL import Image
 from quadterra.core.errors import QuadTerraError
 from quadterra.core.export.heightmaps import write_heightmap
 from quadterra.core.sources import load, rasters, spill
+from quadterra.core.sources.rasters import drape
 from quadterra.core.terrain.heights import HeightTerrain
 from rasterio.crs import CRS
 from rasters import UTM, geotiff, heights, hills, save
@@ -41,6 +43,9 @@ def sample(folder, name):
             geotiff(path, LAND, crs=None, driver="AAIGrid", decimal_precision=0)
         case "xyz":
             geotiff(path, LAND, crs=None, driver="XYZ")
+        case "csv":
+            rows = (f"{y};{x};{z:.2f};ok\n" for (y, x), z in np.ndenumerate(LAND))
+            path.write_text("Site\nY (ft);X (ft);Depth;Note\n" + "".join(rows).replace(".", ","))
         case "npy":
             np.save(path, LAND)
         case "exr":
@@ -75,7 +80,9 @@ def test_a_file_cut_short_is_refused(tmp_path, name):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("name", [*WHOLE, "a.xyz", "a.r16.json", "a.png.aux.xml", "a.tfw", "a.prj"])
+@pytest.mark.parametrize(
+    "name", [*WHOLE, "a.xyz", "a.csv", "a.r16.json", "a.png.aux.xml", "a.tfw", "a.prj"]
+)
 def test_corruption_gives_a_terrain_or_our_error(tmp_path, name):
     path = sample(tmp_path, name)
     data = (tmp_path / name).read_bytes()
@@ -192,3 +199,10 @@ def test_limits_are_met_before_anything_is_stored(tmp_path, monkeypatch, call, m
     monkeypatch.delattr(HeightTerrain, "write")
     with pytest.raises(QuadTerraError, match=message):
         call(tmp_path)
+
+
+def test_a_large_drape_asks_for_room_before_it_maps_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(drape, "_RESIDENT_PIXELS", 0)
+    monkeypatch.setattr(drape.shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(QuadTerraError, match="TMPDIR"):
+        rasters.Drape(sample(tmp_path, "a.png"), rasters.from_heights(LAND))

@@ -167,3 +167,10 @@ def test_a_large_source_lives_on_disk(tmp_path, monkeypatch):
     assert all(isinstance(entry, LazyRegion) for entry in terrain.regions.entries.values())
     assert_array_equal(heights(terrain.copy()), land)
     assert_array_equal(heights(pickle.loads(pickle.dumps(terrain))), land)
+
+
+def test_tiles_may_name_y_first(tmp_path):
+    land = hills(16, 24)
+    for y, x in np.ndindex(2, 3):
+        np.save(tmp_path / f"Galaxy_y{y}_x{x}.npy", land[8 * y : 8 * y + 8, 8 * x : 8 * x + 8])
+    assert_array_equal(heights(load(tmp_path)), land)

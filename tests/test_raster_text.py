@@ -44,7 +44,7 @@ TEXTS = {
     "arcgis.csv": listed("OID_,pointid,grid_code,POINT_X,POINT_Y", "{n},{n},{z},{x},{y}"),
     "qgis.csv": listed("X,Y,fid,SAMPLE_1", "{x},{y},{n},{z}"),
     "xarray.csv": listed("band,y,x,spatial_ref,band_data", "1,{y},{x},0,{z}"),
-    "pandas.csv": listed(",y,x,dem", "{n},{y},{x},{z}"),
+    "pandas.csv": listed(",y,x,dem", "{n},{y},{x},{z}") + "6,200,110,\n",
     "r.xyz": listed('"y" "x" "layer"', '"{n}" {y} {x} {z}'),
     "numbered.csv": listed("n,x,y,z", "{n},{x},{y},{z}"),
     "suffixes.csv": listed("y_m,x_m,z_m", "{y},{x},{z}"),

@@ -79,7 +79,9 @@ def parse_crs(text: str) -> Any:
         with rasterio.Env():
             if code := re.fullmatch(r"\s*([A-Za-z]\w*):(\d+(?:\+\d+)?|CRS84)\s*", text):
                 return CRS.from_user_input(f"{code[1].upper()}:{code[2]}")
-            return CRS.from_wkt(text.strip())
+            crs = CRS.from_wkt(text.strip())
+            crs.to_wkt()  # Some damage shows only now.
+            return crs
     except ValueError:
         raise QuadTerraError(
             f"The coordinate system {text[:40]!r} is unknown", "a code such as EPSG:32632, or WKT"

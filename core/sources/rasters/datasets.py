@@ -52,7 +52,7 @@ class Dataset:
             self.dtype = np.dtype(file.dtypes[0])
             self.roles: list[str] = [role.name for role in file.colorinterp]
             bands = zip(file.nodatavals, file.scales, file.offsets, file.units, strict=True)
-            self.meanings = [Meaning(*numbers, unit or "") for *numbers, unit in bands]
+            self.meanings = [Meaning(*band[:3], band[3] or "") for band in bands]
             self.bits = int(file.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8 * self.dtype.itemsize))
             self.crs = crs_text(file.crs)
             self.georeference: Georeference | None = None

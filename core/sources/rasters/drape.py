@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...terrain.base import Terrain
 from ...tree import Rect
+from ..spill import no_scratch
 from .grid import MAX_SAMPLES, check_size
 from .pictures import Picture
 
@@ -129,6 +131,9 @@ def _allocated(shape: tuple[int, int]) -> np.ndarray:
     """A large image lives in a scratch file, from which the system pages in what is used."""
     if shape[0] * shape[1] <= _RESIDENT_PIXELS:
         return np.empty(shape, np.uint32)
+    # A mapped file that meets a full disk ends the process.
+    if (size := 4 * shape[0] * shape[1]) > shutil.disk_usage(tempfile.gettempdir()).free:
+        raise no_scratch(f"it needs {size >> 20:,} MB")
     with tempfile.TemporaryFile() as file:
         return np.asarray(np.memmap(file, np.uint32, "w+", shape=shape))
 

@@ -17,7 +17,7 @@ from .units import cell_size_of, in_metres
 
 Placed = list[tuple[Grid, Rect]]
 
-_TILE_NAME = re.compile(r"(.*?)[_\- ]?x(-?\d+)[_\- ]?y(-?\d+)(\D.*|)", re.IGNORECASE)
+_TILE_NAME = re.compile(r"(?i)(.*?)[_\- ]?([xy])(-?\d+)[_\- ]?(?!\2)[xy](-?\d+)(\D.*|)")
 # Edges are compared between this many tiles and their neighbours.
 _COMPARED_TILES = 12
 
@@ -82,7 +82,7 @@ def _hides(upper: Grid, lower: Grid) -> bool:
         above, below = upper.metres(strip), lower.metres(strip)
         known += np.count_nonzero(below == below)
         changed += np.count_nonzero(np.abs(above - below) > 0.01)
-    return changed > 0.75 * known
+    return bool(changed > 0.75 * known)
 
 
 def _by_name(grids: Sequence[Grid], settings: RasterSettings) -> Placed:
@@ -97,7 +97,8 @@ def _by_name(grids: Sequence[Grid], settings: RasterSettings) -> Placed:
                 f"{unplaced.name} cannot be joined with the other files",
                 "coordinates in all of them, or names such as island_x0_y0.png",
             )
-        if (other := tiles.setdefault((int(name[2]), int(name[3])), grid)) is not grid:
+        x, y = map(int, name.group(3, 4) if name[2] in "xX" else name.group(4, 3))
+        if (other := tiles.setdefault((x, y), grid)) is not grid:
             raise QuadTerraError(f"{other.name} and {grid.name} are the same tile")
     widths = {x: grid.shape[1] for (x, _), grid in tiles.items()}
     heights = {y: grid.shape[0] for (_, y), grid in tiles.items()}

@@ -80,8 +80,9 @@ def _table(
     text: Text, first: int, batch: str, delimiter: str | None, places: list[int], width: int
 ) -> np.ndarray:
     """(n, 3). Only a batch with something odd in it is read line by line."""
-    lines = batch.split("\n")
     try:
+        # Data frames leave a missing height empty.
+        lines = batch.replace(",\n", ",nan\n").split("\n")
         if _is_point(lines[0]):
             # Without `usecols`, a number that is cut in two at its thousands is noticed.
             used = places if width > 3 else None
@@ -91,7 +92,7 @@ def _table(
     except ValueError:
         pass
     points = []
-    for n, line in enumerate(lines, first):
+    for n, line in enumerate(batch.split("\n"), first):
         if re.search(r"\w", line) and not re.match(r"#(?![A-Z/0]+[!?,;\t])|//", line):
             fields = _fields(line, delimiter)
             if len(fields) <= max(places) or (width == 3 and _numbers(fields[3:])):
