@@ -123,12 +123,13 @@ def test_a_disabled_quadlod_is_frozen(chromium, tmp_path):
 def test_the_wheel_and_the_keys_move_the_camera(chromium, tmp_path):
     core.export(tiles_of("hills", tile_size=128), tmp_path)
     with chromium.viewing(tmp_path, (480, 240)):
-        heights = [chromium.evaluate("viewer.camera.position.y")]
-        for move in lambda: chromium.wheel(260, 125, -400), lambda: chromium.press("w", 500):
+        for move in lambda: chromium.wheel(260, 125, -400), lambda: chromium.press("w"):
+            height = chromium.evaluate("viewer.camera.position.y")
             move()
+            chromium.wait(f"viewer.camera.position.y < {0.99 * height}")
+            chromium.lift("w")
             chromium.settle()
-            heights.append(chromium.evaluate("viewer.camera.position.y"))
-    assert heights[0] > heights[1] > heights[2]
+            assert chromium.evaluate("viewer.camera.position.y") < height
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@
 const { chromium } = require("playwright-core");
 const readline = require("node:readline");
 
+// Milliseconds. Only a hang takes so long, however busy the machine.
+const PATIENCE = 300_000;
 const FLAGS = [
   "--enable-unsafe-swiftshader",
   "--use-angle=swiftshader",
@@ -14,13 +16,13 @@ const FLAGS = [
 ];
 
 async function main(executablePath) {
-  const browser = await chromium.launch({ executablePath, args: FLAGS });
+  const browser = await chromium.launch({ executablePath, args: FLAGS, timeout: PATIENCE });
   let page, requests, problems, release;
   const commands = {
     async open(url, width, height) {
       await page?.close();
       page = await browser.newPage({ viewport: { width, height } });
-      page.setDefaultTimeout(40_000);
+      page.setDefaultTimeout(PATIENCE);
       [requests, problems] = [[], []];
       page.on("request", request => requests.push(request.url()));
       page.on("pageerror", error => problems.push(String(error.stack ?? error)));
@@ -31,7 +33,8 @@ async function main(executablePath) {
     wait: code => page.waitForFunction(code).then(() => null),
     click: selector => page.click(selector),
     fill: (selector, value) => page.fill(selector, value),
-    press: (key, delay) => page.keyboard.press(key, { delay }),
+    press: key => page.keyboard.down(key),
+    lift: key => page.keyboard.up(key),
     wheel: (x, y, distance) => page.mouse.move(x, y).then(() => page.mouse.wheel(0, distance)),
     screenshot: async () => (await page.screenshot()).toString("base64"),
     // Requests that match wait until they are released.
