@@ -206,3 +206,11 @@ def test_a_large_drape_asks_for_room_before_it_maps_a_file(tmp_path, monkeypatch
     monkeypatch.setattr(drape.shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     with pytest.raises(QuadTerraError, match="TMPDIR"):
         rasters.Drape(sample(tmp_path, "a.png"), rasters.from_heights(LAND))
+
+
+def test_a_system_whose_unit_is_damaged(tmp_path):
+    path = sample(tmp_path, "a.prj")
+    wkt = (tmp_path / "a.prj").read_text()
+    (tmp_path / "a.prj").write_text(wkt.replace('"metre",1', '"metre",-'))
+    with pytest.raises(QuadTerraError, match=r"a\.prj"):
+        load(path)

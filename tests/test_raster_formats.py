@@ -254,3 +254,11 @@ def test_describe(tmp_path):
     assert found["is_metres"] and found["is_exact"]
     Image.fromarray(GREY).save(tmp_path / "a.png")
     assert not rasters.describe([tmp_path / "a.png"])["is_metres"]
+
+
+@pytest.mark.parametrize("scale", [0, 1, 0.3048, 0.5])
+def test_binary_terrain_has_a_vertical_scale(tmp_path, scale):
+    path = geotiff(tmp_path / "a.bt", LAND, driver="BT")
+    data = path.read_bytes()
+    path.write_bytes(data[:62] + np.array(scale, "<f4").tobytes() + data[66:])
+    assert_allclose(heights(load(path)), LAND * (scale or 1), rtol=1e-6)

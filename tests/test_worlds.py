@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from capped import capped
 from quadterra import core
 from quadterra.core import Circle, Material, QuadTerraError, Rect, edits
 from quadterra.core.sources.worlds import save_world_steps
@@ -139,6 +140,15 @@ def test_a_region_that_another_program_wrote_wrongly_is_refused(change):
     terrain = stored.restore(stored.seal(header), lambda _: zlib.compress(content))
     with pytest.raises(QuadTerraError, match="damaged"):
         terrain.window(AREA)
+
+
+def test_a_region_that_inflates_without_end_is_refused_under_caps(tmp_path):
+    core.save_world(core.from_heights(np.eye(3)), tmp_path)
+    packer = zlib.compressobj()
+    start, more = (packer.compress(bytes(1 << 20)) + packer.flush(zlib.Z_FULL_FLUSH) for _ in "12")
+    (region,) = (tmp_path / "regions").iterdir()
+    region.write_bytes(start + more * 2000)
+    assert "is damaged" in capped([tmp_path])[0]
 
 
 def test_a_newer_world_asks_for_an_update(saved):

@@ -24,7 +24,7 @@ from .voxels import VoxelTerrain
 
 VERSION = 1
 ADVICE = "restore it from a backup"
-MAX_REGION_BYTES = 1 << 30
+MAX_REGION_BYTES = {"heights": 1 << 24, "voxels": 1 << 30}
 KINDS: dict[str, type[Terrain]] = {kind.kind: kind for kind in (HeightTerrain, VoxelTerrain)}
 
 # The fields that JSON does not give back as they were.
@@ -66,9 +66,10 @@ class _Stored:
 
     def checked(self) -> tuple[bytes, bytes]:
         """The bytes, compressed and not."""
+        most = MAX_REGION_BYTES["voxels" if "voxels" in self.leaves else "heights"]
         try:
             data = self.read(self.checksum)
-            content = zlib.decompressobj().decompress(data, MAX_REGION_BYTES)
+            content = zlib.decompressobj().decompress(data, most)
         except (KeyError, FileNotFoundError):
             raise self._fault("is missing") from None
         except (OSError, zlib.error) as error:

@@ -53,6 +53,10 @@ class Dataset:
             self.roles: list[str] = [role.name for role in file.colorinterp]
             bands = zip(file.nodatavals, file.scales, file.offsets, file.units, strict=True)
             self.meanings = [Meaning(*band[:3], band[3] or "") for band in bands]
+            if file.driver == "BT" and not file.units[0]:
+                # GDAL passes on the header's vertical scale only if it is a metre or a foot.
+                scale = np.fromfile(path, "<f4", 1, offset=62).item()
+                self.meanings = [self.meanings[0]._replace(scale=scale)]
             self.bits = int(file.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8 * self.dtype.itemsize))
             self.crs = crs_text(file.crs)
             self.georeference: Georeference | None = None

@@ -41,16 +41,22 @@ def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
             samples = samples.without(equal(codes, value))
         if codes.dtype.kind in "ui" and grid.shades and settings.height_range:
             return samples
-        low, high = float(codes.min()), float(codes.max())
+        low, high = _range(samples)
         if not -_ABSURD < low <= high < _ABSURD:
             samples = samples.without(~(np.abs(codes) < _ABSURD))
+            low, high = _range(samples)
         for marker in markers:
-            if not (marker < low or marker > high) and _stands_alone(marker, samples, markers):
+            if low <= marker <= high and _stands_alone(marker, samples, markers):
                 grid.note(f"The undeclared value {marker:.10g} was taken as nodata.")
                 samples = samples.without(equal(codes, marker))
         return samples
 
     return replace(grid, read=read)
+
+
+def _range(samples: Samples) -> tuple[float, float]:
+    codes = samples.codes if samples.valid is None else samples.codes[samples.valid]
+    return (float(codes.min()), float(codes.max())) if codes.size else (0.0, 0.0)
 
 
 def _stands_alone(marker: float, samples: Samples, markers: tuple[float, ...]) -> bool:
