@@ -166,6 +166,9 @@ def test_transparent_pixels_are_holes(tmp_path):
 def test_a_collar_of_zeros_is_pointed_out(tmp_path):
     path = geotiff(tmp_path / "a.tif", np.pad(LAND, 2))
     assert "--nodata-value 0" in notices(load(path))
+    site = geotiff(tmp_path / "site.tif", LAND, north_up(2, 400_100, 4_999_900))
+    assert "--nodata-value 0" in notices(load(site, path))
+    assert not load(site, path, nodata_value=0).notices
     assert_array_equal(heights(load(path, nodata_value=0)), np.pad(LAND, 2, constant_values=np.nan))
 
 

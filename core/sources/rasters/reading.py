@@ -30,7 +30,7 @@ from .smoothing import deterraced
 from .source import Source
 from .storing import store
 from .units import cell_size_of
-from .voids import close_voids, note_collar, with_voids_found
+from .voids import close_voids, with_voids_found
 
 Paths = Sequence[str | os.PathLike[str]]
 
@@ -147,7 +147,6 @@ def _terrain(source: Source, name: str, settings: ReadSettings) -> Steps[HeightT
         height_step=abs(finest.step * finest.scale),
     )
     yield from store(terrain, finest, Fidelity.SURFACE)
-    note_collar(terrain, finest)
     _note_shades(terrain, finest, settings)
     written = [(finest.rect, 0)]
     for grid in coarser:

@@ -49,6 +49,10 @@ def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
             if low <= marker <= high and _stands_alone(marker, samples, markers):
                 grid.note(f"The undeclared value {marker:.10g} was taken as nodata.")
                 samples = samples.without(equal(codes, marker))
+        if is_survey and rect[:2] == (0, 0) and _has_collar(samples, grid):
+            grid.note(
+                "Zeros at the edge lie far below the rest; if they are nodata, use --nodata-value 0."
+            )
         return samples
 
     return replace(grid, read=read)
@@ -57,6 +61,13 @@ def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
 def _range(samples: Samples) -> tuple[float, float]:
     codes = samples.codes if samples.valid is None else samples.codes[samples.valid]
     return (float(codes.min()), float(codes.max())) if codes.size else (0.0, 0.0)
+
+
+def _has_collar(samples: Samples, grid: Grid) -> bool:
+    """Warping leaves zeros round a raster. They may as well be sea, so the user must say."""
+    corner = samples.viewed(lambda array: array[:REGION_SIZE, :REGION_SIZE]).floats()
+    land = corner[np.abs(corner) > 0] if corner[0, 0] == 0 else corner[:0]
+    return bool(land.size and np.abs(land * grid.scale).min() > _COLLAR_DROP)
 
 
 def _stands_alone(marker: float, samples: Samples, markers: tuple[float, ...]) -> bool:
@@ -93,15 +104,3 @@ def close_voids(
         terrain.write(part, filled(heights), level=level, fidelity=fidelity, valid=void)
         terrain.bounds = bounds
         relieve(spill, terrain, part, level)
-
-
-def note_collar(terrain: HeightTerrain, grid: Grid) -> None:
-    """Warping leaves zeros round a raster. They may as well be sea, so the user must say."""
-    if not (grid.georeference and grid.is_elevation):
-        return
-    heights = terrain.window(Rect(0, 0, REGION_SIZE, REGION_SIZE).overlap(grid.rect))
-    land = np.abs(heights[(heights != 0) & ~np.isnan(heights)])
-    if heights[0, 0] == 0 and land.size and land.min() > _COLLAR_DROP:
-        grid.note(
-            "Zeros at the edge lie far below the rest; if they are nodata, use --nodata-value 0."
-        )
