@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 _FIELDS = {"FLOAT_VECTOR": "vector", "FLOAT2": "vector", "INT": "value", "BOOLEAN": "value"}
+_TYPES = {"INT": np.int32, "BOOLEAN": bool}
 _HAS_FREE_NORMALS = bpy.app.version >= (4, 5)
 
 
@@ -33,7 +34,8 @@ def fill_mesh(
     )
     mesh.update(calc_edges=True)
     if not smooth and normals is None:
-        mesh.shade_flat()
+        # `shade_flat` takes one face at a time.
+        _write(mesh, "sharp_face", "BOOLEAN", "FACE", np.ones(len(faces), bool))
     if uvs is not None:
         mesh.uv_layers.new(name="UVMap", do_init=False)
         _write(mesh, "UVMap", "FLOAT2", "CORNER", uvs)
@@ -94,7 +96,7 @@ def set_pixels(image: Any, pixels: np.ndarray) -> None:
 
 def _write(mesh: Any, name: str, kind: str, domain: str, values: np.ndarray) -> None:
     attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, domain)
-    flat = np.ascontiguousarray(values, np.int32 if kind == "INT" else np.float32).ravel()
+    flat = np.ascontiguousarray(values, _TYPES.get(kind, np.float32)).ravel()
     # Blender copies a buffer whole only if it is writable.
     attribute.data.foreach_set(_FIELDS[kind], np.require(flat, requirements="W"))
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -137,14 +138,19 @@ def rows(folder: Path) -> Iterator[Row]:
     yield from against_decimate(folder, max_error=50)
 
 
-if __name__ == "__main__":
-    quadterra.register()
-    # Blender prints each operator's report, which would break the table.
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Blender prints each operator's report, which would break the table."""
     output = os.dup(1)
     os.dup2(2, 1)
-    with TemporaryDirectory() as scratch:
-        measured = list(rows(Path(scratch)))
+    yield
     sys.stdout.flush()
     os.dup2(output, 1)
+
+
+if __name__ == "__main__":
+    quadterra.register()
+    with quietly(), TemporaryDirectory() as scratch:
+        measured = list(rows(Path(scratch)))
     table((f"Blender {bpy.app.version_string}", "Target", "Measured"), measured)
     quadterra.unregister()

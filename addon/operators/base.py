@@ -94,12 +94,12 @@ class LongOperator(Operator):
         raise NotImplementedError
 
     def act(self, context: Any, obj: Any) -> None:
-        finish(self._steps(obj, tasks.here))
+        finish(self.steps(obj, tasks.here))
 
     def execute(self, context: Any) -> Outcome:
         if not self.is_watched:
             return super().execute(context)
-        self._task = tasks.Task(self._steps(self.target(context), tasks.elsewhere), is_modal=True)
+        self._task = tasks.Task(self.steps(self.target(context), tasks.elsewhere), is_modal=True)
         self._is_decided, self._scene = False, context.scene.session_uid
         self._timer = context.window_manager.event_timer_add(0.02, window=context.window)
         context.window_manager.modal_handler_add(self)
@@ -151,7 +151,7 @@ class LongOperator(Operator):
             context.workspace.status_text_set(None)
         views.redraw()
 
-    def _steps(self, obj: Any, run: tasks.Run) -> Steps[None]:
+    def steps(self, obj: Any, run: tasks.Run) -> Steps[None]:
         for terrain in sessions.terrains(bpy.context.scene):
             updating.interrupt(terrain)
         changed = yield from self.work(obj, run)

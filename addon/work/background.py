@@ -70,6 +70,7 @@ def _serve(folder: Path) -> None:
     while sys.stdin.buffer.peek(1):  # pyright: ignore[reportAttributeAccessIssue]
         pickle.load(sys.stdin.buffer)
         _perform(folder)
+    sys.exit()  # The window is gone, and nobody would read an answer.
 
 
 def _perform(folder: Path) -> None:
