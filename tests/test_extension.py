@@ -1,7 +1,6 @@
 """The built zip, in a real Blender."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -11,35 +10,8 @@ from zipfile import ZipFile
 
 import pytest
 from blender import bpy
-from conftest import ROOT, SHARED, require
+from conftest import ROOT, enable_extension, require, run_blender
 from quadterra import core
-
-BLENDER = SHARED / "tools" / "real-blender"
-
-
-@pytest.fixture(scope="module")
-def archive(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dist")
-    command = [sys.executable, ROOT / "build_extension.py", "--platform=linux-x64", "--out", folder]
-    subprocess.run(command, check=True)
-    (path,) = folder.iterdir()
-    return path
-
-
-def run_blender(folder, *arguments):
-    """It sees only the working directory and /tmp."""
-    require(BLENDER.exists() and os.geteuid() == 0, "../shared/tools/real-blender, run as root,")
-    environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder / "user")}
-    done = subprocess.run(
-        [BLENDER, *arguments],
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    assert done.returncode == 0 and "Traceback" not in done.stdout + done.stderr, done
-    return done.stdout
 
 
 def test_the_manifest_and_the_package_have_one_version():
@@ -61,11 +33,8 @@ def test_blender_accepts_the_zip(archive):
 
 
 @pytest.mark.outside
-def test_scripts_and_the_command_line(archive, tmp_path, data):
-    shutil.copy(archive, tmp_path / "extension.zip")
-    run_blender(
-        tmp_path, "-c", "extension", "install-file", "-r", "user_default", "-e", "extension.zip"
-    )
+def test_scripts_and_the_command_line(extension, tmp_path, data):
+    enable_extension(extension, tmp_path)
     exr, schematic = (
         data / "heightmaps/dem_shackridge_200m_256x256.exr",
         data / "voxels/sponge-v3.schem",

@@ -14,30 +14,25 @@ from pathlib import Path
 import numpy as np
 import pytest
 import voxel_samples as voxels
-from conftest import ROOT, require
+from conftest import ROOT, enable_extension, require, run_blender
 from judging import MODULES, get, interruptible
 from quadterra.core.cli import main
 from rasters import geotiff, hills, north_up
-from test_extension import archive, run_blender  # noqa: F401
 
 pytestmark = pytest.mark.outside
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
-INSTALLERS = "python ", "pip ", "npm ", ".venv/"
 
 
-def blocks(page, language):
+def blocks(page, *languages):
     found = re.findall(r"^ *```(\w*)\n(.*?)^ *```", page.read_text("utf-8"), re.DOTALL | re.M)
-    return [text for named, text in found if named == language]
+    return [text for named, text in found if named in languages]
 
 
 def commands(page):
-    """The lines of `sh` blocks. No other kind of block may hide one of ours."""
-    assert not re.search("^ *(quadterra|blender) ", "".join(blocks(page, "")), re.M), (
-        "Mark it as sh"
-    )
-    lines = map(str.strip, "".join(blocks(page, "sh")).replace("\\\n", "").splitlines())
-    return [line for line in lines if line and not line.startswith(("#", *INSTALLERS))]
+    """Ours, from the blocks that are marked as `sh` or not at all."""
+    text = "".join(blocks(page, "sh", "")).replace("\\\n", "")
+    return re.findall(r"^ *((?:quadterra|blender) .*)", text, re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
@@ -56,27 +51,11 @@ def stand_ins(tmp_path_factory):
     (hills(1009, 2017) * 30).astype("<u2").tofile(folder / "terrain.raw")
     tower = [(1, 1, z, 1) for z in range(4)]
     voxels.saved(folder / "castle.vox", voxels.vox(voxels.model((4, 4, 4), tower)))
-    section = ["minecraft:air", "minecraft:stone"], np.indices((16, 16, 16))[0] < 5
-    region = voxels.region({(0, 0): voxels.game_chunk(0, 0, {4: (section[0], section[1] * 1)})})
+    section = ["minecraft:stone", "minecraft:air"], np.indices((16, 16, 16))[0] // 8
+    region = voxels.region({(0, 0): voxels.game_chunk(0, 0, {4: section})})
     voxels.saved(folder / "saves/My World/region/r.0.0.mca", region)
     (folder / "script.py").write_text("import bpy\nbpy.ops.quadterra.generate(size=65)\n")
     return folder
-
-
-@pytest.fixture(scope="module")
-def extension(archive, tmp_path_factory):  # noqa: F811
-    """Blender's user folder, with the extension enabled."""
-    folder = tmp_path_factory.mktemp("blender")
-    shutil.copy(archive, folder / "extension.zip")
-    install = "-c", "extension", "install-file", "-r", "user_default", "-e", "extension.zip"
-    run_blender(folder, *install)
-    return folder / "user"
-
-
-def run_in_blender(line, folder, extension):
-    shutil.copytree(extension, folder / "user", copy_function=os.link, dirs_exist_ok=True)
-    run_blender(folder, *shlex.split(line, comments=True)[1:])
-    shutil.rmtree(folder / "user")
 
 
 def run_in_shell(line, folder):
@@ -98,7 +77,8 @@ def test_the_examples_run(page, stand_ins, tmp_path, request):
     shutil.copytree(stand_ins, tmp_path, dirs_exist_ok=True)
     for line in commands(page):
         if line.startswith("blender "):
-            run_in_blender(line, tmp_path, request.getfixturevalue("extension"))
+            enable_extension(request.getfixturevalue("extension"), tmp_path)
+            run_blender(tmp_path, *shlex.split(line, comments=True)[1:])
         else:
             run_in_shell(line, tmp_path)
     if script := "\n".join(blocks(page, "python")):
