@@ -9,7 +9,7 @@ from quadterra.core.terrain.georeference import Georeference
 from quadterra.core.tiles.height_checks import noted_places
 from rasterio.warp import transform
 from rasters import geotiff, hills, north_up
-from tile_reference import landscape
+from tile_reference import landscape, touching
 
 PLACES = {
     "a degree of SRTM": Georeference("EPSG:4326", (1 / 64, 0, 1, 0, 1 / 64, 42)),
@@ -72,6 +72,43 @@ def test_curvature_counts_in_the_error(slope, quality):
             worst = max(worst, abs(height[(u >= 0) & (v >= 0) & (u + v <= 1)]).max(initial=0))
         assert 0 < worst <= tile.error
         assert tile.children or tile.error <= 0.5
+
+
+def is_hit(corners, start, way):
+    """Does a line meet any of (3, m, 3) triangles?"""
+    a, b, c = corners - start
+    sides = np.array([np.cross(p, q) @ way for p, q in ((a, b), (b, c), (c, a))])
+    return ((sides >= 0).all(axis=0) | (sides <= 0).all(axis=0)).any()
+
+
+@pytest.mark.parametrize("quality", ["draft", "compact"])
+@pytest.mark.parametrize("latitude", [60, -45, 5])
+@pytest.mark.parametrize("land", [np.s_[:28], np.s_[-28:], np.s_[:, :28]])
+def test_no_mix_of_depths_can_be_seen_through(latitude, land, quality):
+    """A long edge over the sea cuts inside its parallel, which short edges beside it follow."""
+    georeference = Georeference("EPSG:4326", (1 / 128, 0, 10, 0, 1 / 256, latitude))
+    heights = np.zeros((65, 65), np.float32)
+    heights[land] = landscape(1, heights.shape)[land] - 250
+    terrain = placed(heights, georeference)
+    tiles = core.build(terrain, placement="globe", max_error=8, tile_size=16, quality=quality)
+    meshes = {tile.key: tiles.mesh(tile) for tile in tiles}
+    corners = {k: in_world(tiles, m.positions)[m.triangles.T] for k, m in meshes.items()}
+    rng, aimed = np.random.default_rng(0), 0
+    for one, other, axis, line in touching(tiles):
+        if one.key.level == other.key.level:
+            continue
+        both = np.concatenate([corners[one.key], corners[other.key]], axis=1)
+        finer = tiles.square(min(one.key, other.key))
+        places = np.empty((2, 40))
+        places[axis] = line + rng.choice([-1, 1], 40) * 10 ** rng.uniform(-2, 1.3, 40)
+        places[1 - axis] = np.interp(rng.random(40), (-0.1, 1.1), finer[1 - axis :: 2])
+        i, j = places / np.array(terrain.cell_size)[:, None]
+        z = heights[::-1][j.round().astype(int), i.round().astype(int)]
+        points, above = (earth_centred(georeference, i, j, z + n) for n in (0, 1))
+        ways = above - points + rng.normal(0, 0.3, (40, 3)) * (rng.random((40, 1)) < 0.5)
+        assert all(is_hit(both, *ray) for ray in zip(points, ways, strict=True))
+        aimed += 1
+    assert aimed
 
 
 def test_a_location_places_an_unreferenced_terrain(tmp_path):

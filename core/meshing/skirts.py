@@ -1,4 +1,4 @@
-"""Skirts: vertical strips under a tile's sides that hide the gaps to tiles of other levels."""
+"""Skirts: upright strips under a tile's sides that hide the gaps to tiles of other levels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,6 +9,8 @@ from .borders import EAST, NORTH, SOUTH, WEST
 from .mesh import Mesh
 from .patch import GridMesh
 
+MAX_LEAN = 0.5
+"""How far a skirt may reach out for each metre down, so that it stays under steep ground."""
 SIDES = {SOUTH: (0, -1), NORTH: (0, 1), WEST: (-1, 0), EAST: (1, 0)}
 """The way to the neighbour across each side. Opposite sides differ in their lowest bit."""
 
@@ -51,15 +53,25 @@ def overhangs(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
     return float(np.fmax.reduce(above, initial=0)), -float(np.fmin.reduce(above, initial=0))
 
 
+def longest_edge(line: np.ndarray) -> float:
+    """Of a profile, in cells."""
+    return float(np.diff(line[0]).max(initial=0, where=~np.isnan(np.diff(line[1]))))
+
+
 def hems(
-    arrays: Mapping[str, np.ndarray], depths: Sequence[float]
+    arrays: Mapping[str, np.ndarray], depths: Sequence[float], leans: Sequence[float] = ()
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each side with a skirt: its (k, 2) edges, and their (k, 2, 3) ends once lowered."""
-    return [
-        (edges, arrays[f"ends {side}"] - np.float32(depth) * arrays[f"up {side}"])
-        for side, depth in enumerate(depths)
-        if depth and len(edges := arrays[f"rim {side}"])
-    ]
+    lowered = []
+    for side, depth in enumerate(depths):
+        if depth and len(edges := arrays[f"rim {side}"]):
+            ends, up = arrays[f"ends {side}"], arrays[f"up {side}"]
+            if leans:
+                out = np.cross(ends[:, 1:] - ends[:, :1], up)
+                length = np.linalg.norm(out, axis=2, keepdims=True)
+                ends = ends + np.float32(leans[side]) * out / (length + (length == 0))
+            lowered.append((edges, ends - np.float32(depth) * up))
+    return lowered
 
 
 def with_skirts(mesh: Mesh, lowered: list[tuple[np.ndarray, np.ndarray]]) -> Mesh:

@@ -68,6 +68,11 @@ class Globe:
             advice="crop it, or use the placement 'local'",
         )
 
+    @property
+    def grain(self) -> float:
+        """The metres between float32 coordinates at the terrain's rim."""
+        return float(max(self.reach)) * 2.0**-23
+
     def tangent_transform(self) -> np.ndarray:
         """(4, 4) that lays the flat frame, unbent, on the ellipsoid at the terrain's middle."""
         at = (*np.array(self.middle)[:, None], *np.zeros((2, 1), np.intp))

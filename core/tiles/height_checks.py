@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..meshing.mesh import Mesh
-from ..meshing.skirts import SIDES, hems, overhangs, profile, with_skirts
+from ..meshing.skirts import MAX_LEAN, SIDES, hems, overhangs, profile, with_skirts
 from ..steps import Progress, Steps
 from ..terrain.heights import HeightTerrain
 from ..tree import Node
@@ -46,7 +46,7 @@ def check_heights(tiles: TileSet, terrain: HeightTerrain) -> Steps[list[str]]:
     faults, sides = [], {}
     for tile in tiles:
         mesh = tiles.mesh(tile)
-        places, z, misses = _on_grid(mesh.positions, noted_places(tiles, tile), cell, globe)
+        places, z, misses = _on_grid(mesh, noted_places(tiles, tile), cell, globe)
         if not misses.max() <= 0.05 * cell.min() + doubt:
             return [f"Tile {tile.label} has vertices off the source's grid"]
         runner.store[tile.label] = {"places": places, "z": z, "triangles": mesh.surface}
@@ -78,14 +78,21 @@ def noted_places(tiles: TileSet, tile: Tile) -> np.ndarray | None:
 
 
 def _on_grid(
-    positions: np.ndarray, places: np.ndarray | None, cell: np.ndarray, globe: Globe | None
+    mesh: Mesh, places: np.ndarray | None, cell: np.ndarray, globe: Globe | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The vertices' (2, n) columns and rows, their heights, and the metres they are off those."""
+    positions = mesh.positions
     if places is None:
         places = ((globe.unbend(positions) if globe else positions[:, :2]) / cell).round()
     z, misses = positions[:, 2], abs(positions[:, :2] - places * cell)
     if globe:
+        # A skirt may lean. Its triangles are (top, hem, next hem) and (top, next hem, next top).
+        first, hem, last = mesh.triangles[len(mesh.surface) :].T
+        top = np.where(last > mesh.surface.max(initial=0), first, last)
+        places = places.copy()
+        places[hem] = places[top]
         z, misses = globe.measure(positions, places * cell)
+        misses[hem] -= MAX_LEAN * (z[top] - z[hem])
     return places.astype(np.int32).T, z, misses
 
 

@@ -67,7 +67,7 @@ def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Til
     unmeasured = {key: name for key, name in unmeasured.items() if key in tiles}
     yield from _remeasure(tiles, unmeasured, parents, sampler, runner)
     if settings.seams == "skirt":
-        yield from _hang_skirts(tiles, runner)
+        yield from _hang_skirts(tiles, sampler, runner)
     colors = (yield from colorist.bake(list(tiles), runner)) if settings.textures else {}
     traits = _traits(tiles, parents, sampler)
     if settings.max_triangles:
@@ -102,31 +102,44 @@ def _hole_error(sampler: Sampler, key: Node) -> float:
     return 0.0 if whole else HOLE_ERROR * (1 << key.level) * min(sampler.terrain.cell_size)
 
 
-def _hang_skirts(tiles: dict[Node, Tile], runner: Runner) -> Steps[None]:
+def _hang_skirts(tiles: dict[Node, Tile], sampler: Sampler, runner: Runner) -> Steps[None]:
     """Give each side the depth by which it rises above any tile of another level across it."""
     profiles = {}
     for key, tile in tiles.items():
         arrays = runner.store[tile.mesh_key]
         profiles[key] = [arrays[f"profile {side}"] for side in skirts.SIDES]
         yield Progress("Closing seams", len(profiles), 2 * len(tiles))
-    depths: defaultdict[Node, dict[int, float]] = defaultdict(dict)
+    needs: defaultdict[Node, dict[int, tuple[float, float]]] = defaultdict(dict)
     for key, side, other in facing(tiles):
-        rises = skirts.overhangs(profiles[key][side], profiles[other][side ^ 1])
+        lines = profiles[key][side], profiles[other][side ^ 1]
+        lean = _stray(sampler, lines, side // 2)
+        rises = skirts.overhangs(*lines)
         for owner, at, rise in zip((key, other), (side, side ^ 1), rises, strict=True):
-            depths[owner][at] = max(depths[owner].get(at, 0), rise)
-    for done, (key, sides) in enumerate(depths.items(), len(tiles)):
+            deepest, widest = needs[owner].get(at, (0, 0))
+            needs[owner][at] = max(deepest, rise), max(widest, lean)
+    for done, (key, sides) in enumerate(needs.items(), len(tiles)):
         tile = tiles[key]
         arrays = runner.store[tile.mesh_key]
         margin = SKIRT_MARGIN * float(arrays["error"]) + 1e-5 * float(np.abs(tile.box).max())
-        hung = tuple(sides[side] + margin if side in sides else 0.0 for side in skirts.SIDES)
-        hems = skirts.hems(arrays, hung)
+        hung, leans = [0.0] * 4, [0.0] * 4
+        for side, (rise, lean) in sides.items():
+            hung[side], leans[side] = rise + margin + lean / skirts.MAX_LEAN, lean
+        tile = replace(tile, skirts=tuple(hung), leans=tuple(leans) if any(leans) else ())
+        hems = skirts.hems(arrays, tile.skirts, tile.leans)
         tiles[key] = replace(
             tile,
             box=Box.around(np.vstack([tile.box, *(ends.reshape(-1, 3) for _, ends in hems)])),
             triangle_count=tile.triangle_count + 2 * sum(len(edges) for edges, _ in hems),
-            skirts=hung,
         )
         yield Progress("Closing seams", done, 2 * len(tiles))
+
+
+def _stray(sampler: Sampler, lines: Iterable[np.ndarray], axis: int) -> float:
+    """The metres by which two profiles can part sideways. On the globe, a side is a curve."""
+    if not sampler.globe:
+        return 0.0
+    longest = max(map(skirts.longest_edge, lines)) * sampler.terrain.cell_size[axis]
+    return sampler.globe.bends[0] * longest**2 / 8 + 2 * sampler.globe.grain
 
 
 def _traits(

@@ -61,6 +61,8 @@ class Tile:
     traits: tuple[str, ...] = ()
     skirts: tuple[float, ...] = ()
     """How deep a height tile's skirt hangs on each side."""
+    leans: tuple[float, ...] = ()
+    """On the globe, how far each skirt's hem reaches out under the neighbour."""
 
     @property
     def label(self) -> str:
@@ -133,7 +135,7 @@ class TileSet:
     def mesh(self, tile: Tile) -> Mesh:
         arrays = self.store[tile.mesh_key]
         mesh = replace(Mesh.from_arrays(arrays), error=tile.error)
-        return with_skirts(mesh, hems(arrays, tile.skirts))
+        return with_skirts(mesh, hems(arrays, tile.skirts, tile.leans))
 
     def textures(self, tile: Tile) -> dict[str, Texture]:
         """The tile's images, of "color" (sRGB) and "normal" (tangent space, as in glTF)."""
