@@ -144,6 +144,8 @@ class LongOperator(Operator):
         return None if self._task.is_running else {"FINISHED"}
 
     def cancel(self, context: Any) -> None:
+        if not hasattr(self, "_task"):  # A dialog or the file browser was closed.
+            return
         self._task.cancel()
         storage.drop_unused()
         context.window_manager.event_timer_remove(self._timer)
