@@ -39,7 +39,9 @@ def write(writing: Writing) -> Steps[bytes]:
         name = f"Tile_{chain.tile.label}"
         with closing(_Maker(writing)) as maker:
             objects = maker.objects(name, chain)
-            content = exported(objects, maker.geometries, ENGINES[settings.engine])
+            # To compress blocks takes longer than to build them.
+            compress = writing.tiles.kind == "heights"
+            content = exported(objects, maker.geometries, ENGINES[settings.engine], compress)
         writing.replace(chain.tile, f"tiles/{name}.fbx", content)
         lods = chain.describe(settings.screen_error)
         listed.append({"file": f"tiles/{name}.fbx", "traits": chain.tile.traits, "lods": lods})

@@ -6,6 +6,7 @@ long as a draft build. So the exporter lays out a small stand-in, whose arrays a
 
 import re
 import struct
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from datetime import datetime
@@ -42,7 +43,9 @@ _plain = partial(re.sub, r"\.\d{3,}", "")
 """Without the .001 on names that the user's file has too."""
 
 
-def exported(objects: list[Any], geometries: Mapping[Any, Geometry], engine: Engine) -> Content:
+def exported(
+    objects: list[Any], geometries: Mapping[Any, Geometry], engine: Engine, compress: bool
+) -> Content:
     """`geometries` is by stand-in mesh."""
     from unittest.mock import patch
 
@@ -56,7 +59,7 @@ def exported(objects: list[Any], geometries: Mapping[Any, Geometry], engine: Eng
         _drop(root.elems[-1], lambda element: element.id == b"Edges")
         for element in _within(root.elems[-1]):
             if element.id in geometry:
-                element.props = [_Array(geometry[element.id])]
+                element.props = [_Array(geometry[element.id], compress)]
 
     if (
         sum(p.nbytes for g in geometries.values() for array in g.values() for p in array)
@@ -105,11 +108,15 @@ def _drop(top: Any, is_unwanted: Callable[[Any], bool]) -> None:
 
 
 class _Array:
-    """An array property that is not compressed. The exporter only measures and writes it."""
+    """An array property. The exporter only measures and writes it."""
 
-    def __init__(self, pieces: list[np.ndarray]) -> None:
-        count, length = sum(p.size for p in pieces), sum(p.nbytes for p in pieces)
-        self.chunks = [struct.pack("<3I", count, 0, length), *(p.data.cast("B") for p in pieces)]
+    def __init__(self, pieces: list[np.ndarray], compress: bool) -> None:
+        chunks = [piece.data.cast("B") for piece in pieces]
+        # Coordinates would take longest and shrink least.
+        if compress := compress and pieces[0].dtype == np.int32:
+            chunks = [zlib.compress(b"".join(chunks), 1)]
+        count, length = sum(piece.size for piece in pieces), sum(map(len, chunks))
+        self.chunks = [struct.pack("<3I", count, compress, length), *chunks]
 
     def __len__(self) -> int:
         return sum(map(len, self.chunks))
