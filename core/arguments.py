@@ -105,7 +105,7 @@ def _expected(hint: Any) -> str:
         words = [_expected(part) for part in parts]
         return "a path" if words == ["text", "a path"] else " or ".join(words)
     if kind is tuple:
-        return f"{len(parts)} values"
+        return f"{len(parts)} values, each {_expected(parts[0])}"
     if parts:
         return f"a {'dict' if kind is Mapping else 'list'} in which each is {_expected(parts[-1])}"
     return f"a member of {kind.__name__}" if issubclass(kind, Enum) else f"a {kind.__name__}"

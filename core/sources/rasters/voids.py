@@ -50,9 +50,8 @@ def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
                 grid.note(f"The undeclared value {marker:.10g} was taken as nodata.")
                 samples = samples.without(equal(codes, marker))
         if is_survey and rect[:2] == (0, 0) and _has_collar(samples, grid):
-            grid.note(
-                "Zeros at the edge lie far below the rest; if they are nodata, use --nodata-value 0."
-            )
+            advice = "if they are nodata, use --nodata-value 0"
+            grid.note(f"Zeros at the edge lie far below the rest; {advice}.")
         return samples
 
     return replace(grid, read=read)
