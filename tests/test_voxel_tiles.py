@@ -235,8 +235,8 @@ def test_tiles_of_many_runs_get_fewer_workers():
     plain, layered = VoxelTerrain(), VoxelTerrain()
     edits.insert(plain, edits.box((0, 0, 0), (512, 512, 40)), STONE)
     layered.write(np.broadcast_to(1 + np.arange(20)[:, None, None] % 2, (20, 512, 512)))
-    assert [affordable_workers(layered, size) for size in (256, 1024)] == [2, 1]
-    assert affordable_workers(plain, 256) >= 7
+    assert [affordable_workers(layered, size) for size in (256, 1024)] == [3, 1]
+    assert affordable_workers(plain, 256) >= 8
 
 
 def test_far_models_and_tall_towers_cost_little():

@@ -20,7 +20,8 @@ class Palette:
     """Index 0 is empty and materials count from 1. Length and iteration leave the empty one out."""
 
     def __init__(self, materials: Iterable[Material] = ()) -> None:
-        self._materials = list(materials) if isinstance(materials, Iterable) else [materials]
+        given: Any = materials if isinstance(materials, Iterable) else [materials]
+        self._materials: list[Material] = list(given)
         _check_size(len(self._materials))
         if not all(isinstance(material, Material) for material in self._materials):
             raise QuadTerraError("A palette was given other things", "a list of Material")

@@ -7,7 +7,7 @@ tops one for its top, and the others one for its sides and bottom. The value of 
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def _ballots(
 ) -> Iterator[np.ndarray]:
     """Starts and ends of intervals of coarse cells, and for each `material << 16 | votes`."""
     # What lies under water votes too, but the water's surface counts double.
-    voters = [
+    voters: list[tuple[Any, ...]] = [
         (*part[2:], np.uint8(_VOTES[part.axis]) << (media.at(part.starts) >= CLEAR))
         for part in faces
         if field_of(part) == field

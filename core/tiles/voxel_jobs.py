@@ -18,8 +18,8 @@ from .store import Arrays
 
 SIDES = (0, False), (0, True), (1, False), (1, True)
 """West, east, south and north, as (axis, positive)."""
-SHARES = "half", "rim", "opaque", "filled"
-"""The runs that a job leaves for its parent: cells, a rim and the cores of a `Fit`."""
+CORES = "opaque", "filled"
+"""The names under which a job leaves the cores of a `Fit`."""
 _INSET = EAST + NORTH
 _COVER = np.array([0, 2, 1], np.int32)
 """By medium: empty covers least, opaque most."""
@@ -43,7 +43,7 @@ class Window:
 
 
 def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> Arrays:
-    """The mesh unless `quality` is None; and for a parent, SHARES and "error"."""
+    """The mesh unless `quality` is None; and for a parent, "half", "rim", CORES and "error"."""
     cells = window.cells
     if window.level:
         media = Runs.tidy(cells.keys, (cells.values >> MEDIUM).astype(np.uint8))
@@ -55,7 +55,7 @@ def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> Arrays:
     result = _mesh_arrays(window, _surface(window, faces, quality), media) if quality else {}
     if has_parent:
         faces = [_voters(window, part) for part in faces]
-        result |= _parents_share(window, media, faces)
+        result = {**result, **_parents_share(window, media, faces)}
     return result
 
 
@@ -87,14 +87,13 @@ def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
         earlier, rim = Coarser(inside(window.cells), window.fit), window.rim
     half, fit = coarsen(inside(media), faces, earlier, window.voxel_size, window.level)
     result = {"error": np.array(fit.error)}
-    for name, runs in zip(SHARES, (half, weakest(rim), *fit.cores), strict=True):
+    for name, runs in zip(("half", "rim", *CORES), (half, weakest(rim), *fit.cores), strict=True):
         result[f"{name}_keys"], result[f"{name}_values"] = runs
     return result
 
 
-def shares_of(result: Arrays) -> list[Runs]:
-    """Copies, since a view would keep the whole result in memory, with its mesh."""
-    return [Runs(result[f"{n}_keys"].copy(), result[f"{n}_values"].copy()) for n in SHARES]
+def share_of(result: Arrays, name: str) -> Runs:
+    return Runs(result[f"{name}_keys"], result[f"{name}_values"])
 
 
 def _mesh_arrays(window: Window, surface: Blocks, media: Runs) -> Arrays:
@@ -113,7 +112,7 @@ def _mesh_arrays(window: Window, surface: Blocks, media: Runs) -> Arrays:
         positions[:, axis] = (points[:, axis].astype(np.float64) + first) * 2**window.level * length
     mesh = Mesh(positions, triangles, 0.0, materials=materials, skirt_count=skirt_count)
     box = [[end(axis) for axis in positions.T] for end in (np.min, np.max)]
-    return mesh.to_arrays() | {"box": np.array(box)}
+    return mesh.to_arrays() | {"box": np.array(box), "count": np.array(len(triangles))}
 
 
 def _walls(window: Window, rim: Runs, media: Runs) -> list[Faces]:

@@ -18,14 +18,14 @@ from ..tree import REGION_SIZE, Node, Rect
 from .grid import Grid
 from .runner import Runner
 from .tileset import Box, Tile
-from .voxel_jobs import SIDES, Window, shares_of, voxel_tile
+from .voxel_jobs import CORES, SIDES, Window, share_of, voxel_tile
 
 MAX_EXACT = 1 << 24
 """The cells from the origin beyond which float32 cannot tell them apart."""
-WORKER_BYTES = 700_000_000
+WORKER_BYTES = 900_000_000
 """For the default workers together, with their waiting jobs."""
 
-_BYTES_PER_WORKER, _BYTES_PER_RUN = 70_000_000, 180  # Measured on Minecraft worlds.
+_BYTES_PER_WORKER, _BYTES_PER_RUN = 70_000_000, 150  # Measured on Minecraft worlds.
 
 
 def tile_voxels(
@@ -65,7 +65,8 @@ def tile_voxels(
 
     tiles = {}
     for key, mesh_key in meshes.items():
-        box, triangle_count = pyramid.measures(mesh_key)
+        result = runner.store[mesh_key]
+        box, triangle_count = Box.around(result["box"]), int(result["count"])
         is_leaf = key.level == 0 or (max_error and pyramid.errors[key] <= max_error)
         traits = marks.traits_in(grid.square(key)) if is_leaf else ()
         tiles[key] = Tile(key, box, pyramid.errors[key], triangle_count, mesh_key, traits=traits)
@@ -112,7 +113,6 @@ class _Pyramid:
         self.terrain, self.grid, self.runner = terrain, grid, runner
         self.errors: dict[Node, float] = {}
         self._results: dict[Node, str] = {}
-        self._measures: dict[str, tuple[Box, int]] = {}
         self._edges: dict[Node, Runs] = {}
         self._media = media_of(terrain.palette)
         self._transparent = np.flatnonzero(self._media >= CLEAR)
@@ -128,25 +128,16 @@ class _Pyramid:
         )
         self._results |= results
         for key, name in results.items():
-            result = self.runner.store[name]
             self.errors.setdefault(key, 0.0)
-            if quality:
-                self._measures[name] = Box.around(result["box"]), len(result["triangles"])
             if has_parent:
+                result = self.runner.store[name]
                 error = float(result["error"])
                 self.errors[key.parent()] = max(error, self.errors.get(key.parent(), 0.0))
-                cells = shares_of(result)[0]
+                cells = share_of(result, "half")
                 frame = [(0, 0, half, 1), (0, half - 1, half, half)]
                 frame += [(x, 1, x + 1, half - 1) for x in (0, half - 1)]
                 self._edges[key] = Runs.joined([cells.cropped(*box) for box in frame])
         return results
-
-    def measures(self, name: str) -> tuple[Box, int]:
-        """A mesh's box and its number of triangles."""
-        if name not in self._measures:
-            result = self.runner.store[name]
-            return Box.around(result["box"]), len(result["triangles"])
-        return self._measures[name]
 
     def window(self, key: Node) -> Window:
         square = self.grid.square(key)
@@ -177,7 +168,8 @@ class _Pyramid:
             if child not in self._edges:
                 continue
             if child.parent() == key:
-                cells, rim, *own = shares_of(self.runner.store[self._results[child]])
+                result = self.runner.store[self._results[child]]
+                cells, rim, *own = (share_of(result, name) for name in ("half", "rim", *CORES))
                 cores.append([core.moved(square.x0 * EAST + square.y0 * NORTH) for core in own])
                 for side, (axis, positive) in enumerate(SIDES):
                     if (east, north)[axis] == positive:
