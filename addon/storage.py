@@ -113,6 +113,7 @@ def _before_save(*_: object) -> None:
         for link in () if obj.library or obj.override_library else obj.quadterra.regions:
             if link.block and link.block.library and _DATA in link.block:
                 link.block = _new_block(link.name, link.block[_DATA])
+                obj.update_tag()
 
 
 def register() -> None:

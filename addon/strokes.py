@@ -49,7 +49,9 @@ def local_radius(obj: Any, radius: float) -> float:
 class Stroke(ExitStack):
     """Leaving it stores the terrain, unless by an exception."""
 
-    def __init__(self, obj: Any, brush: str, settings: Any, inverted: bool) -> None:
+    def __init__(
+        self, obj: Any, brush: str, settings: Any, inverted: bool, is_shown: bool = True
+    ) -> None:
         super().__init__()
         self.obj, self.brush, self.inverted = obj, BRUSHES[brush], inverted
         self.settings = settings
@@ -69,7 +71,7 @@ class Stroke(ExitStack):
                 f"The brush's radius is {self.radius / self.cell:,.0f} cells",
                 f"at most {MAX_RADIUS[state.kind]:,}",
             )
-        self.pad = Sketchpad(obj) if state.tiles else None
+        self.pad = Sketchpad(obj) if state.tiles and is_shown else None
         self.terrain = self.enter_context(sessions.editing(obj))
         if self.pad:
             self.callback(self.pad.finish)

@@ -46,17 +46,17 @@ def call(name: str, variant: str = "", /, **settings: Any) -> Call:
     return f"`{name}` {variant}".strip(), partial(getattr(ops, name), **settings)
 
 
-def sources(size: int | Path, folder: Path) -> Iterator[Call]:
-    """The other ways in. An object has a quarter of the samples a side, and a volume an eighth."""
-    start_afresh()
+def other_ways_in(source: Path, folder: Path) -> Iterator[Call]:
+    """An object has a quarter of the samples a side, and a volume an eighth."""
+    bpy.ops.wm.read_homefile(use_empty=True)
     yield call("import_export", directory=str(folder / "tiles"))
     yield call("import_world", directory=str(folder / "world"))
-    if isinstance(size, Path):
+    if source.suffix != ".tif":
         yield call("flat_mesh")
         return
     yield call("make_blocky", cell_height=10 * CELL)
     samples = np.load(folder / "heights.npy")
-    shades = (samples - samples.min()) / np.ptp(samples)
+    size, shades = len(samples), (samples - samples.min()) / np.ptp(samples)
     yield call("import_heightmap", "EXR", filepath=str(folder / "heights.exr"), cell_size=CELL)
     yield call("generate", size=size)
     for name, pixels in ("painted", shades), ("level", shades.round(1)):
@@ -72,6 +72,7 @@ def sources(size: int | Path, folder: Path) -> Iterator[Call]:
 
 def work(source: Path, folder: Path) -> Iterator[Call]:
     """What is done to one terrain, in an order in which each call has something to do."""
+    bpy.ops.wm.read_homefile(use_empty=True)
     is_heights = source.suffix == ".tif"
     yield call("import_heightmap" if is_heights else "import_voxels", filepath=str(source))
     obj = bpy.context.object
@@ -175,30 +176,33 @@ def in_window(operator: Callable[[], object]) -> float:
     return max(holds, default=whole)
 
 
-def measure(terrain: int | Path, timer: Callable, folder: Path) -> Iterator[tuple[str, float]]:
-    source = terrain if isinstance(terrain, Path) else write_sources(terrain, folder)
-    start_afresh()
-    yield from ((name, timer(operator)) for name, operator in work(source, folder))
+def measure(source: Path, timer: Callable, folder: Path) -> Iterator[tuple[str, float]]:
+    for name, operator in work(source, folder):
+        yield name, timer(operator)
     # Their first tiles would only repeat the import's.
     with patch.object(creating, "FIRST_LOOK", FEW_TILES):
-        for name, operator in sources(terrain, folder):
+        for name, operator in other_ways_in(source, folder):
             yield name, timer(operator)
 
 
 def rows() -> Iterator[list[str]]:
-    columns = [(terrain, in_script) for terrain in TERRAINS.values()]
-    columns += [(TERRAINS[name], in_window) for name in LARGE]
-    cells: dict[str, list[str]] = defaultdict(lambda: [""] * len(columns))
-    for column, (terrain, timer) in enumerate(columns):
+    cells: dict[str, dict[Any, str]] = defaultdict(dict)
+    for title, terrain in TERRAINS.items():
+        start_afresh()
         with TemporaryDirectory() as scratch:
-            for name, seconds in measure(terrain, timer, Path(scratch)):
+            folder = Path(scratch)
+            source = terrain if isinstance(terrain, Path) else write_sources(terrain, folder)
+            for name, seconds in measure(source, in_script, folder):
+                cells[name][title] = f"{seconds:.2f}"
+            # With the tiles still cached, for the workers' time is not asked.
+            for name, seconds in measure(source, in_window, folder) if title in LARGE else ():
                 held = f"{seconds * 1000:,.0f}"
-                held = f"**{held}**" if seconds > TARGET else held
-                cells[name][column] = held if timer is in_window else f"{seconds:.2f}"
+                cells[name][title, "held"] = f"**{held}**" if seconds > TARGET else held
     timed = {name.split("`")[1] for name in cells} | LEFT_OUT
     if missing := set(dir(ops)) - timed - {"import_volume"}:
         raise SystemExit(f"These operators are not timed: {missing}")
-    return ([name, *values] for name, values in cells.items())
+    columns = *TERRAINS, *((title, "held") for title in LARGE)
+    return ([name, *(row.get(column, "") for column in columns)] for name, row in cells.items())
 
 
 if __name__ == "__main__":

@@ -183,13 +183,25 @@ def test_voxels_from_instances_and_from_an_open_surface(ops):
     )
     points, cube, instances, output = map(group.nodes.new, kinds)
     group.links.new(points.outputs[0], instances.inputs[0])
-    group.links.new(cube.outputs[0], instances.inputs[2])
+    paint = group.nodes.new("GeometryNodeSetMaterial")
+    paint.inputs["Material"].default_value = bpy.data.materials.new("brick")
+    group.links.new(cube.outputs[0], paint.inputs[0])
+    group.links.new(paint.outputs[0], instances.inputs[2])
     group.links.new(instances.outputs[0], output.inputs[0])
     plane.modifiers.new("cubes", "NODES").node_group = group
     plane.hide_set(False)
     bpy.context.view_layer.objects.active = plane
     ops.from_object(kind="VOXELS", resolution=18)
-    assert terrain_of(bpy.context.object).facts()["voxels"] == 4 * 8
+    terrain = terrain_of(bpy.context.object)
+    assert (terrain.facts()["voxels"], terrain.palette.get(1).name) == (4 * 8, "brick")
+
+
+def test_a_curve_with_a_bevel_is_a_surface(ops):
+    bpy.ops.curve.primitive_bezier_circle_add(radius=6)
+    bpy.context.object.data.bevel_depth = 2
+    ops.from_object(resolution=16)
+    heights = heights_of(bpy.context.object)
+    assert np.isnan(heights[8, 8]) and heights[8, 14] == pytest.approx(2, abs=0.05)
 
 
 def test_voxels_from_a_mirrored_object_have_the_materials_that_it_shows(ops):

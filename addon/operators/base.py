@@ -114,8 +114,8 @@ class LongOperator(Operator):
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
-        if self._has_to_wait(context):
-            self._task.progress = Progress("Waiting for Object Mode, in the same scene", 0, 1)
+        if awaited := self._awaited(context):
+            self._task.progress = Progress(f"Waiting for {awaited}", 0, 1)
         elif outcome := self._advance(context):
             return outcome
         stage, done, total = self._task.progress
@@ -123,10 +123,13 @@ class LongOperator(Operator):
         views.show_progress()
         return {"PASS_THROUGH"}
 
-    def _has_to_wait(self, context: Any) -> bool:
+    def _awaited(self, context: Any) -> str:
         """An undo step of Edit Mode would not hold the result, nor would another scene."""
-        is_away = context.mode != "OBJECT" or context.scene.session_uid != self._scene
-        return is_away and "UNDO" in self.bl_options
+        if "UNDO" not in self.bl_options:
+            return ""
+        if context.scene.session_uid != self._scene:
+            return "its scene"
+        return "" if context.mode == "OBJECT" else "Object Mode"
 
     def _advance(self, context: Any) -> Outcome | None:
         """None while there is more to do."""

@@ -47,7 +47,10 @@ class Stroke(Operator):
 
     def act(self, context: Any, obj: Any) -> None:
         ends = [self.start, self.end] if self.properties.is_property_set("end") else [self.start]
-        with strokes.Stroke(obj, self.brush, context.scene.quadterra, self.invert) as stroke:
+        is_shown = self.is_watched or not self.rebuild
+        with strokes.Stroke(
+            obj, self.brush, context.scene.quadterra, self.invert, is_shown
+        ) as stroke:
             for point in ends:
                 local = obj.matrix_world.inverted_safe() @ Vector(point)
                 stroke.move_to(strokes.Spot(local, (0, 0, 0)), self.pressure)
