@@ -193,7 +193,8 @@ def test_voxels_from_instances_and_from_an_open_surface(ops):
     bpy.context.view_layer.objects.active = plane
     ops.from_object(kind="VOXELS", resolution=18)
     terrain = terrain_of(bpy.context.object)
-    assert (terrain.facts()["voxels"], terrain.palette.get(1).name) == (4 * 8, "brick")
+    assert terrain.facts()["voxels"] == 4 * 8
+    assert terrain.palette.get(terrain.column(0, 0)[0][2]).name == "brick"
 
 
 def test_a_curve_with_a_bevel_is_a_surface(ops):
