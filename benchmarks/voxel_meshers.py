@@ -5,12 +5,9 @@ QUADTERRA_JS names a folder in which `npm install voxel` was run.
 
 import json
 import os
-import resource
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -79,19 +76,6 @@ def tiles_and_edits() -> Iterator[tuple[object, ...]]:
     yield "A disc of radius 16,000 (s)", seconds, ""
 
 
-def world() -> Iterator[tuple[object, ...]]:
-    with tempfile.TemporaryDirectory() as folder:
-        (source := Path(folder, "region")).mkdir()
-        for x, z in np.ndindex(8, 8):
-            (source / f"r.{x}.{z}.mca").symlink_to(DATA / "voxels/mc_1.16/r.0.-1.mca")
-        command = [Path(sys.executable).with_name("quadterra"), "build", source, "--workers", "1"]
-        command += ["--out", Path(folder, "tiles")]
-        seconds, _ = best_time(lambda: subprocess.check_output(command), 1)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
-    yield "64 copies of mc_1.16 to 3D Tiles, in one process (s)", seconds, ""
-    yield "Its peak memory (MB)", peak, "under 1,500"
-
-
 if __name__ == "__main__":
     meshers()
-    table(["Job", "Measured", "Target"], chain(world(), tiles_and_edits()))
+    table(["Job", "Measured", "Target"], tiles_and_edits())

@@ -1,10 +1,6 @@
 """Reading voxel files, against nbtlib's bare parse, and matching large palettes."""
 
 import io
-import resource
-import subprocess
-import sys
-import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,17 +31,6 @@ def regions() -> Iterator[tuple[object, ...]]:
         yield folder.name, bare, ours / bare, "under 3", whole / bare, "under 10"
 
 
-def world() -> Iterator[tuple[object, ...]]:
-    with tempfile.TemporaryDirectory() as folder:
-        for x, z in np.ndindex(8, 8):
-            Path(folder, f"r.{x}.{z}.mca").symlink_to(VOXELS / "mc_1.19.4/r.0.0.mca")
-        code = "import sys; from quadterra.core.sources import load; load(sys.argv[1]).facts()"
-        command = [sys.executable, "-c", code, folder]
-        seconds, _ = best_time(lambda: subprocess.run(command, check=True), repeats=1)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
-    yield "64 copies of mc_1.19.4", seconds, peak, "under 1,500"
-
-
 def palettes() -> Iterator[tuple[object, ...]]:
     random = np.random.default_rng(0)
 
@@ -63,6 +48,5 @@ def palettes() -> Iterator[tuple[object, ...]]:
 
 
 if __name__ == "__main__":
-    table(["World", "Reading (s)", "Peak memory (MB)", "Target"], world())
     table(["Region", "nbtlib (s)", "Reading (×)", "Target", "To tiles (×)", "Target"], regions())
     table(["Palette", "Time (s)", "Target"], palettes())

@@ -8,6 +8,7 @@ from quadterra.core.errors import QuadTerraError
 from quadterra.core.materials.material import Material
 from quadterra.core.materials.palette import Palette
 from quadterra.core.sources import load
+from quadterra.core.sources.spill import Spill
 from quadterra.core.steps import finish
 from quadterra.core.terrain import voxel_edits as edits
 from quadterra.core.terrain.voxel_cavities import without_cavities
@@ -257,7 +258,7 @@ def test_only_sealed_cavities_are_filled(seed):
     reached = np.pad(np.zeros(cells.shape, bool), 1, constant_values=True)
     for _, axis, step in itertools.product(range(60), range(3), (-1, 1)):
         reached |= np.roll(reached, step, axis) & passable
-    filled = finish(without_cavities(terrain_of(cells, (-7, -7, 0))))
+    filled = finish(without_cavities(terrain_of(cells, (-7, -7, 0)), Spill(1 << 40).relieve))
     expected = np.where(reached[1:-1, 1:-1, 1:-1], cells, STONE)
     assert (expected != cells).any()
     assert (filled.cells((-7, -7, 0), (7, 7, 7)) == expected).all()

@@ -1,12 +1,13 @@
 """Filling the cavities that opaque voxels seal on all sides."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..steps import Progress, Steps
 from ..tree import REGION_SIZE, Node
-from .regions import square_of
+from .regions import Regions, square_of
 from .voxel_columns import region_of
 from .voxel_runs import BITS, EAST, NORTH, Runs, unpack
 from .voxels import VoxelTerrain
@@ -25,8 +26,13 @@ class _Caves(NamedTuple):
     total: int
 
 
-def without_cavities(terrain: VoxelTerrain) -> Steps[VoxelTerrain]:
-    """A copy in which all that cannot be reached through faces of air, water or glass is solid."""
+def without_cavities(
+    terrain: VoxelTerrain, relieve: Callable[[Regions, list[Node]], None]
+) -> Steps[VoxelTerrain]:
+    """A copy in which all that cannot be reached through faces of air, water or glass is solid.
+
+    `relieve` is told of each new region, and may move it out of memory.
+    """
     is_opaque = np.ones(1 << 16, bool)
     is_opaque[0] = is_opaque[np.flatnonzero(terrain.palette.transparent)] = False
     nodes, regions = list(terrain.regions), []
@@ -53,6 +59,7 @@ def without_cavities(terrain: VoxelTerrain) -> Steps[VoxelTerrain]:
             filling = Runs.from_intervals(starts, ends, runs.at(starts - 1))
             runs = runs.combined(filling, lambda old, new: np.where(new, new, old))
             filled.put(node, region_of(runs, terrain.columns(node).fidelity))
+            relieve(filled.regions, [node])
         yield Progress("Filling cavities", done + 1, len(nodes))
     return filled
 

@@ -4,10 +4,13 @@ Faces are compared as events: along each line of unit squares, +1 where a covere
 and -1 where it ends. The triangles' events and the source's must cancel.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 
 import numpy as np
 
+from ..sources.spill import Spill
+from ..sources.voxels.world import RESERVED_BYTES
 from ..steps import Progress, Steps
 from ..terrain.fidelity import Fidelity
 from ..terrain.regions import square_of
@@ -15,7 +18,7 @@ from ..terrain.voxel_cavities import without_cavities
 from ..terrain.voxel_columns import region_of
 from ..terrain.voxel_runs import EAST, MAX_Z, NORTH, Runs, firsts, pack, spans, unpack
 from ..terrain.voxels import VoxelTerrain
-from ..tree import Rect
+from ..tree import Node, Rect
 from .tileset import Tile, TileSet
 
 ROCK, GLASS = 1, 2
@@ -31,12 +34,14 @@ _STEPS = EAST, NORTH, 1
 
 def check_voxels(tiles: TileSet, terrain: VoxelTerrain) -> Steps[list[str]]:
     """The faults against promises 1, 2 and 4, as sentences."""
+    spill = Spill(RESERVED_BYTES)
     if tiles.settings.drop_cavities:
-        terrain = yield from without_cavities(terrain)
-    levels = [_substances(terrain)]
+        terrain = yield from without_cavities(terrain, spill.relieve)
+    levels = [(yield from _terrain_like(terrain, terrain.regions, _substances(terrain), spill))]
     for level in range(tiles.root.key.level):
-        yield Progress("Coarsening the source", level, tiles.root.key.level)
-        levels.append(_coarser(levels[-1]))
+        nodes = sorted({node.parent()._replace(level=0) for node in levels[level].regions})
+        coarser = partial(_coarser, levels[level])
+        levels.append((yield from _terrain_like(terrain, nodes, coarser, spill)))
     faults = []
     low, high = terrain.occupied() or ((0, 0, 0), (0, 0, 0))
     occupied = Rect(*low[:2], *high[:2])
@@ -86,27 +91,30 @@ def _cells(terrain: VoxelTerrain, square: tuple[float, ...]) -> Rect:
     return Rect(*(round(n / terrain.cell_size[i % 2]) for i, n in enumerate(square)))
 
 
-def _substances(terrain: VoxelTerrain) -> VoxelTerrain:
+def _terrain_like(
+    model: VoxelTerrain, nodes: Collection[Node], cells: Callable[[Rect], Runs], spill: Spill
+) -> Steps[VoxelTerrain]:
+    terrain = VoxelTerrain(cell_size=model.cell_size, cell_height=model.cell_height)
+    for done, node in enumerate(nodes):
+        yield Progress("Preparing the source", done, len(nodes))
+        terrain.put(node, region_of(cells(square_of(node)), Fidelity.SURFACE))
+        spill.relieve(terrain.regions, [node])
+    return terrain
+
+
+def _substances(terrain: VoxelTerrain) -> Callable[[Rect], Runs]:
     table, names = np.minimum(np.arange(1 << 16), ROCK), {}
     for index, material in enumerate(terrain.palette, 1):
         if material.is_transparent:
             name = material.name.split("@")[0] or index
             table[index] = names.setdefault(name, GLASS + len(names))
-    substances = terrain.copy()
-    substances.remap(table)
-    return substances
+    return lambda square: terrain.runs(square).mapped(table)
 
 
-def _coarser(fine: VoxelTerrain) -> VoxelTerrain:
-    coarse = VoxelTerrain(cell_size=fine.cell_size, cell_height=fine.cell_height)
-    for node in sorted({node.parent()._replace(level=0) for node in fine.regions}):
-        starts, ends, kinds = fine.runs(square_of(node).at_level(-1)).intervals()
-        filled, rock = (
-            _blocks(starts[which], ends[which], 1) for which in (kinds > 0, kinds == ROCK)
-        )
-        cells = filled.combined(rock, lambda filled, rock: np.where(rock, ROCK, GLASS * filled))
-        coarse.put(node, region_of(cells, Fidelity.SURFACE))
-    return coarse
+def _coarser(fine: VoxelTerrain, square: Rect) -> Runs:
+    starts, ends, kinds = fine.runs(square.at_level(-1)).intervals()
+    filled, rock = (_blocks(starts[which], ends[which], 1) for which in (kinds > 0, kinds == ROCK))
+    return filled.combined(rock, lambda filled, rock: np.where(rock, ROCK, GLASS * filled))
 
 
 def _blocks(starts: np.ndarray, ends: np.ndarray, level: int) -> Runs:
