@@ -29,7 +29,7 @@ def surface_of(obj: Any, frame: Any = None) -> Surface:
                 meshes[key] = _arrays(shape, indices)
             places[key].append(instance.matrix_world.copy())
     turn = np.eye(4) if frame is None else np.array(frame)
-    pieces = [Piece(*meshes[key], turn @ np.array(places[key], float)) for key in meshes]
+    pieces = [Piece._make((*meshes[key], turn @ np.array(places[key], float))) for key in meshes]
     return Surface(obj.name, pieces, Palette(indices))
 
 

@@ -251,3 +251,35 @@ def test_a_stamp_goes_to_the_terrain_that_was_used_last(ops, tmp_path, chosen):
     bpy.ops.mesh.primitive_cube_add(location=(20, 30, 99))
     ops.stamp()
     assert [name for name, obj in terrains.items() if heights_of(obj).max() == 100] == [chosen]
+
+
+def test_undo_returns_to_each_state_of_a_random_session(ops, tmp_path):
+    def terrains():
+        return [obj for obj in bpy.context.scene.objects if obj.quadterra.kind]
+
+    def state():
+        return {o.name: (heights_of(o).tobytes(), terrain_of(o).palette) for o in terrains()}
+
+    random = np.random.default_rng(1)
+    actions = [
+        lambda: ops.stroke(brush="RAISE", start=(random.random() * 16, 9, 0)),
+        lambda: append(tmp_path / "library.blend", "Collection", "hills"),
+        lambda: len(terrains()) > 1 and bpy.ops.object.delete(),
+        lambda: bpy.data.orphans_purge(do_recursive=True),
+        lambda: bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend")),
+        bpy.ops.object.duplicate,
+        ops.add_material,
+        ops.reload,
+    ]
+    built(ops, tmp_path, hills(17))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "library.blend"), copy=True)
+    states = []
+    for number in random.permutation(3 * len(actions)) % len(actions):
+        bpy.ops.ed.undo_push()
+        states.append(state())
+        ops.select(name=terrains()[random.integers(len(terrains()))].name)
+        actions[number]()
+    bpy.ops.ed.undo_push()
+    for before in reversed(states):
+        bpy.ops.ed.undo()
+        assert state() == before

@@ -87,5 +87,6 @@ def _look(source: Source, kind: str) -> Steps[None]:
         _latest["lines"] = [tasks.message(error)]
     if dialog := _latest["dialog"]:
         # Only by refusing a dialog that was closed does Blender tell of that.
-        with suppress(TypeError), bpy.context.temp_override(region=dialog):
+        context: Any = bpy.context
+        with suppress(TypeError), context.temp_override(region=dialog):
             dialog.tag_refresh_ui()

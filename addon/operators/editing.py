@@ -6,6 +6,7 @@ import bpy
 from bpy import props
 from mathutils import Vector
 
+from ...core.errors import QuadTerraError
 from ...core.settings.generating import HorizonSettings
 from ...core.steps import Progress, Steps
 from .. import creating, geometry, options, sessions, strokes, tasks
@@ -59,6 +60,8 @@ class Stroke(Operator):
 
     def invoke(self, context: Any, event: Any) -> Outcome:
         obj, self._button = sessions.active(context), event.type
+        if obj.hide_get():  # As after Make Real, whose copy the user sees in its place.
+            return self.refuse(QuadTerraError(f"{obj.name} is hidden", advice="show it to edit it"))
         try:
             self._stroke = strokes.Stroke(obj, self.brush, context.scene.quadterra, self.invert)
         except tasks.FAILURES as error:
