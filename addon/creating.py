@@ -20,7 +20,11 @@ from .work import placing
 from .work.jobs import Source
 from .work.parcels import Parcel
 
-FIRST_LOOK = BuildSettings(quality="draft")
+FIRST_LOOKS = {
+    "heights": BuildSettings(quality="draft"),
+    # A brush meshes whole tiles of voxels, and a large one with caves takes too long.
+    "voxels": BuildSettings(quality="draft", tile_size=64),
+}
 
 
 def add_terrain(parcel: Parcel, run: tasks.Run, matrix: Any = None) -> Steps[Any]:
@@ -30,7 +34,8 @@ def add_terrain(parcel: Parcel, run: tasks.Run, matrix: Any = None) -> Steps[Any
     if matrix is None:
         known = {key: scene[key] for key in placing.SCENE_KEYS if key in scene}
         matrix, added = yield from run(placing.place, parcel, known)
-    built = None if run is tasks.here else (yield from sessions.build(parcel, FIRST_LOOK, run))
+    look = FIRST_LOOKS[parcel.header["kind"]]
+    built = None if run is tasks.here else (yield from sessions.build(parcel, look, run))
     yield from storage.receive(parcel)
 
     obj = add_object(parcel.header["fields"]["name"], matrix)

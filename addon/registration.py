@@ -35,8 +35,8 @@ def register() -> None:
 
 
 def unregister() -> None:
+    exporting.stop_serving()
     tasks.shut_down()
-    exporting.unregister()
     sessions.forget_all()
     while _commands:
         bpy.utils.unregister_cli_command(_commands.pop())

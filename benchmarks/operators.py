@@ -1,7 +1,8 @@
 """Every operator of the add-on: its time in a script, and its longest hold on the window.
 
 The bpy wheel has no window. So the holds are those of the window's own steps and workers, taken
-from a loop in place of its timer, with the scene's evaluation and without drawing.
+from a loop in place of its timer, with the scene's evaluation and without drawing. Heights are
+built as drafts with textures, true to 30 m; an edit's time includes building its tiles again.
 """
 
 import time
@@ -58,8 +59,8 @@ def other_ways_in(source: Path, folder: Path) -> Iterator[Call]:
     samples = np.load(folder / "heights.npy")
     size, shades = len(samples), (samples - samples.min()) / np.ptp(samples)
     yield call("import_heightmap", "EXR", filepath=str(folder / "heights.exr"), cell_size=CELL)
-    yield call("generate", size=size)
-    for name, pixels in ("painted", shades), ("level", shades.round(1)):
+    yield call("generate", "half the side", size=size // 2 + 1)
+    for name, pixels in ("painted", shades), ("level", shades.round()):
         image = bpy.data.images.new(name, size, size, float_buffer=True)
         arrays.set_pixels(image, pixels[..., None].repeat(3, axis=2))
     yield call("from_image", image="painted", cell_size=CELL, height_range=(0, 3000))
@@ -76,7 +77,7 @@ def work(source: Path, folder: Path) -> Iterator[Call]:
     is_heights = source.suffix == ".tif"
     yield call("import_heightmap" if is_heights else "import_voxels", filepath=str(source))
     obj = bpy.context.object
-    yield call("build", "draft", quality="DRAFT")
+    yield call("build", "draft", quality="DRAFT", max_error=30 * is_heights)
     low, high = creating.extent(obj)
     middle, reach = (low + high) / 2, min(high[0] - low[0], 512 * CELL) / 16
     yield call("frame")
@@ -179,8 +180,9 @@ def in_window(operator: Callable[[], object]) -> float:
 def measure(source: Path, timer: Callable, folder: Path) -> Iterator[tuple[str, float]]:
     for name, operator in work(source, folder):
         yield name, timer(operator)
-    # Their first tiles would only repeat the import's.
-    with patch.object(creating, "FIRST_LOOK", FEW_TILES):
+    # The first tiles of a large terrain would only repeat the import's.
+    few = {"heights": FEW_TILES, "voxels": FEW_TILES} if source.suffix == ".tif" else {}
+    with patch.dict(creating.FIRST_LOOKS, few):
         for name, operator in other_ways_in(source, folder):
             yield name, timer(operator)
 

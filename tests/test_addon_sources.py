@@ -288,6 +288,11 @@ def test_open_in_browser(ops, tmp_path, monkeypatch):
     connection.request("GET", "/export/tileset.json")
     assert connection.getresponse().read() == (tmp_path / "out" / "tileset.json").read_bytes()
     connection.close()
+    bpy.context.object.quadterra.directory = str(tmp_path)
+    with pytest.raises(RuntimeError, match="nothing to view"):
+        ops.open_in_browser()
+    with pytest.raises(ConnectionError):
+        connection.request("GET", "/")
 
 
 def test_the_glance_before_importing(ops, tmp_path):

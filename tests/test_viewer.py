@@ -3,14 +3,13 @@
 import json
 import re
 import sys
-import webbrowser
 
 import pytest
 from conftest import ROOT
 from export_samples import tiles_of
 from judging import JUDGES, get, interruptible, served
 from quadterra import core
-from quadterra.core.viewer import LIBRARIES, Viewer, open_in_browser
+from quadterra.core.viewer import LIBRARIES, Viewer
 
 
 @pytest.fixture
@@ -71,17 +70,3 @@ def test_the_command_serves_until_interrupted(folder):
     with interruptible(command) as process:
         status, page = get(re.search(r"http\S+", process.stdout.readline())[0])
     assert status == 200 and b"/export/tileset.json" in page and process.returncode == 0
-
-
-def test_a_worker_serves_for_blender(folder, monkeypatch):
-    opened = []
-    monkeypatch.setattr(webbrowser, "open", opened.append)
-    with pytest.raises(core.QuadTerraError, match="nothing to view"):
-        open_in_browser(folder.parent)
-    worker = open_in_browser(folder)
-    try:
-        assert get(*opened)[0] == 200
-    finally:
-        worker.stop()
-    with pytest.raises(ConnectionError):
-        get(*opened)

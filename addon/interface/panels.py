@@ -102,7 +102,7 @@ def _draw_build_status(layout: Any, obj: Any) -> None:
     if tiles.settings == sessions.settings_of(obj, **same):
         layout.label(text=f"{tile_count(len(tiles))}, true to {length(tiles.max_error)}")
     else:
-        is_first = tiles.settings == creating.FIRST_LOOK
+        is_first = tiles.settings == creating.FIRST_LOOKS[tiles.kind]
         layout.label(text="Showing a quick draft" if is_first else "Settings changed", icon="INFO")
 
 

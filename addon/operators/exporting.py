@@ -9,15 +9,14 @@ from bpy import props
 from ...core.export import FORMATS, heightmaps, voxel_files
 from ...core.settings import BuildSettings, ExportSettings
 from ...core.steps import Steps
-from ...core.workers import Worker
 from .. import options, sessions, tasks
 from ..interface.glances import tile_count
 from ..work import jobs
+from ..work.background import Background
 from .base import (
     TERRAINS,
     FileChooser,
     LongOperator,
-    Operator,
     Outcome,
     chosen_path,
     path_property,
@@ -52,7 +51,7 @@ PRESETS = {
         "Unreal", "Write FBX LOD groups for Unreal", ExportSettings(format="fbx", engine="unreal")
     ),
 }
-_servers: list[Worker] = []
+_servers: list[Background] = []
 
 
 def draw_format(layout: Any, holder: Any) -> None:
@@ -182,7 +181,7 @@ class SaveWorld(FileChooser, LongOperator):
         self.report({"INFO"}, f"Saved {', '.join(parcels)} to {folder}")
 
 
-class OpenInBrowser(Operator):
+class OpenInBrowser(LongOperator):
     """Fly over the last export in a web browser. The page loads its libraries from the internet"""
 
     bl_idname, bl_label = "quadterra.open_in_browser", "Open in Browser"
@@ -197,17 +196,19 @@ class OpenInBrowser(Operator):
             return "Export as 3D Tiles, QuadLOD or X3D first"
         return ""
 
-    def act(self, context: Any, obj: Any) -> None:
-        from ...core.viewer import open_in_browser
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        import webbrowser
 
-        _servers.append(open_in_browser(chosen_path(obj.quadterra.directory)))
-        while len(_servers) > 1:
-            _servers.pop(0).stop()
+        folder = chosen_path(obj.quadterra.directory)
+        stop_serving()
+        # A worker of its own, because the others are killed when their work is cancelled.
+        _servers.append(server := Background(tasks.scratch("messages")))
+        webbrowser.open((yield from server.run(jobs.serve, folder)))
 
 
 CLASSES = Export, ExportSource, SaveWorld, OpenInBrowser
 
 
-def unregister() -> None:
+def stop_serving() -> None:
     while _servers:
         _servers.pop().stop()

@@ -125,3 +125,10 @@ def write_source(parcel: Parcel, path: Path, height_range: Any) -> Steps[None]:
 
 def save_world(parcels: dict[str, Parcel], directory: Path) -> Steps[None]:
     return save_world_steps({name: parcel.open() for name, parcel in parcels.items()}, directory)
+
+
+def serve(directory: Path) -> Steps[str]:
+    from ...core.viewer import serve_on_thread
+
+    yield Progress("Starting", 0, 1)
+    return serve_on_thread(directory.resolve())

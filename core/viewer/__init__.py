@@ -4,7 +4,6 @@ import html
 import os
 import shutil
 import socket
-import webbrowser
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,7 +16,6 @@ from urllib.parse import unquote, urlsplit
 from ..errors import QuadTerraError
 from ..export import quadlod, tiles3d, x3d
 from ..export.writing import printable
-from ..workers import Worker
 
 LIBRARIES = {"three": "0.188.0", "3d-tiles-renderer": "0.5.3", "x_ite": "15.0.1"}
 CDN = "https://cdn.jsdelivr.net/npm/"
@@ -143,18 +141,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-def open_in_browser(directory: str | os.PathLike[str]) -> Worker:
-    """Show an export, served by a process that ends with this one or when it is stopped."""
-    worker = Worker()
-    try:
-        webbrowser.open(worker.call(_serve_on_thread, Path(directory).resolve()))
-    except BaseException:
-        worker.stop()
-        raise
-    return worker
-
-
-def _serve_on_thread(folder: Path) -> str:
+def serve_on_thread(folder: Path) -> str:
+    """For as long as this process lives. Returns the page's address."""
     viewer = Viewer(folder)
     Thread(target=viewer.serve_forever, daemon=True).start()
     return viewer.url
