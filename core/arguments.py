@@ -40,7 +40,10 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
     def argument(name: str, value: Any) -> Any:
         hint = hints.get(name, Any)
         try:
-            return value if type(value) is hint else _converted(value, hint)
+            if type(value) is hint and not isinstance(value, tuple):
+                return value
+            # The members of a named tuple are checked as those of a plain one are.
+            return _converted(tuple(value) if type(value) is hint else value, hint)
         except (TypeError, ValueError, OverflowError):
             place = function.__qualname__.removesuffix(".__init__")
             found = f"In {place}, {name} is {_described(value)}"

@@ -35,6 +35,9 @@ MISTAKES = [
     (lambda t: edits.lower_ground(t, SPOT, "1"), "metres is '1', expected a number"),
     (lambda t: edits.paint_material(t, SPOT, 1.5), "a whole number"),
     (lambda t: core.Polygon([(1, 1), (2, 2), (3,)]), "In Polygon, corners"),
+    (lambda t: t.window(Rect(0, 0, 2.5, 3)), "rect is"),
+    (lambda t: t.window(Rect(0, 0, 0, 0)), "The window is"),
+    (lambda t: core.build(t, reuse="tiles"), "reuse is 'tiles'"),
     (lambda t: QuadTree(3, np.uint8, 300), "300 does not fit"),
     (lambda t: QuadTree(3).fill(SPOT, None), "value is None"),
     (lambda t: QuadTree(20).to_array(), "at most 32,768"),
@@ -54,5 +57,5 @@ def test_what_can_mean_only_one_thing_is_taken():
     edits.stamp(terrain, (0, 0, 2, 1), [[5, 6]])
     edits.raise_ground(terrain, Rect(1, 0, 2, 1), np.float32(1))
     core.write_nodes(terrain, 0.0, 3, 0, 9, fidelity=5)
-    assert terrain.window(Rect(0, 0, 4, 1)).tolist() == [[5, 7, 0, 9]]
+    assert terrain.window(Rect(0, 0, 4.0, 1)).tolist() == [[5, 7, 0, 9]]
     assert terrain.cell_size == (2, 3)

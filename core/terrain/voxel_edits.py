@@ -76,9 +76,9 @@ Solid = Prism | Sphere | Cells
 
 
 @checked
-def box(low: tuple[int, int, int], high: tuple[int, int, int]) -> Prism:
+def box(low: tuple[float, float, int], high: tuple[float, float, int]) -> Prism:
     """The cells low <= cell < high."""
-    return Prism(Rect(*low[:2], *high[:2]), low[2], high[2])
+    return Prism(Rect._make((*low[:2], *high[:2])), low[2], high[2])
 
 
 @checked
