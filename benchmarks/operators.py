@@ -36,6 +36,7 @@ TERRAINS = {
     "Minecraft region": DATA / "voxels" / "mc_1.19.4" / "r.0.0.mca",
 }
 LARGE = "4097²", "Minecraft region"
+DRAFT = BuildSettings(quality="draft", max_error=30)
 FEW_TILES = BuildSettings(quality="draft", textures=False, max_error=5000)
 LEFT_OUT = {"pick_brush"}
 """It only sets the tool of a window."""
@@ -48,27 +49,27 @@ def call(name: str, variant: str = "", /, **settings: Any) -> Call:
 
 
 def other_ways_in(source: Path, folder: Path) -> Iterator[Call]:
-    """An object has a quarter of the samples a side, and a volume an eighth."""
     bpy.ops.wm.read_homefile(use_empty=True)
     yield call("import_export", directory=str(folder / "tiles"))
     yield call("import_world", directory=str(folder / "world"))
     if source.suffix != ".tif":
         yield call("flat_mesh")
         return
-    yield call("make_blocky", cell_height=10 * CELL)
+    yield call("extend_horizon", "before any build")
     samples = np.load(folder / "heights.npy")
     size, shades = len(samples), (samples - samples.min()) / np.ptp(samples)
     yield call("import_heightmap", "EXR", filepath=str(folder / "heights.exr"), cell_size=CELL)
     yield call("generate", "half the side", size=size // 2 + 1)
+    yield call("make_blocky", "of that", cell_height=10 * CELL)
     for name, pixels in ("painted", shades), ("level", shades.round()):
         image = bpy.data.images.new(name, size, size, float_buffer=True)
         arrays.set_pixels(image, pixels[..., None].repeat(3, axis=2))
     yield call("from_image", image="painted", cell_size=CELL, height_range=(0, 3000))
     yield call("flat_mesh", image="level")
     grid(samples[::4, ::4])
-    yield call("from_object", resolution=size - 1)
+    yield call("from_object", "a quarter of the side", resolution=size // 4)
     if volumes.module_name():
-        yield call("import_volume", filepath=str(folder / "volume.vdb"))
+        yield call("import_volume", "an eighth of the side", filepath=str(folder / "volume.vdb"))
 
 
 def work(source: Path, folder: Path) -> Iterator[Call]:
@@ -77,7 +78,7 @@ def work(source: Path, folder: Path) -> Iterator[Call]:
     is_heights = source.suffix == ".tif"
     yield call("import_heightmap" if is_heights else "import_voxels", filepath=str(source))
     obj = bpy.context.object
-    yield call("build", "draft", quality="DRAFT", max_error=30 * is_heights)
+    yield call("build", "draft", quality="DRAFT", max_error=DRAFT.max_error * is_heights)
     low, high = creating.extent(obj)
     middle, reach = (low + high) / 2, min(high[0] - low[0], 512 * CELL) / 16
     yield call("frame")
@@ -108,8 +109,6 @@ def work(source: Path, folder: Path) -> Iterator[Call]:
     yield call("remove_material")
     yield call("merge_materials")
     yield call("make_real", depth=1, tiles="DEPTH")
-    if is_heights:
-        yield call("extend_horizon")
 
 
 def grid(samples: np.ndarray) -> None:
@@ -178,8 +177,9 @@ def in_window(operator: Callable[[], object]) -> float:
 
 
 def measure(source: Path, timer: Callable, folder: Path) -> Iterator[tuple[str, float]]:
-    for name, operator in work(source, folder):
-        yield name, timer(operator)
+    with patch.dict(creating.FIRST_LOOKS, heights=DRAFT):
+        for name, operator in work(source, folder):
+            yield name, timer(operator)
     # The first tiles of a large terrain would only repeat the import's.
     few = {"heights": FEW_TILES, "voxels": FEW_TILES} if source.suffix == ".tif" else {}
     with patch.dict(creating.FIRST_LOOKS, few):

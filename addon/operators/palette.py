@@ -45,7 +45,8 @@ class PaletteEdit(Operator):
     def act(self, context: Any, obj: Any) -> None:
         with sessions.editing(obj) as terrain:
             self.edit(terrain, obj.quadterra)
-        sketching.show_palette(obj)
+        if self.is_watched:  # A script gets the final colours at once.
+            sketching.show_palette(obj)
         self.catch_up(obj)
 
 
