@@ -59,7 +59,7 @@ def other_ways_in(source: Path, folder: Path) -> Iterator[Call]:
     samples = np.load(folder / "heights.npy")
     size, shades = len(samples), (samples - samples.min()) / np.ptp(samples)
     yield call("import_heightmap", "EXR", filepath=str(folder / "heights.exr"), cell_size=CELL)
-    yield call("generate", "half the side", size=size // 2 + 1)
+    yield call("generate", "a quarter of the side", size=size // 4 + 1)
     yield call("make_blocky", "of that", cell_height=10 * CELL)
     for name, pixels in ("painted", shades), ("level", shades.round()):
         image = bpy.data.images.new(name, size, size, float_buffer=True)
@@ -179,7 +179,9 @@ def in_window(operator: Callable[[], object]) -> float:
 def measure(source: Path, timer: Callable, folder: Path) -> Iterator[tuple[str, float]]:
     with patch.dict(creating.FIRST_LOOKS, heights=DRAFT):
         for name, operator in work(source, folder):
-            yield name, timer(operator)
+            # It takes long, and all of it in the second Blender.
+            if (name, timer, source.suffix) != ("`export` FBX", in_window, ".tif"):
+                yield name, timer(operator)
     # The first tiles of a large terrain would only repeat the import's.
     few = {"heights": FEW_TILES, "voxels": FEW_TILES} if source.suffix == ".tif" else {}
     with patch.dict(creating.FIRST_LOOKS, few):
