@@ -119,6 +119,20 @@ def test_motion_blur_keeps_one_choice_for_the_whole_frame(ops, tmp_path):
     assert len(moments) > 2 and moments[0][0] == 0 and moments == moments[:1] * len(moments)
 
 
+def test_a_render_between_the_steps_of_other_work_doubles_no_tile(ops, tmp_path):
+    from quadterra.addon import tasks
+    from quadterra.addon.preview import updating
+
+    obj, camera = following(ops, tmp_path, (32, 32, 5000), loading="VISIBLE", render_error=0.1)
+    ops.update_preview()
+    obj.quadterra.preview.loading, camera.location.z = "ALL", 60
+    steps = updating.update(obj, tasks.here)
+    next(steps)
+    blender.rendered(tmp_path, 16)
+    list(steps)
+    assert levels(obj.children) == [0] * 16 + [1] * 4 + [2] and area(shown(obj)) == 64**2
+
+
 def test_applying_the_transform_leaves_all_depths_in_line(ops, tmp_path):
     obj = built(ops, tmp_path, tile_size=32)
     obj.scale, obj.location = (2, 2, 3), (10, 0, 5)

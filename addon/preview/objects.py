@@ -18,10 +18,17 @@ DEPTH = "quadterra_depth"
 class TileObjects:
     """Holds Blender data, so it must not outlive an undo."""
 
+    _made = 0
+    """Counts new objects: a render may add some between the steps of other work."""
+
     def __init__(self, obj: Any) -> None:
         self.obj = obj
+        self._look()
+
+    def _look(self) -> None:
+        self._made = TileObjects._made
         self._collections: dict[int, Any] = {
-            c[DEPTH]: c for c in bpy.data.collections if c.get(OWNER) == obj
+            c[DEPTH]: c for c in bpy.data.collections if c.get(OWNER) == self.obj
         }
         self.by_key: dict[Node, Any] = {
             Node(*tile[KEY]): tile
@@ -32,8 +39,11 @@ class TileObjects:
 
     def ensure(self, key: Node, depth: int) -> Any:
         """A tile's object, with a mesh that no other shares. A new one is empty."""
+        if self._made != TileObjects._made:
+            self._look()
         collection, tile = self._collection(depth), self.by_key.get(key)
         if not tile:
+            self._made = TileObjects._made = self._made + 1
             name = f"{self.obj.name} {'_'.join(map(str, key))}"
             self.by_key[key] = bpy.data.objects.new(name, bpy.data.meshes.new(name))
             tile = self.by_key[key]

@@ -17,7 +17,6 @@ from bpy.app.handlers import persistent
 from ...core.steps import Steps, finish
 from ...core.tiles.tileset import Tile, TileSet
 from .. import sessions, tasks
-from ..work.background import Waiting
 from . import meshes, updating
 from .objects import TileObjects
 from .views import View
@@ -84,8 +83,6 @@ def _built(scene: Any) -> list[Any]:
 
 
 def _prepare_scene(scene: Any, depsgraph: Any, run: tasks.Run) -> Steps[None]:
-    while run is not tasks.here and tasks.modal_task() is not _render.awaited:
-        yield Waiting("Finishing the work in progress", 0, 1)
     for obj in _built(scene):
         with suppress(ReferenceError):  # The user deleted it meanwhile.
             yield from _noting_failure(obj, _prepare(obj, scene, depsgraph, run))
