@@ -171,11 +171,19 @@ def start():
     yield from screenshot("start")
 
 
-def drop_and_stop():
+def drop():
     with in_view():
         bpy.ops.quadterra.import_heightmap(
             "INVOKE_DEFAULT", filepath=str(FOLDER / "maps/island.tif")
         )
+    yield from pause(5)
+
+
+def drop_and_stop():
+    yield from drop()
+    yield from press("ESC", (5, 5))
+    yield from idle()
+    yield from drop()
     yield from screenshot("drop")
     for value in "PRESS", "RELEASE":
         send("RET", value, (5, 5))

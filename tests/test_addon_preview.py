@@ -73,6 +73,17 @@ def test_switch_boxes_load_and_unload(ops, tmp_path):
     assert (len(obj.children), len(bpy.data.meshes), len(bpy.data.materials)) == (1, 1, 1)
 
 
+@pytest.mark.parametrize("loading", ["ALL", "VISIBLE"])
+def test_tiles_follow_an_animated_camera(ops, tmp_path, loading):
+    obj, camera = following(ops, tmp_path, (0, 0, 0), loading=loading, screen_error=0.1)
+    for frame, height in enumerate([1e7, 60, 1e7, 60], 1):
+        camera.location = 32, 32, height
+        camera.keyframe_insert("location", frame=frame)
+    for frame, wanted in enumerate([[2], [0] * 16] * 2, 1):
+        bpy.context.scene.frame_set(frame)
+        assert levels(shown(obj)) == wanted
+
+
 def test_a_large_terrain_loads_only_what_it_shows(ops, tmp_path, monkeypatch):
     monkeypatch.setattr("quadterra.addon.preview.updating.RESIDENT_TILES", 10)
     assert levels(built(ops, tmp_path).children) == [2]
@@ -123,14 +134,15 @@ def test_a_render_between_the_steps_of_other_work_doubles_no_tile(ops, tmp_path)
     from quadterra.addon import tasks
     from quadterra.addon.preview import updating
 
-    obj, camera = following(ops, tmp_path, (32, 32, 5000), loading="VISIBLE", render_error=0.1)
+    errors = {"screen_error": 0.1, "render_error": 0.1}
+    obj, camera = following(ops, tmp_path, (32, 32, 1e7), loading="VISIBLE", **errors)
     ops.update_preview()
-    obj.quadterra.preview.loading, camera.location.z = "ALL", 60
+    camera.location.z = 60
     steps = updating.update(obj, tasks.here)
     next(steps)
     blender.rendered(tmp_path, 16)
     list(steps)
-    assert levels(obj.children) == [0] * 16 + [1] * 4 + [2] and area(shown(obj)) == 64**2
+    assert levels(obj.children) == [0] * 16 + [2] and area(shown(obj)) == 64**2
 
 
 def test_applying_the_transform_leaves_all_depths_in_line(ops, tmp_path):

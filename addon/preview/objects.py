@@ -1,11 +1,12 @@
 """A terrain's tile objects: children of its object, in one collection for each depth."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import bpy
 from mathutils import Matrix
 
+from ...core.steps import Progress, Steps, finish
 from ...core.tree import Node
 from ..work.tints import depth_color
 from . import shading
@@ -79,6 +80,8 @@ class TileObjects:
                     tile.hide_set(key not in keys, view_layer=view_layer)
                 except RuntimeError:
                     continue  # Its collection is excluded from the view layer.
+                # Reading brings the layer up to date. Without that, a frame change crashes 5.2.
+                tile.hide_get(view_layer=view_layer)
 
     def render(self, keys: set[Node]) -> None:
         """These and no others, in renders."""
@@ -86,8 +89,10 @@ class TileObjects:
             if tile.hide_render == (key in keys):
                 tile.hide_render = key not in keys
 
-    def remove(self, keys: Iterable[Node]) -> None:
-        _remove([self.by_key.pop(key) for key in list(keys)], [])
+    def keep_only(self, keys: Collection[Node]) -> Steps[None]:
+        while unwanted := [key for key in self.by_key if key not in keys]:
+            _remove([self.by_key.pop(key) for key in unwanted[: shading.REMOVED_AT_ONCE]], [])
+            yield Progress("Tidying up", 0, len(unwanted))
 
     def drop_depths_from(self, depth: int) -> None:
         for deeper in [d for d, c in self._collections.items() if d >= depth and not c.objects]:
@@ -118,6 +123,7 @@ def drop_orphans() -> None:
             collection.pop(OWNER, None)
         empty = [c for c in collections if not c.children and all(KEY in o for o in c.objects)]
         _remove(tiles, empty)
+        finish(shading.dropping_unused())
         bpy.data.batch_remove([obj for obj in deleted if obj and not obj.users])
 
 
@@ -125,4 +131,3 @@ def _remove(tiles: list[Any], collections: list[Any]) -> None:
     if tiles or collections:
         meshes = [tile.data for tile in tiles if tile.data.users == 1]
         bpy.data.batch_remove([*tiles, *meshes, *collections])
-        shading.drop_unused()

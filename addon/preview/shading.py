@@ -8,10 +8,13 @@ import numpy as np
 
 from ...core.materials.palette import Palette
 from ...core.meshing.parts import Shadings
+from ...core.steps import Progress, Steps
 from ...core.tiles.tileset import Texture
 from ...core.tiles.voxels import tile_palette
 from ..arrays import set_pixels
 
+REMOVED_AT_ONCE = 64
+"""Datablocks: more would hold up the window."""
 SIDE = 256
 """Of the palette's images, which have a pixel for every possible index."""
 OWNER = "quadterra_terrain"
@@ -105,10 +108,11 @@ def detached(material: Any, copies: dict[Any, Any]) -> Any:
     return copies[material]
 
 
-def drop_unused() -> None:
+def dropping_unused() -> Steps[None]:
     for blocks in bpy.data.materials, bpy.data.images:
-        if unused := [b for b in blocks if not b.users and ROLE in b]:
-            bpy.data.batch_remove(unused)
+        while unused := [b for b in blocks if not b.users and ROLE in b]:
+            bpy.data.batch_remove(unused[:REMOVED_AT_ONCE])
+            yield Progress("Tidying up", 0, len(unused))
 
 
 def _from_palette(name: str, role: str, finishes: Any, colors: Any) -> Any:

@@ -46,12 +46,12 @@ def update(obj: Any, run: tasks.Run) -> Steps[None]:
     else:
         filler, kept = Filler(obj, tiles), _with_parents(chosen, tiles)
         kept = {k for k in kept if filler.holds(objects.by_key.get(k), tiles.tiles[k])}
-    objects.remove(objects.by_key.keys() - kept)
-    objects.drop_depths_from(tiles.depth_count)
     # For a Blender without the add-on. With it, each frame chooses its own.
     finest = tiles.leaves() if is_resident(obj, tiles) else chosen
     objects.render(set() if obj.hide_render else {tile.key for tile in finest})
-    shading.drop_unused()
+    yield from objects.keep_only(kept)
+    objects.drop_depths_from(tiles.depth_count)
+    yield from shading.dropping_unused()
 
 
 def interrupt(obj: Any) -> None:
