@@ -13,15 +13,14 @@ from ..errors import QuadTerraError
 from ..terrain.regions import LazyRegion, Region, Regions
 from ..tree import Node, QuadTree
 
-RESIDENT_BYTES = 256 << 20
+RESIDENT_BYTES = 80 << 20
 
 
 class Spill:
     """A nameless scratch file. It goes with its last region, or with the process."""
 
-    def __init__(self, reserved: int = 0) -> None:
-        """`reserved` bytes count as resident already: the work to come needs them."""
-        self._resident = reserved
+    def __init__(self) -> None:
+        self._resident = 0
         self._waiting: list[tuple[Regions, Node]] = []
         self._file: Any = None
         self._lock = threading.Lock()

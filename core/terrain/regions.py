@@ -14,7 +14,8 @@ from ..tree import CHUNK_LEVEL, REGION_LEVEL, REGION_SIZE, Node, QuadTree, Rect
 from ..tree.quadtree import MAX_LEVEL
 
 MAX_REGION_LEVEL = 20
-CACHED_BYTES = 192 << 20
+CACHED_BYTES = 448 << 20
+"""Holds every thinned level of 16,385² samples, so that a build makes each once."""
 RECENT_REGIONS, RECENT_BYTES = 32, 96 << 20
 CHUNKS = REGION_SIZE >> CHUNK_LEVEL
 _FULL_ROW = (1 << CHUNKS) - 1

@@ -10,7 +10,6 @@ from functools import partial
 import numpy as np
 
 from ..sources.spill import Spill
-from ..sources.voxels.world import RESERVED_BYTES
 from ..steps import Progress, Steps
 from ..terrain.fidelity import Fidelity
 from ..terrain.regions import square_of
@@ -34,7 +33,7 @@ _STEPS = EAST, NORTH, 1
 
 def check_voxels(tiles: TileSet, terrain: VoxelTerrain) -> Steps[list[str]]:
     """The faults against promises 1, 2 and 4, as sentences."""
-    spill = Spill(RESERVED_BYTES)
+    spill = Spill()
     if tiles.settings.drop_cavities:
         terrain = yield from without_cavities(terrain, spill.relieve)
     levels = [(yield from _terrain_like(terrain, terrain.regions, _substances(terrain), spill))]

@@ -10,7 +10,6 @@ from ..meshing.block_faces import CLEAR, media_of
 from ..meshing.block_levels import SIDE, TOP, Fit
 from ..settings import BuildSettings
 from ..sources.spill import Spill
-from ..sources.voxels.world import RESERVED_BYTES
 from ..steps import Steps
 from ..terrain.regions import square_of
 from ..terrain.voxel_cavities import without_cavities
@@ -48,7 +47,7 @@ def tile_voxels(
         raise QuadTerraError("A drape or a detail mask is for heightmaps", advice="leave it out")
     marks, max_error = terrain.marks, settings.max_error or 0.0
     if settings.drop_cavities:
-        terrain = yield from without_cavities(terrain, Spill(RESERVED_BYTES).relieve)
+        terrain = yield from without_cavities(terrain, Spill().relieve)
     pyramid = _Pyramid(terrain, grid, runner)
     keys = filled_keys(terrain, grid)
     if not keys:

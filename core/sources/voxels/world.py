@@ -19,8 +19,6 @@ from .block_palette import BlockPalette
 MAX_DEFAULT_WORKERS = 4
 LARGE_BYTES = 4 << 20
 """From region files of this size together on, starting workers pays."""
-RESERVED_BYTES = 192 << 20
-"""For the tiles' windows and meshes, which are far larger than those of heights."""
 
 _BATCH_CELLS = 1 << 23
 
@@ -33,7 +31,7 @@ def read_worlds(
         raise QuadTerraError(f"{bedrock} is a world of Bedrock Edition", "Java Edition")
     files = [file for path in paths for file in minecraft.region_files(path)]
     files = [file for file in files if minecraft.is_wanted(file, settings)]
-    blocks, spill = BlockPalette(settings.similarity), Spill(RESERVED_BYTES)
+    blocks, spill = BlockPalette(settings.similarity), Spill()
     terrain.palette = blocks.palette
     if (count := _worker_count(files, settings, workers)) > 1:
         with WorkerPool(count, __name__) as pool:
