@@ -5,6 +5,7 @@ steps go in batches that fit the processor's cache, so memory does not grow with
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from .patch import GridMesh, Patch
 
-BATCH = 1 << 15
+BATCH = 1 << 16
 """About this many spans, or samples, are held at a time."""
 
 
@@ -112,20 +113,26 @@ def _span_errors(
 
     starts = np.cumsum(spans.length) - spans.length
     index = (spans.row * heights.shape[1] + spans.column - starts).repeat(spans.length)
-    index += np.arange(len(index))
-    gap = heights.take(index).astype(np.float64)
-    gap *= area.take(triangle).repeat(spans.length)
+    steps, real_steps = (ramp[: len(index)] for ramp in _ramps(len(index).bit_length()))
+    index += steps
+    gap = area.take(triangle).repeat(spans.length)
+    gap *= heights.take(index, mode="wrap")
     gap -= (at_start - along * starts).repeat(spans.length)
     rise = along.repeat(spans.length)
-    rise *= np.arange(len(index), dtype=np.float64)
+    rise *= real_steps
     gap -= rise
     np.abs(gap, out=gap)
     if weights is not None:
         gap *= weights.take(index)
 
-    firsts = np.flatnonzero(np.diff(triangle, prepend=-1))
+    firsts = np.flatnonzero(np.concatenate([[True], triangle[1:] != triangle[:-1]]))
     worst = np.fmax.reduceat(gap, starts.take(firsts))
     return spans.triangle.take(firsts), worst / area.take(triangle.take(firsts))
+
+
+@lru_cache(maxsize=20)
+def _ramps(bits: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.arange(1 << bits), np.arange(1 << bits, dtype=np.float64)
 
 
 def measured_error(patch: Patch, mesh: GridMesh, excess: float = 0.001) -> float:
