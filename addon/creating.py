@@ -74,9 +74,10 @@ def select(obj: Any) -> None:
 
 
 def hide(obj: Any) -> None:
-    with suppress(ReferenceError):  # The user may have deleted it during the work.
-        obj.hide_set(True)
+    # The user may have deleted it during the work, or excluded its collection.
+    with suppress(ReferenceError, RuntimeError):
         obj.hide_render = True
+        obj.hide_set(True)
 
 
 def present(obj: Any) -> float:
