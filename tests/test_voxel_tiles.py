@@ -251,14 +251,15 @@ def test_far_models_and_tall_towers_cost_little():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_only_sealed_cavities_are_filled(seed):
+def test_only_sealed_cavities_are_filled(seed, monkeypatch):
+    monkeypatch.setattr("quadterra.core.sources.spill.RESIDENT_BYTES", 0)
     random = np.random.default_rng(seed)
     cells = random.choice([0, WATER, STONE], (7, 14, 14), p=[0.25, 0.08, 0.67])
     passable = np.pad(cells != STONE, 1, constant_values=True)
     reached = np.pad(np.zeros(cells.shape, bool), 1, constant_values=True)
     for _, axis, step in itertools.product(range(60), range(3), (-1, 1)):
         reached |= np.roll(reached, step, axis) & passable
-    filled = finish(without_cavities(terrain_of(cells, (-7, -7, 0)), Spill(1 << 40).relieve))
+    filled = finish(without_cavities(terrain_of(cells, (-7, -7, 0)), Spill().relieve))
     expected = np.where(reached[1:-1, 1:-1, 1:-1], cells, STONE)
     assert (expected != cells).any()
     assert (filled.cells((-7, -7, 0), (7, 7, 7)) == expected).all()
