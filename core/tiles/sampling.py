@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -92,30 +93,33 @@ class Sampler:
 
     def _lattice(self, key: Node, level: int) -> tuple[Rect, tuple, np.ndarray, np.ndarray]:
         """The window to read, what to take of it, and where its columns and rows lie."""
-        square, cells = self.grid.square(key), self.grid.cells
+        grid = self.grid
+        square, cells = grid.square(key), grid.cells
         (xs, columns), (ys, rows) = (
-            self._axis(square[n], square[n + 2], cells[n + 2], self.grid.anchor[n], level)
+            _axis(square[n], square[n + 2], cells[n + 2], grid.anchor[n], grid.size, level)
             for n in (0, 1)
         )
         rect = Rect(int(xs[0]), int(ys[0]), int(xs[-1]) + 1, int(ys[-1]) + 1)
         whole = rect.shape == (len(ys), len(xs))
         return rect, np.s_[:, :] if whole else np.ix_(ys - ys[0], xs - xs[0]), columns, rows
 
-    def _axis(
-        self, start: int, stop: int, edge: int, anchor: int, level: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Along one axis, with a halo: the samples of a level to read, and where each lies.
 
-        The terrain's edge seldom falls on a coarse sample. The first sample past it holds its
-        heights, and is put there in place of the nearest one, so that no cell is a sliver.
-        """
-        step = 1 << level
-        past, last = -(-edge // step), (edge + step // 2) // step
-        if (last * step - anchor) % (self.grid.size * step) == 0:
-            last = past  # Otherwise the last tile would have no cell at all.
-        indices = np.arange(start // step - 1, min(stop // step, last) + 2)
-        beyond = indices - last
-        return (
-            np.where(beyond < 0, indices, past + beyond),
-            np.where(beyond < 0, indices * step, edge + beyond * step),
-        )
+@lru_cache(maxsize=1024)
+def _axis(
+    start: int, stop: int, edge: int, anchor: int, size: int, level: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Along one axis, with a halo: the samples of a level to read, and where each lies.
+
+    The terrain's edge seldom falls on a coarse sample. The first sample past it holds its
+    heights, and is put there in place of the nearest one, so that no cell is a sliver.
+    """
+    step = 1 << level
+    past, last = -(-edge // step), (edge + step // 2) // step
+    if (last * step - anchor) % (size * step) == 0:
+        last = past  # Otherwise the last tile would have no cell at all.
+    indices = np.arange(start // step - 1, min(stop // step, last) + 2)
+    beyond = indices - last
+    return (
+        np.where(beyond < 0, indices, past + beyond),
+        np.where(beyond < 0, indices * step, edge + beyond * step),
+    )
