@@ -74,7 +74,8 @@ def _interpolated(grid: GridMesh, normals: np.ndarray, shape: tuple[int, ...]) -
     # By Pick's theorem, half a cell holds no samples but its corners, and a whole cell one more.
     area = doubled_areas(x, y)
     large = np.flatnonzero(area > 2)
-    blended = _across(*(v.take(large, axis=1) for v in (x, y, corners)), normals, shape)
+    columns, rows, ends = (values.take(large, axis=1) for values in (x, y, corners))
+    blended = _across(columns, rows, ends, normals, shape)
 
     x, y, start = (values.compress(area == 2, axis=1) for values in (x, y, corners))
     x, y, end = x + x[[1, 2, 0]], y + y[[1, 2, 0]], start[[1, 2, 0]]
