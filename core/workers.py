@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -67,8 +68,12 @@ class Worker:
         return result
 
     def stop(self) -> None:
+        assert self.process.stdin
         self.process.kill()
         self.process.wait()
+        # Left to the garbage collector, a call that was half sent would print a traceback.
+        with suppress(OSError):
+            self.process.stdin.close()
 
     def _send(self, message: object) -> None:
         assert self.process.stdin

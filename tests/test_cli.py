@@ -196,6 +196,18 @@ def test_a_killed_export_leaves_the_old_one(run, tmp_path, stage, how, status):
     assert run("verify", out, source)["tiles"] > 50
 
 
+def test_a_worker_that_is_stopped_amid_a_call_says_nothing():
+    script = """
+from quadterra.core.workers import Worker
+worker = Worker()
+worker.process.stdin.write(b"half a call")
+worker.stop()
+del worker
+"""
+    done = subprocess.run([sys.executable, "-X", "dev", "-c", script], capture_output=True)
+    assert done.returncode == 0 and b"BrokenPipeError" not in done.stderr
+
+
 def test_help_needs_no_numpy_and_the_public_names_still_arrive():
     script = """
 import sys
