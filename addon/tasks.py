@@ -2,6 +2,7 @@
 
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -91,6 +92,12 @@ class Task:
         except Exception:
             self.cancel()
             raise
+
+    def advance_in_timer(self) -> None:
+        try:
+            self.advance()
+        except Exception:  # Blender would stop the timer, and with it every preview.
+            traceback.print_exc()
 
     def cancel(self) -> None:
         with suppress(ValueError):

@@ -41,7 +41,7 @@ def serve() -> bool:
     """For the timer. Is a render going on? Then the tiles are the render's alone."""
     with _render.lock:
         if task := _render.awaited:
-            task.advance()
+            task.advance_in_timer()
             _render.served_at = time.monotonic()
     return bool(task) or bpy.app.is_job_running("RENDER")
 

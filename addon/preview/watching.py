@@ -1,6 +1,5 @@
 """The timer and the handlers that keep every terrain's preview true."""
 
-import traceback
 from contextlib import suppress
 from typing import Any
 
@@ -34,10 +33,7 @@ def tick() -> float:
     if terrains and (name := sessions.active(bpy.context).name) != scene.quadterra.active:
         scene.quadterra.active = name
     for task in [task for task in tasks.Task.running if not task.is_modal]:
-        try:
-            task.advance()
-        except Exception:  # Blender would stop the timer, and with it every preview.
-            traceback.print_exc()
+        task.advance_in_timer()
         (views.show_progress if task.is_running else views.redraw)()
     return BUSY_SECONDS if tasks.Task.running else IDLE_SECONDS
 
