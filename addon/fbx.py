@@ -9,15 +9,15 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.export import FORMATS
-from ..core.export.chains import Chain, chains
-from ..core.export.gltf import y_up
-from ..core.export.writing import Writing
-from ..core.images import decode_image, encode_image
+from ..core.formats import FORMATS
+from ..core.formats.fbx.chains import Chain, chains
+from ..core.formats.gltf.document import y_up
+from ..core.formats.output import Writing
 from ..core.meshing.parts import GROUND, Part, swatch_pixels, swatch_side
-from ..core.steps import Progress, Steps
+from ..core.support.images import decode_image, encode_image
+from ..core.support.steps import Progress, Steps
 from ..core.tiles.tileset import Tile
-from .arrays import fill_mesh
+from .data.arrays import fill_mesh
 from .fbx_exporter import ENGINES, Geometry, exported
 
 SWATCH = 4

@@ -18,8 +18,8 @@ from typing import Any, Literal, NamedTuple
 import bpy
 import numpy as np
 
-from ..core.errors import QuadTerraError
-from ..core.folders import Content
+from ..core.support.errors import QuadTerraError
+from ..core.support.folders import Content
 
 
 class Engine(NamedTuple):

@@ -4,10 +4,12 @@ from typing import Any
 
 import bpy
 
-from . import exr, fbx, palette_items, properties, sessions, storage, tasks
-from .interface import menus, palette_panel, panels, preview_panel, tools
+from . import fbx
+from .data import exr, palette_items, properties, sessions, storage
+from .jobs import tasks
 from .operators import building, converting, editing, exporting, flat, importing, palette
-from .preview import overlays, watching
+from .preview import handlers, overlays
+from .ui import menus, palette_panel, panels, preview_panel, tools
 
 _OPERATORS = importing, converting, flat, building, editing, palette, exporting
 CLASSES = [
@@ -20,7 +22,7 @@ CLASSES = [
     *preview_panel.CLASSES,
     *panels.LAST,
 ]
-_HOOKED = properties, storage, exr, fbx, menus, tools, watching, overlays
+_HOOKED = properties, storage, exr, fbx, menus, tools, handlers, overlays
 _commands: list[Any] = []
 
 

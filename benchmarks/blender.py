@@ -16,7 +16,8 @@ import numpy as np
 import quadterra
 from mathutils import Vector
 from measuring import DATA, best_time, heights, table, write_geotiff
-from quadterra.addon import arrays, sessions, strokes
+from quadterra.addon.data import arrays, sessions
+from quadterra.addon.operators import strokes
 from quadterra.addon.preview import updating, views
 
 SOURCE = "N42E001.hgt.zip"

@@ -18,7 +18,7 @@ import pydelatin
 import pymartini
 from measuring import DATA, best_time, heights, table
 from quadterra import core
-from quadterra.core.meshing.deviation import triangle_errors
+from quadterra.core.meshing.heights.deviation import triangle_errors
 
 PLOT = Path(__file__).resolve().parents[1] / "docs" / "images" / "triangles-error.png"
 SMALL, LARGE = 1025, 4097

@@ -22,10 +22,11 @@ from blender import CELL, SOURCE, ops, quietly, start_afresh
 from mathutils import Matrix
 from measuring import DATA, heights, table, write_geotiff
 from quadterra import core
-from quadterra.addon import arrays, creating, tasks, volumes
+from quadterra.addon.data import arrays, creating, volumes
+from quadterra.addon.jobs import tasks
 from quadterra.addon.operators import base
-from quadterra.addon.preview import sketching, updating, views
-from quadterra.addon.strokes import Stroke
+from quadterra.addon.operators.strokes import Stroke
+from quadterra.addon.preview import stand_ins, updating, views
 from quadterra.core.settings import BuildSettings
 
 TARGET = 0.2
@@ -170,7 +171,7 @@ def in_window(operator: Callable[[], object]) -> float:
         patch.object(base.Operator, "is_watched", True),
         patch.object(base.LongOperator, "execute", execute),
         patch.multiple(Stroke, **events),
-        patch.object(sketching, "bpy", windowed),
+        patch.object(stand_ins, "bpy", windowed),
     ):
         whole = in_script(operator)
     return max(holds, default=whole)

@@ -9,7 +9,7 @@ import nbtlib
 import numpy as np
 from measuring import DATA, best_time, table
 from quadterra.core import Material, Palette, build, load
-from quadterra.core.sources.voxels.minecraft import region_files
+from quadterra.core.sources.voxels.minecraft.regions import region_files
 
 VOXELS = DATA / "voxels"
 

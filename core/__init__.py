@@ -3,7 +3,6 @@
 # ruff: noqa: F403, F405
 import sys
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -54,6 +53,7 @@ __all__ = [
     "nodes_to_render",
     "open_world",
     "plot",
+    "read_export",
     "save_world",
     "voxel_edits",
     "write_heightmap",
@@ -62,21 +62,18 @@ __all__ = [
 ]
 
 
-class _Core(ModuleType):
-    """Imports its names when one is first used, so that `--help` and workers start quickly."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(".api", __name__), name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        # Importing the package `export` would hide the function.
-        if not (name in __all__ and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *__all__]
+def __getattr__(name: str) -> Any:
+    """Names are imported when one is first used, so that `--help` and workers start quickly."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".api", __name__), name)
 
 
-sys.modules[__name__].__class__ = _Core
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]
+
+
+# The manual's `core.export.reading`. A real package of that name would hide the function `export`.
+sys.modules[f"{__name__}.export"] = sys.modules[f"{__name__}.export.reading"] = sys.modules[
+    __name__
+]

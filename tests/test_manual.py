@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import voxel_samples as voxels
 from conftest import ROOT, enable_extension, require, run_blender
-from judging import MODULES, get, interruptible
+from helpers import voxel_samples as voxels
+from helpers.judging import MODULES, get, interruptible
+from helpers.rasters import geotiff, hills, north_up
 from quadterra.core.cli import main
-from rasters import geotiff, hills, north_up
 
 pytestmark = pytest.mark.outside
 

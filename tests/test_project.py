@@ -12,8 +12,9 @@ from conftest import ROOT
 from quadterra import core
 from quadterra.core import settings
 
-ORDER = """errors arguments steps settings folders workers cluster images
-    tree materials terrain sources meshing tiles export viewer api cli"""
+ORDER = (
+    "support settings tree materials terrain layers sources meshing tiles formats viewer api cli"
+)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 
 import bpy
 
-from ...core.errors import QuadTerraError
-from ...core.steps import Progress, Steps, finish
-from .. import options, sessions, storage, tasks
+from ...core.support.errors import QuadTerraError
+from ...core.support.steps import Progress, Steps, finish
+from ..data import options, sessions, storage
+from ..jobs import tasks
 from ..preview import updating, views
 from ..preview.shading import ROLE
 

@@ -4,12 +4,13 @@ from typing import Any
 
 from bpy import props
 
-from ...core.errors import QuadTerraError
 from ...core.settings import BuildSettings
-from ...core.steps import Steps
-from .. import creating, options, sessions, tasks
-from ..interface.glances import tile_count
+from ...core.support.errors import QuadTerraError
+from ...core.support.steps import Steps
+from ..data import creating, options, sessions
+from ..jobs import tasks
 from ..preview import real
+from ..ui.file_summary import tile_count
 from .base import TERRAINS, Dialog, LongOperator, Operator
 
 ALL_KINDS = (*TERRAINS, sessions.PREVIEW)

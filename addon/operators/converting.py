@@ -6,13 +6,14 @@ import bpy
 from bpy import props
 from mathutils import Matrix
 
-from ...core.errors import QuadTerraError
 from ...core.settings import ReadSettings
 from ...core.settings.generating import GenerateSettings
-from ...core.steps import Progress, Steps
-from .. import creating, geometry, options, pictures, sessions, tasks, volumes
-from ..options import as_typed
-from ..work import jobs, solids
+from ...core.sources.meshes import scan_conversion
+from ...core.support.errors import QuadTerraError
+from ...core.support.steps import Progress, Steps
+from ..data import creating, geometry, images, options, sessions, volumes
+from ..data.options import as_typed
+from ..jobs import tasks, work
 from .base import (
     Dialog,
     FileChooser,
@@ -40,7 +41,7 @@ class Generate(Dialog, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         settings = options.settings_of(GenerateSettings, self)
-        parcel = yield from run(jobs.generate, settings, tasks.scratch("regions"))
+        parcel = yield from run(work.generate, settings, tasks.scratch("regions"))
         return (yield from creating.add_terrain(parcel, run))
 
 
@@ -61,15 +62,15 @@ class FromImage(Dialog, LongOperator):
     )
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        image, folder = pictures.image_named(self.image), tasks.scratch("regions")
+        image, folder = images.image_named(self.image), tasks.scratch("regions")
         name, ends = image.name, (as_typed(self.height_range[0]), as_typed(self.height_range[1]))
         settings = ReadSettings(cell_size=as_typed(self.cell_size), height_range=ends)
-        if path := pictures.saved_file(image):
-            source = jobs.Source([path], settings)
-            parcel = yield from creating.reader_for([source], run)(jobs.load, source, folder)
+        if path := images.saved_file(image):
+            source = work.Source([path], settings)
+            parcel = yield from creating.reader_for([source], run)(work.load, source, folder)
         else:
-            shades = yield from pictures.shades_of(image)
-            parcel = yield from run(jobs.from_shades, shades, name, settings, folder)
+            shades = yield from images.shades_of(image)
+            parcel = yield from run(work.from_shades, shades, name, settings, folder)
         return (yield from creating.add_terrain(parcel, run))
 
 
@@ -101,10 +102,14 @@ class FromObject(Dialog, LongOperator):
             found = f"The resolution is {self.resolution:,}"
             raise QuadTerraError(found, f"at most {MAX_VOXELS_ACROSS} for voxels")
         source: Any = bpy.context.object
-        job = solids.heights_terrain if self.kind == "HEIGHTS" else solids.voxels_terrain
+        job = (
+            scan_conversion.heights_terrain
+            if self.kind == "HEIGHTS"
+            else scan_conversion.voxels_terrain
+        )
         surface, folder = geometry.surface_of(source), tasks.scratch("regions")
         yield Progress("Starting", 0, 1)
-        parcel, low = yield from run(job, surface, self.resolution, folder)
+        parcel, low = yield from run(work.from_surface, job, surface, self.resolution, folder)
         obj = yield from creating.add_terrain(parcel, run, Matrix.Translation(low.tolist()))
         creating.hide(source)
         return obj
@@ -144,7 +149,7 @@ class MakeBlocky(Dialog, LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         name, height = f"{obj.name} Blocky", as_typed(self.cell_height) or None
         parcel = yield from run(
-            jobs.make_blocky, (yield from sessions.parcel_of(obj)), height, name
+            work.make_blocky, (yield from sessions.parcel_of(obj)), height, name
         )
         blocky = yield from creating.add_terrain(parcel, run, obj.matrix_world.copy())
         creating.hide(obj)

@@ -6,14 +6,16 @@ import bpy
 from bpy import props
 from mathutils import Vector
 
-from ...core.errors import QuadTerraError
 from ...core.settings.generating import HorizonSettings
-from ...core.steps import Progress, Steps
-from .. import creating, geometry, options, sessions, strokes, tasks
-from ..interface.tools import tool_id
+from ...core.sources.meshes import stamping
+from ...core.support.errors import QuadTerraError
+from ...core.support.steps import Progress, Steps
+from ...core.terrain.brushes import BRUSHES
+from ..data import creating, geometry, options, sessions
+from ..jobs import tasks, work
 from ..preview import views
-from ..work import jobs, stamping
-from ..work.brushes import BRUSHES
+from ..ui.tools import tool_id
+from . import strokes
 from .base import TERRAINS, Dialog, LongOperator, Operator, Outcome, needs_object
 
 _BRUSHES = [(name, brush.label, brush.description) for name, brush in BRUSHES.items()]
@@ -135,7 +137,9 @@ class Stamp(Dialog, LongOperator):
         material = obj.quadterra.paint
         yield Progress("Starting", 0, 1)
         parcel = yield from sessions.parcel_of(obj)
-        parcel = yield from run(stamping.stamp, parcel, surface, self.mode.lower(), material)
+        parcel = yield from run(
+            work.changed, parcel, stamping.stamp, surface, self.mode.lower(), material
+        )
         yield from creating.replace_terrain(obj, parcel, run)
         return obj
 
@@ -170,7 +174,7 @@ class FlattenAlongCurve(Dialog, LongOperator):
         lines = geometry.lines_of(bpy.context.object, obj.matrix_world.inverted_safe())
         lengths = (strokes.local_radius(obj, length) for length in (self.width, self.bank))
         parcel = yield from sessions.parcel_of(obj)
-        parcel = yield from run(stamping.flatten_along, parcel, lines, *lengths)
+        parcel = yield from run(work.changed, parcel, stamping.flatten_along, lines, *lengths)
         yield from creating.replace_terrain(obj, parcel, run)
         return obj
 
@@ -188,7 +192,7 @@ class ExtendHorizon(Dialog, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         settings = options.settings_of(HorizonSettings, self)
-        parcel = yield from run(jobs.extend_horizon, (yield from sessions.parcel_of(obj)), settings)
+        parcel = yield from run(work.extend_horizon, (yield from sessions.parcel_of(obj)), settings)
         yield from creating.replace_terrain(obj, parcel, run)
         views.reach(obj, *creating.extent(obj))
         return obj

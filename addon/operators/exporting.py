@@ -6,22 +6,15 @@ from typing import Any, NamedTuple
 import bpy
 from bpy import props
 
-from ...core.export import FORMATS, heightmaps, voxel_files
+from ...core.formats import FORMATS
+from ...core.formats.sources import heightmaps, voxel_files
 from ...core.settings import BuildSettings, ExportSettings
-from ...core.steps import Steps
-from .. import options, sessions, tasks
-from ..interface.glances import tile_count
-from ..work import jobs
-from ..work.background import Background
-from .base import (
-    TERRAINS,
-    FileChooser,
-    LongOperator,
-    Outcome,
-    chosen_path,
-    path_property,
-    patterns,
-)
+from ...core.support.steps import Steps
+from ..data import options, sessions
+from ..jobs import tasks, work
+from ..jobs.background import Background
+from ..ui.file_summary import tile_count
+from .base import TERRAINS, FileChooser, LongOperator, Outcome, chosen_path, path_property, patterns
 
 
 class Preset(NamedTuple):
@@ -113,7 +106,7 @@ class Export(LongOperator):
         folder, (building, settings) = chosen_path(typed), self.settings(obj)
         parcel = yield from sessions.parcel_of(obj)
         run = tasks.with_bpy(run) if FORMATS[settings.format].needs_blender else run
-        result = yield from run(jobs.export, parcel, building, tasks.tile_cache(), folder, settings)
+        result = yield from run(work.export, parcel, building, tasks.tile_cache(), folder, settings)
         state = obj.quadterra
         options.assign(state.exporting, settings)
         if self.preset in PRESETS:
@@ -157,7 +150,7 @@ class ExportSource(FileChooser, LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         path, (low, high) = chosen_path(self.filepath), map(options.as_typed, self.height_range)
         parcel = yield from sessions.parcel_of(obj)
-        yield from run(jobs.write_source, parcel, path, (low, high) if low != high else None)
+        yield from run(work.write_source, parcel, path, (low, high) if low != high else None)
         self.report({"INFO"}, f"Wrote {path}")
 
 
@@ -177,7 +170,7 @@ class SaveWorld(FileChooser, LongOperator):
         for each in sessions.terrains(bpy.context.scene) if self.all_terrains else [obj]:
             if each.quadterra.kind in TERRAINS:
                 parcels[each.name] = yield from sessions.parcel_of(each)
-        yield from run(jobs.save_world, parcels, folder)
+        yield from run(work.save_world, parcels, folder)
         self.report({"INFO"}, f"Saved {', '.join(parcels)} to {folder}")
 
 
@@ -203,7 +196,7 @@ class OpenInBrowser(LongOperator):
         stop_serving()
         # A worker of its own, because the others are killed when their work is cancelled.
         _servers.append(server := Background(tasks.scratch("messages")))
-        webbrowser.open((yield from server.run(jobs.serve, folder)))
+        webbrowser.open((yield from server.run(work.serve, folder)))
 
 
 CLASSES = Export, ExportSource, SaveWorld, OpenInBrowser

@@ -6,11 +6,12 @@ import bpy
 import numpy as np
 from bpy import props
 
-from ...core.steps import Progress, Steps
-from .. import arrays, creating, pictures, sessions, tasks
-from ..options import as_typed
+from ...core.meshing import material_quads
+from ...core.support.steps import Progress, Steps
+from ..data import arrays, creating, images, sessions
+from ..data.options import as_typed
+from ..jobs import tasks, work
 from ..preview import shading
-from ..work import squares
 from .base import Dialog, LongOperator, image_property
 
 
@@ -25,13 +26,14 @@ class FlatMesh(Dialog, LongOperator):
     upright: props.BoolProperty(name="Upright", description="Stand it up, to face the front view")
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        cell_size = as_typed(self.cell_size)
         if self.image or not obj:
-            name, job = f"{self.image} Flat", squares.of_colors
-            source: Any = yield from pictures.colors_of(pictures.image_named(self.image))
+            name, codes = self.image, (yield from images.colors_of(images.image_named(self.image)))
+            meshing = run(material_quads.of_colors, codes, cell_size)
         else:
-            name, job = f"{obj.name} Flat", squares.of_terrain
-            source = yield from sessions.parcel_of(obj)
-        mesh, palette = yield from run(job, source, as_typed(self.cell_size))
+            name, parcel = obj.name, (yield from sessions.parcel_of(obj))
+            meshing = run(work.applied, parcel, material_quads.of_terrain, cell_size)
+        name, (mesh, palette) = f"{name} Flat", (yield from meshing)
         assert mesh.materials is not None
         yield Progress("Making the mesh", 0, 2)
         uvs = shading.palette_uvs(mesh.materials).repeat(3, axis=0)

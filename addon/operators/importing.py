@@ -6,18 +6,18 @@ import bpy
 import numpy as np
 from bpy import props
 
-from ...core.export.reading import read_export
+from ...core.formats.reading.tilesets import read_export
 from ...core.settings import ReadSettings
 from ...core.settings.rasters import RasterSettings
 from ...core.settings.voxels import VoxelSettings
 from ...core.sources import rasters, voxels, worlds
-from ...core.steps import Progress, Steps
+from ...core.support.steps import Progress, Steps
 from ...core.terrain.fidelity import Fidelity
 from ...core.tiles.runner import digest
-from .. import creating, options, sessions, tasks
-from ..interface import glances
-from ..work import jobs
-from ..work.jobs import Source
+from ..data import creating, options, sessions
+from ..jobs import tasks, work
+from ..jobs.work import Source
+from ..ui import file_summary
 from .base import TERRAINS, FileChooser, LongOperator, Outcome, chosen_path, path_property, patterns
 
 _HEIGHTS_FIRST = "cell_size", "height_range", "exaggeration", "nodata"
@@ -51,7 +51,7 @@ class Reading:
 
     def draw_reading(self: Any, kind: str) -> None:
         layout = self.layout
-        glances.draw(layout, self.source, kind)
+        file_summary.draw(layout, self.source, kind)
         first = _HEIGHTS_FIRST if kind == "heights" else _VOXELS_FIRST
         options.draw(layout, self, ReadSettings, first)
         header, body = layout.panel("quadterra_more", default_closed=True)
@@ -68,7 +68,7 @@ class Importing(Reading):
     def work(self: Any, obj: Any, run: tasks.Run) -> Steps[Any]:
         source = self.source()
         reader = creating.reader_for([source], run)
-        parcel = yield from reader(jobs.load, source, tasks.scratch("regions"))
+        parcel = yield from reader(work.load, source, tasks.scratch("regions"))
         obj = yield from creating.add_terrain(parcel, run)
         if not worlds.takes(source.paths[0]):
             creating.note_source(obj, source)
@@ -122,7 +122,7 @@ class AddSource(Reading, LongOperator):
     def draw(self: Any, context: Any) -> None:
         self.draw_reading(sessions.active(context).quadterra.kind)
         self.layout.prop(self, "fidelity")
-        glances.paragraph(self.layout, Fidelity[self.fidelity].explanation)
+        file_summary.paragraph(self.layout, Fidelity[self.fidelity].explanation)
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         source = self.source()._replace(fidelity=Fidelity[self.fidelity])
@@ -186,7 +186,7 @@ class VoxelDrop(bpy.types.FileHandler):
 def _layer(operator: Any, obj: Any, sources: list[Source], run: tasks.Run) -> Steps[None]:
     parcel = yield from sessions.parcel_of(obj)
     reader = creating.reader_for(sources, run)
-    parcel = yield from reader(jobs.layer, parcel, sources, creating.original_palette(obj))
+    parcel = yield from reader(work.layer, parcel, sources, creating.original_palette(obj))
     known = set(sessions.terrain_of(obj).notices)
     yield from creating.replace_terrain(obj, parcel, run)
     operator.report_notices(obj, known)

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from bpy import props
 
-from ...core.errors import QuadTerraError
-from ...core.folders import write_file
 from ...core.materials.material import Material
 from ...core.materials.palette import Palette
 from ...core.materials.traits import NO_COLLISION, ORIGINAL_TRAITS
 from ...core.sources.palettes import load_palette
 from ...core.sources.rules import parse_rules
-from ...core.steps import Steps
-from ...core.terrain.rules import Rule
-from .. import creating, sessions, tasks
-from ..preview import sketching
-from ..work import palettes
+from ...core.support.errors import QuadTerraError
+from ...core.support.folders import write_file
+from ...core.support.steps import Steps
+from ...core.terrain.heights.rules import Rule
+from ..data import creating, sessions
+from ..jobs import palettes, tasks
+from ..preview import stand_ins
 from .base import (
     TERRAINS,
     Dialog,
@@ -46,7 +46,7 @@ class PaletteEdit(Operator):
         with sessions.editing(obj) as terrain:
             self.edit(terrain, obj.quadterra)
         if self.is_watched:  # A script gets the final colours at once.
-            sketching.show_palette(obj)
+            stand_ins.show_palette(obj)
         self.catch_up(obj)
 
 

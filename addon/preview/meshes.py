@@ -8,10 +8,10 @@ import numpy as np
 from ...core.materials.palette import Palette
 from ...core.meshing.mesh import Mesh
 from ...core.tiles.runner import digest
+from ...core.tiles.stand_ins import Sketcher
 from ...core.tiles.tileset import Tile, TileSet
 from ...core.tree import Node
-from .. import arrays, sessions
-from ..work.sketches import Sketcher
+from ..data import arrays, sessions
 from . import shading
 
 SHAPE, SKIN = "quadterra_shape", "quadterra_skin"

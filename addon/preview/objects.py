@@ -6,11 +6,11 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from ...core.steps import Progress, Steps, finish
+from ...core.support.steps import Progress, Steps, finish
 from ...core.tree import Node
-from ..work.tints import depth_color
 from . import shading
 from .shading import OWNER
+from .tints import depth_color
 
 KEY = "quadterra_tile"
 DEPTH = "quadterra_depth"

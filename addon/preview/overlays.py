@@ -11,12 +11,12 @@ from mathutils import Matrix
 
 from ...core.materials.colors import to_linear
 from ...core.tiles.choosing import switch_box
+from ...core.tiles.stand_ins import Sketcher
 from ...core.tiles.tileset import Box, TileSet
 from ...core.tree import Node
-from .. import arrays, sessions, tasks
-from ..work import tints
-from ..work.sketches import Sketcher
-from . import shading
+from ..data import arrays, sessions
+from ..jobs import tasks
+from . import shading, tints
 from .meshes import SHAPE, is_sketch
 from .objects import TileObjects
 

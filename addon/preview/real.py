@@ -4,8 +4,8 @@ from typing import Any
 
 import bpy
 
-from ...core.steps import Progress, Steps
-from .. import tasks
+from ...core.support.steps import Progress, Steps
+from ..jobs import tasks
 from . import shading, updating
 from .meshes import SHAPE, SKIN
 from .objects import TileObjects

@@ -14,9 +14,10 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from ...core.steps import Steps, finish
+from ...core.support.steps import Steps, finish
 from ...core.tiles.tileset import Tile, TileSet
-from .. import sessions, tasks
+from ..data import sessions
+from ..jobs import tasks
 from . import meshes, updating
 from .objects import TileObjects
 from .views import View

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...core.materials.palette import Palette
 from ...core.meshing.parts import Shadings
-from ...core.steps import Progress, Steps
+from ...core.support.steps import Progress, Steps
 from ...core.tiles.tileset import Texture
-from ...core.tiles.voxels import tile_palette
-from ..arrays import set_pixels
+from ...core.tiles.voxels.tiler import tile_palette
+from ..data.arrays import set_pixels
 
 REMOVED_AT_ONCE = 64
 """Datablocks: more would hold up the window."""

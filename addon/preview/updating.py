@@ -6,10 +6,11 @@ from typing import Any
 
 import bpy
 
-from ...core.steps import Progress, Steps
+from ...core.support.steps import Progress, Steps
 from ...core.tiles.tileset import Tile, TileSet
 from ...core.tree import Node
-from .. import sessions, tasks
+from ..data import sessions
+from ..jobs import tasks
 from . import shading, views
 from .meshes import Filler, is_sketch
 from .objects import TileObjects

@@ -8,7 +8,7 @@ import json
 import sys
 from collections.abc import Sequence
 
-from ..errors import QuadTerraError
+from ..support.errors import QuadTerraError
 from . import build, generate, info, plot, verify, view
 from .arguments import WrongCall
 

@@ -4,8 +4,8 @@ from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..errors import QuadTerraError
 from ..settings import ReadSettings, Settings
+from ..support.errors import QuadTerraError
 
 S = TypeVar("S", bound=Settings)
 

@@ -20,9 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from ..export import build_and_export_steps, check_format
-    from ..folders import check_folder
+    from ..formats import build_and_export_steps, check_format
     from ..sources import load_steps
+    from ..support.folders import check_folder
 
     reading = settings_of(ReadSettings, arguments)
     building = settings_of(BuildSettings, arguments)

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import QuadTerraError
 from ..settings import ReadSettings
 from ..settings.generating import GenerateSettings, HorizonSettings
+from ..support.errors import QuadTerraError
 from .arguments import WrongCall, add_settings, settings_of
 from .output import Report, with_progress
 
@@ -35,12 +35,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from ..export import heightmaps
-    from ..folders import check_folder
+    from ..formats.sources import heightmaps
     from ..sources import load_steps, worlds
+    from ..support.folders import check_folder
     from ..terrain.base import Terrain
-    from ..terrain.generating import generate_steps
-    from ..terrain.horizon import extend_horizon_steps
+    from ..terrain.generator.generating import generate_steps
+    from ..terrain.generator.horizon import extend_horizon_steps
 
     out, sources = arguments.out, arguments.sources
     is_heightmap = out.suffix.lower() in heightmaps.SUFFIXES

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from ..steps import Progress, Steps, finish
+from ..support.steps import Progress, Steps, finish
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from ..errors import QuadTerraError
 from ..settings import ReadSettings
 from ..settings.plotting import PlotSettings
+from ..support.errors import QuadTerraError
 from .arguments import add_settings, add_sources, settings_of
 from .output import Report, with_progress
 
@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from ..export.plot import legend, plot
+    from ..formats.plot import legend, plot
     from ..sources import load_steps
 
     settings, out = settings_of(PlotSettings, arguments), arguments.out

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from ..export.reading import read_export
+    from ..formats.reading.tilesets import read_export
     from ..sources import load_steps
     from ..tiles.verifying import verify_steps
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from ..errors import QuadTerraError
+from ..support.errors import QuadTerraError
 
 
 @dataclass(frozen=True)

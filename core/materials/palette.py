@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arguments import checked
-from ..errors import QuadTerraError
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
 from . import matching
 from .material import EMPTY, Material
 

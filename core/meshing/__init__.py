@@ -1,0 +1,1 @@
+"""Arrays in, meshes out."""

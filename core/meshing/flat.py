@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arguments import checked
-from ..errors import QuadTerraError
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
 from ..tree import QuadTree
 from .mesh import Mesh
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, Self, get_args, get_origin, get_type_hints
 
-from ..errors import QuadTerraError
+from ..support.errors import QuadTerraError
 
 
 def setting(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..errors import QuadTerraError
+from ..support.errors import QuadTerraError
 from .base import Settings, setting
 
 

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import QuadTerraError
 from ..settings import BuildSettings, ReadSettings
-from ..steps import Steps, finish
+from ..support.errors import QuadTerraError
+from ..support.steps import Steps, finish
 from ..terrain.base import Terrain
-from ..terrain.heights import HeightTerrain
-from ..terrain.voxel_blocky import blocky_steps
+from ..terrain.heights.terrain import HeightTerrain
+from ..terrain.voxels.blocky import blocky_steps
 from . import rasters, voxels, worlds
 from .voxels import reading as voxel_reading
 

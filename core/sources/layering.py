@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import checked
-from ..errors import QuadTerraError
 from ..settings import ReadSettings
-from ..steps import Progress, Steps, finish
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
+from ..support.steps import Progress, Steps, finish
 from ..terrain.base import Terrain
 from ..terrain.fidelity import Fidelity
-from ..terrain.heights import HeightTerrain
-from ..terrain.regions import SQUARE, square_of
-from ..terrain.voxels import VoxelTerrain
+from ..terrain.heights.terrain import HeightTerrain
+from ..terrain.storage.regions import SQUARE, square_of
+from ..terrain.storage.spill import Spill
+from ..terrain.voxels.terrain import VoxelTerrain
 from . import load_steps, paths_of, rasters, reader_of, worlds
-from .spill import Spill
-from .voxels.minecraft import region_files
+from .voxels.minecraft.regions import region_files
 
 
 @checked

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arguments import checked
-from ..errors import QuadTerraError
 from ..materials.material import EMPTY, Material
 from ..materials.palette import MAX_MATERIALS, Palette
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
 from ..tree import Rect
 from .rasters.datasets import Dataset
 from .voxels import vox

@@ -3,11 +3,11 @@
 import math
 import re
 
-from ..errors import QuadTerraError
 from ..materials.material import Material
 from ..materials.palette import Palette
-from ..terrain.heights import HeightTerrain
-from ..terrain.rules import Rule
+from ..support.errors import QuadTerraError
+from ..terrain.heights.rules import Rule
+from ..terrain.heights.terrain import HeightTerrain
 
 _COLORS = {
     "grass": (0.38, 0.5, 0.28, 1),

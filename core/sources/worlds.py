@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 from weakref import WeakSet
 
-from ..arguments import checked
-from ..errors import QuadTerraError
-from ..folders import open_folder
 from ..settings import ReadSettings
-from ..steps import Progress, Steps, finish
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
+from ..support.folders import open_folder
+from ..support.steps import Progress, Steps, finish
 from ..terrain import stored
 from ..terrain.base import Terrain
-from ..terrain.heights import HeightTerrain
+from ..terrain.heights.terrain import HeightTerrain
 from .rules import parse_rules
 
 ENTRY = "world.json"

@@ -1,0 +1,1 @@
+"""Terrain of either kind: the interface that both share, and their stored form."""

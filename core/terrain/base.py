@@ -4,11 +4,11 @@ import copy
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
-from ..errors import QuadTerraError
 from ..materials.palette import Palette
+from ..support.errors import QuadTerraError
 from ..tree import Rect
 from .georeference import Georeference
-from .regions import Regions
+from .storage.regions import Regions
 
 
 @dataclass(eq=False, kw_only=True)

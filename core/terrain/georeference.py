@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..errors import QuadTerraError
+from ..support.errors import QuadTerraError
 
 _WGS84 = 6378137.0, 1 / 298.257223563
 # Their units are far from metres on the ground, away from one parallel.

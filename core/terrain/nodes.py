@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arguments import checked
-from ..errors import QuadTerraError
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
 from ..tree import REGION_LEVEL, REGION_SIZE, Node, Rect
-from . import layers
 from .base import Terrain
 from .fidelity import Fidelity
-from .heights import HeightTerrain
-from .layers import EMPTY, MATERIAL_BITS
-from .regions import check_level, square_of
-from .voxel_columns import numbered
-from .voxel_limits import check_materials, check_range
-from .voxel_runs import Runs
-from .voxels import VoxelTerrain
-from .writing import apply, changed
+from .heights.terrain import HeightTerrain
+from .storage import channels
+from .storage.changes import apply, changed
+from .storage.channels import EMPTY, MATERIAL_BITS
+from .storage.regions import check_level, square_of
+from .voxels.columns import numbered
+from .voxels.limits import check_materials, check_range
+from .voxels.runs import Runs
+from .voxels.terrain import VoxelTerrain
 
 MAX_VOXEL_REGIONS = 1 << 14
 
@@ -42,9 +42,9 @@ def look_up(terrain: Terrain, node: Node) -> NodeData | None:
     level, x, y = node = Node(*map(int, node))
     check_level(level)
     rect = Rect(x, y, x + 1, y + 1)
-    fidelity = Fidelity(layers.fidelities(terrain.regions, rect, level).item())
+    fidelity = Fidelity(channels.fidelities(terrain.regions, rect, level).item())
     pieces = _pieces(terrain, "fidelity", node)
-    has_own = any(layers.own(terrain.regions, "fidelity", *piece).any() for piece in pieces)
+    has_own = any(channels.own(terrain.regions, "fidelity", *piece).any() for piece in pieces)
     if not fidelity and not has_own:
         return None
     if isinstance(terrain, VoxelTerrain):
@@ -57,8 +57,8 @@ def look_up(terrain: Terrain, node: Node) -> NodeData | None:
         # A lone coarse sample has no surface around it to interpolate.
         if above > level and np.isnan(height) and not has_own:
             around = rect.at_level(above - level)
-            if layers.own(terrain.regions, "fidelity", around, above).any():
-                height = layers.own(terrain.regions, "heights", around, above).item()
+            if channels.own(terrain.regions, "fidelity", around, above).any():
+                height = channels.own(terrain.regions, "heights", around, above).item()
                 ends.append(height)
                 break
     materials = terrain.material_window(rect, level)
@@ -67,7 +67,7 @@ def look_up(terrain: Terrain, node: Node) -> NodeData | None:
         Node(level, x >> REGION_LEVEL, y >> REGION_LEVEL), "materials"
     ):
         # The window takes the nearest coarse sample, which may be a neighbouring node's.
-        material = layers.node_materials(terrain.regions, rect, level).item() & 0xFFFF or material
+        material = channels.node_materials(terrain.regions, rect, level).item() & 0xFFFF or material
     top, bottom = float(np.fmax.reduce(ends)), float(np.fmin.reduce(ends))
     return NodeData(top, bottom, height, material, fidelity)
 
@@ -112,7 +112,7 @@ def write_nodes(
         return
     assert isinstance(terrain, HeightTerrain)
     for rect, index in _by_square(x, y, REGION_LEVEL):
-        given = (index >= 0) & (layers.FIDELITY.given(terrain.regions, rect, level) <= fidelity)
+        given = (index >= 0) & (channels.FIDELITY.given(terrain.regions, rect, level) <= fidelity)
         _clear_finer(terrain, rect, level, given, fidelity)
         terrain.write(rect, top[index].astype("f4"), level=level, fidelity=fidelity, valid=given)
         terrain.write_materials(rect, material[index] * given, level=level, fidelity=fidelity)
@@ -132,7 +132,7 @@ def _ends(terrain: HeightTerrain, node: Node) -> list[float]:
     level = min((level for _, level in _pieces(terrain, "heights", node)), default=node.level)
     if node.level - level > REGION_LEVEL:
         return [end for child in node.children() for end in _ends(terrain, child)]
-    heights = layers.given_heights(terrain.regions, rect.at_level(level - node.level), level)
+    heights = channels.given_heights(terrain.regions, rect.at_level(level - node.level), level)
     return [np.fmin.reduce(heights, axis=None), np.fmax.reduce(heights, axis=None)]
 
 
@@ -159,7 +159,7 @@ def _clear_finer(
                 part = under.overlap(square_of(node))
                 rows = (np.arange(part.y0, part.y1) >> level - below) - rect.y0
                 columns = (np.arange(part.x0, part.x1) >> level - below) - rect.x0
-                marks = layers.own(regions, tree, part, below) >> bits
+                marks = channels.own(regions, tree, part, below) >> bits
                 if (gone := given[np.ix_(rows, columns)] & (marks > 0) & (marks <= fidelity)).any():
                     nothing = {name: EMPTY[name] for name in (tree, *trees)}
                     apply(regions, changed(regions, node, part, gone, nothing))

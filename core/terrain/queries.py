@@ -9,13 +9,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..arguments import checked
-from ..errors import QuadTerraError
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
 from ..tree import Circle, Rect
-from . import layers
 from .base import Terrain
 from .fidelity import Fidelity
-from .regions import Regions, check_level
+from .storage import channels
+from .storage.regions import Regions, check_level
 
 MAX_NODES = 1 << 24
 
@@ -38,7 +38,7 @@ def nodes_to_generate(
     """
     rect, wanted = _ring(x, y, level, min_distance, max_distance)
     check_level(coarsest := max(level, coarsest or 0))
-    wanted &= layers.fidelities(terrain.regions, rect, level) < fidelity
+    wanted &= channels.fidelities(terrain.regions, rect, level) < fidelity
     nodes, found = _listed(wanted, rect, level), []
     for _ in range(level, coarsest):
         parents = np.column_stack([nodes[:, 0] + 1, nodes[:, 1:] >> 1])
@@ -70,12 +70,12 @@ def nodes_to_render(
     if coarser:
         fine = Regions({n: entry for n, entry in regions.entries.items() if n.level <= level})
     levels = np.full(rect.shape, level, np.uint8)
-    missing = wanted & (layers.fidelities(fine, rect, level) == 0)
+    missing = wanted & (channels.fidelities(fine, rect, level) == 0)
     rows, columns = np.arange(rect.y0, rect.y1), np.arange(rect.x0, rect.x1)
     for above in coarser:
         up, around = above - level, rect.at_level(above - level)
         north, east = (rows >> up) - around.y0, (columns >> up) - around.x0
-        held = layers.own(regions, "fidelity", around, above) > 0
+        held = channels.own(regions, "fidelity", around, above) > 0
         held &= _any_of(missing, north, east)
         replaced = held[np.ix_(north, east)]
         levels[replaced], missing = above, missing & ~replaced
@@ -84,7 +84,7 @@ def nodes_to_render(
         up, around = at - level, rect.at_level(at - level)
         used = _any_of(wanted & (levels == at), (rows >> up), (columns >> up))
         if used.any():
-            used &= np.isin(layers.fidelities(regions, around, at), list(fidelities))
+            used &= np.isin(channels.fidelities(regions, around, at), list(fidelities))
         found.append(_listed(used, around, at))
     return _nearest_first(np.concatenate(found), x, y)
 

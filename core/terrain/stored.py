@@ -12,15 +12,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..errors import QuadTerraError
 from ..materials.palette import Palette
+from ..support.errors import QuadTerraError
 from ..tree import REGION_LEVEL, Node, QuadTree, Rect
 from .base import Terrain
 from .georeference import Georeference
-from .heights import HeightTerrain
-from .regions import Entry, LazyRegion, Region, Regions, Summary
-from .rules import Rule
-from .voxels import VoxelTerrain
+from .heights.rules import Rule
+from .heights.terrain import HeightTerrain
+from .storage.regions import Entry, LazyRegion, Region, Regions, Summary
+from .voxels.terrain import VoxelTerrain
 
 VERSION = 1
 ADVICE = "restore it from a backup"

@@ -1,0 +1,1 @@
+"""From a terrain to a tree of tiles."""

@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import checked
-from ..errors import QuadTerraError
 from ..settings import BuildSettings
-from ..steps import Steps, finish
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
+from ..support.steps import Steps, finish
+from ..support.workers import WorkerPool, keep_freed_memory
 from ..terrain.base import Terrain
-from ..terrain.heights import HeightTerrain
-from ..terrain.voxels import VoxelTerrain
-from ..workers import WorkerPool, keep_freed_memory
-from .detail import apply_mask
+from ..terrain.heights.terrain import HeightTerrain
+from ..terrain.voxels.terrain import VoxelTerrain
 from .globe import Globe
 from .grid import Grid
-from .heights import tile_heights
+from .heights.detail import apply_mask
+from .heights.sampling import Sampler
+from .heights.tiler import tile_heights
 from .runner import Runner
-from .sampling import Sampler
 from .store import Store
 from .tileset import TileSet, nested
-from .voxels import affordable_workers, tile_palette, tile_voxels
+from .voxels.tiler import affordable_workers, tile_palette, tile_voxels
 
 MAX_DEFAULT_WORKERS = 8
 LARGE_JOBS = {"draft": 4_000_000, "compact": 400_000}
@@ -112,7 +112,7 @@ def _executor(terrain: Terrain, settings: BuildSettings) -> Iterator[tuple[Execu
         if large and isinstance(terrain, VoxelTerrain):
             count = min(count, affordable_workers(terrain, settings.tile_size))
     if settings.scheduler:
-        from ..cluster import cluster_executor
+        from ..support.cluster import cluster_executor
 
         with cluster_executor(settings.scheduler) as (executor, count):
             yield executor, count

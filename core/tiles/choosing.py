@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arguments import Vector, checked
+from ..support.arguments import Vector, checked
 from .tileset import Box, Tile, TileSet
 
 FOCAL_PIXELS = 1080 / (2 * math.tan(math.radians(30)))

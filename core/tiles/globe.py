@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from ..errors import QuadTerraError
-from ..meshing.normals import unit
+from ..meshing.heights.normals import unit
 from ..settings import BuildSettings
+from ..support.errors import QuadTerraError
 from ..terrain.base import Terrain
 from ..terrain.georeference import Georeference, parse_crs
 

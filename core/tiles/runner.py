@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..steps import Progress, Steps
-from ..workers import WorkerPool
+from ..support.steps import Progress, Steps
+from ..support.workers import WorkerPool
 from .store import Arrays, FolderStore, Store
 
 Label = TypeVar("Label", bound=Hashable)

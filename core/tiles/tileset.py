@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..materials.palette import Palette
+from ..meshing.heights.skirts import SIDES, hems, with_skirts
 from ..meshing.mesh import Mesh
-from ..meshing.skirts import SIDES, hems, with_skirts
 from ..settings import BuildSettings
 from ..terrain.base import Terrain
 from ..tree import Node

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..errors import QuadTerraError
-from ..steps import Progress, Steps
+from ..support.errors import QuadTerraError
+from ..support.steps import Progress, Steps
 from ..terrain.base import Terrain
-from ..terrain.heights import HeightTerrain
-from ..terrain.voxels import VoxelTerrain
-from .height_checks import check_heights
+from ..terrain.heights.terrain import HeightTerrain
+from ..terrain.voxels.terrain import VoxelTerrain
+from .heights.checks import check_heights
 from .tileset import Box, TileSet
-from .voxel_checks import check_voxels
+from .voxels.checks import check_voxels
 
 
 def verify_steps(tiles: TileSet, terrain: Terrain) -> Steps[list[str]]:

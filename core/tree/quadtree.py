@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..arguments import checked
-from ..errors import QuadTerraError
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
 from .address import REGION_LEVEL
 from .shapes import Points, Rect, Shape
 

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arguments import checked
-from ..errors import QuadTerraError
+from ..support.arguments import checked
+from ..support.errors import QuadTerraError
 from .segments import encloses, nearest
 
 MAX_COORDINATE = 1 << 30

@@ -13,9 +13,10 @@ from string import Template
 from threading import Thread
 from urllib.parse import unquote, urlsplit
 
-from ..errors import QuadTerraError
-from ..export import quadlod, tiles3d, x3d
-from ..export.writing import printable
+from ..formats.gltf import tiles3d
+from ..formats.output import printable
+from ..formats.vrml import quadlod, x3d
+from ..support.errors import QuadTerraError
 
 LIBRARIES = {"three": "0.188.0", "3d-tiles-renderer": "0.5.3", "x_ite": "15.0.1"}
 CDN = "https://cdn.jsdelivr.net/npm/"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference, parse_crs
 from ...tree import Rect
 

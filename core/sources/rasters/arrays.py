@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...settings import RasterSettings
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference
 from ...tree import Rect
 from .grid import Grid, Samples, array_reader, shades_of

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference, crs_text
 from ...tree import Rect
 from .grid import MAX_SAMPLES_IN_MEMORY, MAX_SIDE, check_size

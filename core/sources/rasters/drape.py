@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...terrain.base import Terrain
+from ...terrain.storage.spill import no_scratch
 from ...tree import Rect
-from ..spill import no_scratch
 from .grid import MAX_SAMPLES, check_size
 from .pictures import Picture
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 from .grid import MAX_SAMPLES_IN_MEMORY, Grid, check_size
 from .sidecars import checked_georeference
 from .text import MISSING, Text

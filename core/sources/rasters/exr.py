@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...settings import RasterSettings
+from ...support.errors import QuadTerraError
 from .arrays import array_grid
 from .grid import MAX_SAMPLES_IN_MEMORY, Grid, check_size
 from .images import check_grey

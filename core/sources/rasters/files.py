@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import QuadTerraError
 from ...settings import RasterSettings
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import crs_text, parse_crs
 from . import arrays, datasets, esri, exr, images, points, raw
 from .grid import Grid

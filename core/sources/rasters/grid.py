@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference
 from ...tree import REGION_SIZE, Rect
 

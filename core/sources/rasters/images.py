@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...settings import RasterSettings
+from ...support.errors import QuadTerraError
 from ...tree import Rect
 from .datasets import Dataset
 from .grid import Grid, Samples, shades_of

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...steps import Progress, Steps
-from ...terrain import layers
+from ...support.steps import Progress, Steps
 from ...terrain.fidelity import HAND_EDIT, Fidelity
-from ...terrain.heights import HeightTerrain
+from ...terrain.heights.terrain import HeightTerrain
+from ...terrain.storage import channels
 from ...tree import REGION_SIZE, Rect
 from .smoothing import FADE_REACH, faded
 
@@ -60,11 +60,11 @@ def _bent(
     depth: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
     """(heights, their fidelity or 0 where unchanged, where they are the new source's)."""
-    heights, after = (layers.given_heights(t.regions, rect, level) for t in (joint, new))
+    heights, after = (channels.given_heights(t.regions, rect, level) for t in (joint, new))
     if np.array_equal(heights, after, equal_nan=True) or np.isnan(after).all():
         return None
-    marks = layers.FIDELITY.given(joint.regions, rect, level)
-    own = layers.own(joint.regions, "fidelity", rect, level) > 0
+    marks = channels.FIDELITY.given(joint.regions, rect, level)
+    own = channels.own(joint.regions, "fidelity", rect, level) > 0
     is_new = (heights == after) & (is_own_level | ~own)
     # Hand edits were made on the source, so it is not bent towards them.
     better = ~is_new & (is_own_level | own) & (marks < HAND_EDIT)
@@ -75,7 +75,7 @@ def _bent(
     for fixed, movable in (better, is_new), (is_new, worse):
         edge = fixed & beside(movable)
         if edge.any():
-            under = after if fixed is better else layers.given_heights(old.regions, rect, level)
+            under = after if fixed is better else channels.given_heights(old.regions, rect, level)
             steps = np.where(edge, heights - under, np.float32(np.nan))
             np.copyto(change, faded(steps, depth), where=movable)
     moved = np.abs(change) > _NEGLIGIBLE * min(joint.cell_size) * 2**level

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from ...errors import QuadTerraError
-from ...steps import Progress, Steps
-from ...terrain import layers
+from ...support.errors import QuadTerraError
+from ...support.steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
-from ...terrain.heights import HeightTerrain
-from ...terrain.regions import MAX_REGION_LEVEL
+from ...terrain.heights.terrain import HeightTerrain
+from ...terrain.storage import channels
+from ...terrain.storage.regions import MAX_REGION_LEVEL
+from ...terrain.storage.spill import Spill
 from ...tree import REGION_SIZE, Rect
-from ..spill import Spill
 from .alignment import Alignment, samples_within
 from .grid import MAX_SAMPLES, Grid, check_size, shifted
 from .joining import beside, join
@@ -69,7 +69,7 @@ def write_layer(
             heights, beyond = _resampled(grid, alignment.inverse, part, level, adjoining)
             heights[beyond > (_FRINGE if level else 0.5)] = np.nan
             new.write(part, heights, level=level, fidelity=fidelity)
-            taken = layers.own(old.regions, "fidelity", part, level) >= max(fidelity, 1)
+            taken = channels.own(old.regions, "fidelity", part, level) >= max(fidelity, 1)
             kept = taken & (yields | (beyond > 0.5))
             terrain.write(part, heights, level=level, fidelity=fidelity, valid=~kept)
             relieve(spill, terrain, part, level)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...materials.material import Material, made_up
 from ...materials.palette import MAX_MATERIALS, Palette
-from ...steps import Progress, Steps
+from ...support.errors import QuadTerraError
+from ...support.steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
-from ...terrain.heights import HeightTerrain
+from ...terrain.heights.terrain import HeightTerrain
 from ...tree import REGION_SIZE, Rect
 from .grid import MAX_SAMPLES_IN_MEMORY, check_size
 from .pictures import Picture

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...settings import RasterSettings
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference, parse_crs
 from ...tree import Rect
 from .alignment import Alignment

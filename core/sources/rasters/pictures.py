@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 from ...terrain.base import Terrain
 from ...terrain.georeference import Georeference
 from ...tree import Rect

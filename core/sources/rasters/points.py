@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 from .grid import MAX_SAMPLES_IN_MEMORY, Grid, check_size
 from .sidecars import checked_georeference, prj_beside
 from .text import Text

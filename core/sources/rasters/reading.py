@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...arguments import checked
-from ...errors import QuadTerraError
 from ...settings import ReadSettings
-from ...steps import Progress, Steps, finish
+from ...support.arguments import checked
+from ...support.errors import QuadTerraError
+from ...support.steps import Progress, Steps, finish
 from ...terrain.fidelity import Fidelity
 from ...terrain.georeference import Georeference
-from ...terrain.heights import HeightTerrain
+from ...terrain.heights.terrain import HeightTerrain
 from ...tree import Rect
 from ..rules import parse_rules
 from .alignment import UNPLACED, Alignment

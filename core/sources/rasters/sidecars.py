@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference, crs_text, parse_crs
 from .grid import Grid
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...terrain.noise import smoothstep
+from ...terrain.generator.noise import smoothstep
 
 _FADE_WIDTH = 3
 FADE_REACH = 6

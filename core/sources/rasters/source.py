@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...errors import QuadTerraError
 from ...settings import RasterSettings
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference
 from ...tree import Rect
 from .alignment import UNPLACED, Alignment, samples_within

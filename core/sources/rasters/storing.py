@@ -3,11 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-from ...steps import Progress, Steps
+from ...support.steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
-from ...terrain.heights import HeightTerrain
+from ...terrain.heights.terrain import HeightTerrain
+from ...terrain.storage.spill import Spill
 from ...tree import Rect
-from ..spill import Spill
 from .grid import Grid, Samples, shifted
 
 

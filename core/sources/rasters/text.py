@@ -9,7 +9,7 @@ from typing import TextIO
 
 import numpy as np
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference
 from .arrays import array_grid
 from .grid import Grid

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...settings import RasterSettings
+from ...support.errors import QuadTerraError
 from ...terrain.georeference import crs_text, parse_crs
 from .grid import Grid
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...settings import RasterSettings
-from ...steps import Progress, Steps
+from ...support.errors import QuadTerraError
+from ...support.steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
-from ...terrain.heights import HeightTerrain
+from ...terrain.heights.terrain import HeightTerrain
+from ...terrain.storage.spill import Spill
 from ...tree import REGION_SIZE, Rect
-from ..spill import Spill
 from .grid import Grid, Samples
 from .images import equal
 from .smoothing import filled

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 
 
 @contextmanager

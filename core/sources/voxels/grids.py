@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...materials.material import made_up
 from ...materials.palette import MAX_MATERIALS, Palette
 from ...settings import ReadSettings
+from ...support.errors import QuadTerraError
 from ..palettes import load_palette
 from ..rasters.arrays import map_npy
 from .binary import Cursor, damaged

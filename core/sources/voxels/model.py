@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...materials.palette import Palette
+from ...support.errors import QuadTerraError
 
 MAX_SIDE = 65_536
 MAX_GRID_CELLS = 1 << 30

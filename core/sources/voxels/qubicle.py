@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...materials.material import Material
 from ...materials.palette import MAX_MATERIALS, Palette
 from ...settings import ReadSettings
+from ...support.errors import QuadTerraError
 from .binary import Cursor, damaged
 from .model import Model, Points, check_grid, check_points
 from .vox_scene import MAX_SHIFT

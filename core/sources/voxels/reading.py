@@ -5,17 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...settings import RasterSettings, ReadSettings
-from ...steps import Progress, Steps
+from ...support.errors import QuadTerraError
+from ...support.steps import Progress, Steps
 from ...terrain.base import Terrain
 from ...terrain.fidelity import Fidelity
-from ...terrain.voxels import VoxelTerrain
+from ...terrain.voxels.terrain import VoxelTerrain
 from ...tree import REGION_LEVEL, REGION_SIZE, Rect
-from . import SUFFIXES, grids, minecraft, qubicle, schematic, vox
+from . import SUFFIXES, grids, qubicle, vox
 from .binary import reading
+from .minecraft import regions as minecraft
+from .minecraft import schematic
+from .minecraft.world import read_worlds
 from .model import Model, Points
-from .world import read_worlds
 
 MAX_MODEL_REGIONS = 1024
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import QuadTerraError
 from ...materials.palette import Palette
 from ...settings import ReadSettings
+from ...support.errors import QuadTerraError
 from . import vox_materials, vox_scene
 from .binary import Cursor, damaged
 from .model import Model, Points, check_points

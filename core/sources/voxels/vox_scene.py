@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ...errors import QuadTerraError
+from ...support.errors import QuadTerraError
 from .binary import Cursor, damaged
 
 MAX_DEPTH = 256

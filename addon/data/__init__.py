@@ -1,0 +1,1 @@
+"""What the .blend keeps, and how arrays cross into and out of it."""

@@ -1,0 +1,150 @@
+"""A new terrain object, placed and ready to look at."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.materials.palette import Palette
+from ...core.settings import BuildSettings, ReadSettings
+from ...core.support.steps import Steps
+from ...core.terrain.fidelity import Fidelity
+from ..jobs import tasks
+from ..jobs.transfer import Parcel
+from ..jobs.work import Source
+from ..preview import views
+from . import placement, sessions, storage
+from .options import path_of
+
+FIRST_LOOKS = {
+    "heights": BuildSettings(quality="draft"),
+    # A brush meshes whole tiles of voxels, and a large one with caves takes too long.
+    "voxels": BuildSettings(quality="draft", tile_size=64),
+}
+
+
+def add_terrain(parcel: Parcel, run: tasks.Run, matrix: Any = None) -> Steps[Any]:
+    """In the window it comes with draft tiles, and in a script with none."""
+    scene: Any = bpy.context.scene
+    added = {}
+    if matrix is None:
+        known = {key: scene[key] for key in placement.SCENE_KEYS if key in scene}
+        matrix, added = yield from run(placement.place, parcel, known)
+    look = FIRST_LOOKS[parcel.header["kind"]]
+    built = None if run is tasks.here else (yield from sessions.build(parcel, look, run))
+    yield from storage.receive(parcel)
+
+    obj = add_object(parcel.header["fields"]["name"], matrix)
+    storage.store(obj, parcel.header, parcel.read)
+    select(obj)
+    for key, value in added.items():
+        scene[key] = value
+    if built:
+        sessions.accept(obj, built)
+    cell = min(sessions.terrain_of(obj).cell_size)
+    width = present(obj)
+    scale = sum(map(abs, obj.matrix_world.to_scale())) / 3
+    cells = np.clip(width / cell / 25, 1, 64 if obj.quadterra.kind == "heights" else 4)
+    scene.quadterra.radius = float(f"{cells * cell * scale:.2g}")
+    return obj
+
+
+def add_object(name: str, matrix: Any) -> Any:
+    """An empty in a collection of its own."""
+    context: Any = bpy.context
+    obj, collection = bpy.data.objects.new(name, None), bpy.data.collections.new(name)
+    context.scene.collection.children.link(collection)
+    collection.objects.link(obj)
+    obj.matrix_world = Matrix(np.asarray(matrix).tolist())
+    # Renders swap tiles from their own thread, which is safe only while the interface waits.
+    return obj
+
+
+def select(obj: Any) -> None:
+    context: Any = bpy.context
+    for other in context.view_layer.objects.selected[:]:
+        other.select_set(False)
+    obj.select_set(True)
+    context.view_layer.objects.active = obj
+    sessions.activate(context.scene, obj)
+
+
+def hide(obj: Any) -> None:
+    # The user may have deleted it during the work, or excluded its collection.
+    with suppress(ReferenceError, RuntimeError):
+        obj.hide_render = True
+        obj.hide_set(True)
+
+
+def present(obj: Any) -> float:
+    """Frame a terrain in the viewports. Returns its width."""
+    low, high = extent(obj)
+    width = float(max(high[:2] - low[:2]))
+    obj.empty_display_size = width / 30
+    views.frame(obj, low, high)
+    return width
+
+
+def extent(obj: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of a box around a terrain, in its own frame."""
+    if tiles := sessions.tiles_of(obj):
+        return np.array(tiles.root.box.low), np.array(tiles.root.box.high)
+    terrain = sessions.terrain_of(obj)
+    if terrain.kind == "voxels":
+        low, high = np.multiply(terrain.occupied() or ((0,) * 3, (1,) * 3), terrain.voxel_size)
+    else:
+        ground = np.reshape(terrain.bounds, (2, 2)) * terrain.cell_size
+        low, high = np.c_[ground, terrain.height_range() or (0, 0)]
+    return low, high
+
+
+def replace_terrain(obj: Any, parcel: Parcel, run: tasks.Run) -> Steps[None]:
+    """With new tiles if it had any. Nothing changes before the last step."""
+    tiles = sessions.tiles_of(obj)
+    built = (yield from sessions.build(parcel, tiles.settings, run)) if tiles else None
+    yield from storage.receive(parcel)
+    storage.store(obj, parcel.header, parcel.read)
+    if built:
+        sessions.accept(obj, built)
+
+
+def note_source(obj: Any, source: Source) -> None:
+    link = obj.quadterra.sources.add()
+    link.name, link.fidelity = source.paths[0].name, source.fidelity
+    link.settings = json.dumps(vars(source.settings), default=str)
+    for path in source.paths:
+        link.files.add().path = str(path)
+
+
+def sources_of(obj: Any) -> list[Source]:
+    """Without their rules, which the palette panel has held since."""
+    return [
+        Source(
+            [path_of(file.path) for file in link.files],
+            ReadSettings.among(json.loads(link.settings) | {"material_rules": None}),
+            Fidelity(link.fidelity),
+        )
+        for link in obj.quadterra.sources
+    ]
+
+
+def original_palette(obj: Any) -> Palette:
+    """As it was read, so that its sources still find their materials in it."""
+    pairs = zip(obj.quadterra.materials, sessions.terrain_of(obj).palette.to_json(), strict=True)
+    return Palette.from_json([json.loads(e.original) if e.original else now for e, now in pairs])
+
+
+def reader_for(sources: list[Source], run: tasks.Run) -> tasks.Run:
+    """Only Blender itself reads EXR."""
+
+    def has_exr(path: Path) -> bool:
+        return any(
+            p.suffix.lower() == ".exr" for p in (path.iterdir() if path.is_dir() else [path])
+        )
+
+    paths = (path for source in sources for path in source.paths)
+    return tasks.with_bpy(run) if any(map(has_exr, paths)) else run

@@ -1,0 +1,211 @@
+"""Blender properties made from the settings' declarations, and their values read back."""
+
+import zlib
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import bpy
+import numpy as np
+from bpy import props
+
+from ...core.formats import FORMATS
+from ...core.settings import Option, Settings
+from ...core.support.errors import QuadTerraError
+from ...core.terrain.fidelity import Fidelity
+
+S = TypeVar("S", bound=Settings)
+C = TypeVar("C", bound=type)
+
+AUTOMATIC = "AUTO"
+_LARGEST = 2**31 - 1
+_NAMES = {
+    **{name: chosen.label for name, chosen in FORMATS.items()},
+    "terrain-rgb": "Terrain-RGB",
+    "us-feet": "US Feet",
+    "nodata": "Missing Data",
+    "nodata_height": "Missing Height",
+    "nodata_value": "Missing Value",
+    "crs": "CRS",
+    "raw": "RAW",
+    "lods": "LODs",
+}
+# Older versions take such paths without being told.
+PATH_OPTIONS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+
+
+def declaring(kind: type[Settings], *, remembered: bool = False) -> Callable[[C], C]:
+    """Give a class a property for each setting.
+
+    A number that may be left to QuadTerra has a switch, `use_<name>`. An operator forgets its
+    values after each call, unless they are `remembered`, as presets need.
+    """
+
+    def decorate(cls: C) -> C:
+        flags = set() if remembered or not issubclass(cls, bpy.types.Operator) else {"SKIP_SAVE"}
+        declared = {}
+        for option in kind.options():
+            declared |= _properties(option, flags)
+        cls.__annotations__ = declared | vars(cls).get("__annotations__", {})
+        return cls
+
+    return decorate
+
+
+def given(kind: type[Settings], holder: Any) -> dict[str, Any]:
+    """The settings that were set on an operator or a property group."""
+    found, is_set = {}, getattr(holder, "properties", holder).is_property_set
+    for option in kind.options():
+        switch = f"use_{option.name}"
+        if _has_switch(option) and is_set(switch):
+            found[option.name] = _value(option, holder) if getattr(holder, switch) else None
+        elif is_set(option.name):
+            found[option.name] = _value(option, holder)
+    return found
+
+
+def settings_of(kind: type[S], holder: Any) -> S:
+    return kind(**given(kind, holder))
+
+
+def assign(holder: Any, settings: Settings) -> None:
+    for option in settings.options():
+        value = getattr(settings, option.name)
+        if _has_switch(option):
+            setattr(holder, f"use_{option.name}", value is not None)
+            if value is None:
+                continue
+        elif option.type is str and option.choices:
+            value = _identifier(value or AUTOMATIC)
+        elif option.type in (str, Path):
+            # A path that means the same stays as it was typed, which may be relative.
+            if _value(option, holder) == value:
+                continue
+            value = str(value or "")
+        setattr(holder, option.name, value)
+
+
+def copy(kind: type[Settings], source: Any, target: Any) -> None:
+    """From one holder to another, whether or not the values go together."""
+    for option in kind.options():
+        for name in [option.name, f"use_{option.name}"][: 1 + _has_switch(option)]:
+            setattr(target, name, getattr(source, name))
+
+
+def draw(layout: Any, holder: Any, kind: type[Settings], names: Iterable[str]) -> None:
+    layout.use_property_split, layout.use_property_decorate = True, False
+    by_name = {option.name: option for option in kind.options()}
+    for name in names:
+        option = by_name[name]
+        if not _has_switch(option):
+            layout.prop(holder, f"{name}_choice" if option.type is int and option.choices else name)
+            continue
+        row = layout.row(align=True, heading=title(name))
+        row.prop(holder, f"use_{name}", text="")
+        if not getattr(holder, f"use_{name}"):
+            row.label(text="Automatic" if "(default" in option.help else "Not Set")
+        elif option.parts:
+            column = layout.column(align=True)
+            for index, part in enumerate(option.parts):
+                column.prop(holder, name, index=index, text=part.title())
+        else:
+            row.prop(holder, name, text="")
+
+
+def others(kind: type[Settings], shown: Collection[str]) -> list[str]:
+    """The settings that a layout does not name, so that a new one appears by itself."""
+    return [option.name for option in kind.options() if option.name not in shown]
+
+
+def title(word: str) -> str:
+    parts = word.replace("-", "_").split("_")
+    return _NAMES.get(word) or " ".join(_NAMES.get(part, part.title()) for part in parts)
+
+
+def path_of(text: str) -> Path:
+    if text.startswith("//") and not bpy.data.filepath:
+        found = f"{text} is relative to the .blend, which was never saved"
+        raise QuadTerraError(found, advice="save it, or give a full path")
+    path = Path(bpy.path.abspath(text))
+    return path.expanduser() if path.parts[:1] == ("~",) else path.absolute()
+
+
+def as_typed(number: float) -> float:
+    """0.1 for the 0.10000000149 that Blender keeps of it."""
+    return float(str(np.float32(number)))
+
+
+def _properties(option: Option, flags: set[Any]) -> dict[str, Any]:
+    name, default = option.name, option.default
+    common: dict[str, Any] = {"name": title(name), "description": option.help, "options": flags}
+    if option.type is bool:
+        return {name: props.BoolProperty(default=default, **common)}
+    if option.type is Path:
+        common["options"] = flags | PATH_OPTIONS
+        return {name: props.StringProperty(subtype="FILE_PATH", **common)}
+    if option.type is str and not option.choices:
+        return {name: props.StringProperty(default=default or "", **common)}
+    if option.type is str:
+        items = [(AUTOMATIC, "Automatic", "", 0)] * (default is None)
+        items += [(_identifier(c), *_words(name, c), _number(c)) for c in option.choices]
+        chosen = _identifier(default or AUTOMATIC)
+        return {name: props.EnumProperty(items=items, default=chosen, **common)}
+
+    declared = {name: _number_property(option, common)}
+    if _has_switch(option):
+        declared[f"use_{name}"] = props.BoolProperty(**common)
+    elif option.choices:
+        declared[f"{name}_choice"] = props.EnumProperty(
+            items=[(str(choice), str(choice), "", choice) for choice in option.choices],
+            get=lambda holder: getattr(holder, name),
+            set=lambda holder, value: setattr(holder, name, value),
+            **common,
+        )
+    return declared
+
+
+def _number_property(option: Option, common: dict[str, Any]) -> Any:
+    largest = _LARGEST if option.type is int else 3.4028235e38
+    low, high = (option.type(np.clip(end, -largest, largest)) for end in (option.low, option.high))
+    details = {"min": low, "max": high, **common}
+    if option.type is float:
+        details |= {"precision": 3, "unit": "LENGTH" if option.unit == "m" else "NONE"}
+    start = option.type(np.clip(1, low, high))
+    if not option.parts:
+        details["default"] = start if option.default is None else option.default
+        return (props.IntProperty if option.type is int else props.FloatProperty)(**details)
+    kind: Any = props.IntVectorProperty if option.type is int else props.FloatVectorProperty
+    start = [option.type(np.clip(0, low, high))] * len(option.parts)
+    if option.parts == ("LOW", "HIGH"):
+        start[1] = option.type(100)
+    return kind(size=len(option.parts), **details | {"default": option.default or start})
+
+
+def _value(option: Option, holder: Any) -> Any:
+    value = getattr(holder, option.name)
+    if option.type is Path:
+        return path_of(value) if value else None
+    if option.type is str:
+        choices = {_identifier(choice): choice for choice in option.choices}
+        return choices.get(value) if choices else value or option.default
+    exact = as_typed if option.type is float else option.type
+    return tuple(map(exact, value)) if option.parts else exact(value)
+
+
+def _has_switch(option: Option) -> bool:
+    return option.default is None and option.type in (int, float)
+
+
+def _identifier(choice: str) -> str:
+    return choice.upper().replace("-", "_")
+
+
+def _words(name: str, choice: str) -> tuple[str, str]:
+    if name == "fidelity":
+        return Fidelity[choice.upper()].label, Fidelity[choice.upper()].explanation
+    return title(choice), ""
+
+
+def _number(choice: str) -> int:
+    """What a .blend stores of a choice. It stays the same when others are added."""
+    return zlib.crc32(choice.encode()) >> 8 | 1

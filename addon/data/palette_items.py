@@ -1,0 +1,146 @@
+"""The rows of the palette panel. They hold no values, but read and write the terrain's."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ...core.terrain.heights.rules import Rule
+from ..preview import stand_ins
+from . import sessions
+from .options import as_typed
+
+UNLIMITED = 1e8
+"""A rule's height beyond this is no limit."""
+
+# The bpy 4.2 wheel never releases a property's functions, and crashes on leaving if they still
+# reach bpy. Python empties only the modules that are alive then, and this keeps ours alive.
+_PACKAGE = sys.modules[__name__.rsplit(".", 2)[0]]
+
+
+def _of_material(name: str, shown: Callable = lambda v: v, kept: Callable = as_typed) -> Any:
+    def read(item: Any) -> Any:
+        return shown(
+            getattr(sessions.terrain_of(item.id_data).palette.get(item.position + 1), name)
+        )
+
+    def write(item: Any, value: Any) -> None:
+        with sessions.editing(item.id_data) as terrain:
+            material = terrain.palette.get(item.position + 1)
+            terrain.palette.set(item.position + 1, replace(material, **{name: kept(value)}))
+        stand_ins.show_palette(item.id_data)
+
+    return {"get": read, "set": write, "options": set()}
+
+
+def _of_rule(name: str, kept: Callable = as_typed) -> Any:
+    def write(item: Any, value: Any) -> None:
+        with sessions.editing(item.id_data) as terrain:
+            rule = terrain.rules[item.position]
+            terrain.rules[item.position] = rule._replace(**{name: kept(value)})
+        stand_ins.show_palette(item.id_data)
+
+    def read(item: Any) -> Any:
+        terrain = sessions.terrain_of(item.id_data)
+        value = getattr(terrain.rules[item.position], name)
+        # No limit is shown as the terrain's own, from where it can be dragged.
+        return (terrain.height_range() or (0, 0))[value > 0] if abs(value) > UNLIMITED else value
+
+    return {"get": read, "set": write, "default": Rule._field_defaults.get(name, 1)}
+
+
+def _visible_color(color: Any) -> tuple[float, ...]:
+    """With no opacity at all, voxels of this material would count as absent."""
+    return (*map(as_typed, color[:3]), max(as_typed(color[3]), 0.01))
+
+
+def _traits(text: str) -> frozenset[str]:
+    return frozenset(filter(None, map(str.strip, text.split(","))))
+
+
+class MaterialItem(bpy.types.PropertyGroup):
+    position: props.IntProperty(description="One less than the palette index")
+    original: props.StringProperty(description="The material before any edit, as JSON")
+    label: props.StringProperty(
+        name="Name", description="Name this material", **_of_material("name", kept=str)
+    )
+    color: props.FloatVectorProperty(
+        name="Color",
+        description="Set the colour and the opacity",
+        subtype="COLOR_GAMMA",
+        size=4,
+        min=0,
+        max=1,
+        **_of_material("color", kept=_visible_color),
+    )
+    roughness: props.FloatProperty(
+        name="Roughness",
+        description="Make voxels glossy (0) or matt (1)",
+        subtype="FACTOR",
+        min=0,
+        max=1,
+        **_of_material("roughness"),
+    )
+    metalness: props.FloatProperty(
+        name="Metallic",
+        description="Make voxels look like metal",
+        subtype="FACTOR",
+        min=0,
+        max=1,
+        **_of_material("metalness"),
+    )
+    emission: props.FloatProperty(
+        name="Emission",
+        description="Make voxels give off their colour times this",
+        min=0,
+        max=1e6,
+        **_of_material("emission"),
+    )
+    traits: props.StringProperty(
+        name="Traits",
+        description="List what a game should know of this material, with commas between",
+        **_of_material("traits", lambda traits: ", ".join(sorted(traits)), _traits),
+    )
+    material: props.PointerProperty(
+        type=bpy.types.Material,
+        name="Blender Material",
+        description="Show this material in Blender in place of the colour",
+        update=lambda item, _: stand_ins.show_materials(item.id_data),
+    )
+
+
+class RuleItem(bpy.types.PropertyGroup):
+    position: props.IntProperty()
+    material: props.IntProperty(
+        name="Material",
+        description="Give this entry of the palette to the ground within the limits",
+        min=1,
+        max=65535,
+        **_of_rule("material", int),
+    )
+    min_height: props.FloatProperty(
+        name="Above", description="Start at this height", unit="LENGTH", **_of_rule("min_height")
+    )
+    max_height: props.FloatProperty(
+        name="Below", description="End at this height", unit="LENGTH", **_of_rule("max_height")
+    )
+    min_slope: props.FloatProperty(
+        name="Steeper Than",
+        description="Start at this slope, in degrees",
+        min=0,
+        max=90,
+        **_of_rule("min_slope"),
+    )
+    max_slope: props.FloatProperty(
+        name="Flatter Than",
+        description="End at this slope, in degrees",
+        min=0,
+        max=90,
+        **_of_rule("max_slope"),
+    )
+
+
+CLASSES = MaterialItem, RuleItem

@@ -1,0 +1,240 @@
+"""What the .blend keeps of each terrain (`object.quadterra`) and scene (`scene.quadterra`)."""
+
+from typing import Any
+
+import bpy
+from bpy import props
+
+from ...core.settings import BuildSettings, ExportSettings
+from ...core.support.steps import finish
+from ..jobs import tasks
+from ..preview import updating, views
+from . import options, sessions
+from .palette_items import MaterialItem, RuleItem
+
+
+def _changed(preview: Any, _: Any) -> None:
+    """In the window, the timer notices."""
+    if bpy.app.background:
+        finish(updating.update(preview.id_data, tasks.here))
+
+
+def _is_camera(preview: Any, obj: Any) -> bool:
+    return obj.type == "CAMERA"
+
+
+def _shows_trait(preview: Any) -> bool:
+    return preview.tint == "TRAIT"
+
+
+def _traits(preview: Any, _context: Any, _text: str) -> list[str]:
+    palette = sessions.terrain_of(preview.id_data).palette
+    return sorted({trait for material in palette for trait in material.traits})
+
+
+_LIVE: dict[str, Any] = {"update": _changed, "options": set()}
+_DRAWN: dict[str, Any] = {"update": lambda _preview, _context: views.redraw(), "options": set()}
+
+
+class Preview(bpy.types.PropertyGroup):
+    mode: props.EnumProperty(
+        name="Choose By",
+        items=[
+            ("ERROR", "Screen Error", "Show the coarsest tiles that look right from the view"),
+            ("BOXES", "Switch Boxes", "Switch tiles where a QuadLOD export does"),
+            ("DEPTH", "One Depth", "Show and render one depth, wherever the view is"),
+        ],
+        **_LIVE,
+    )
+    depth: props.IntProperty(
+        name="Depth", description="Show this depth; 0 is the coarsest", min=0, max=40, **_LIVE
+    )
+    screen_error: props.FloatProperty(
+        name="Viewport Error",
+        description="Switch to finer tiles where they would move the ground by this many pixels",
+        default=4,
+        min=0.1,
+        max=1000,
+        soft_max=64,
+        subtype="PIXEL",
+        **_LIVE,
+    )
+    render_error: props.FloatProperty(
+        name="Render Error",
+        description="Keep the error in renders under this many pixels",
+        default=1,
+        min=0.1,
+        max=1000,
+        soft_max=16,
+        subtype="PIXEL",
+    )
+    camera: props.PointerProperty(
+        type=bpy.types.Object,
+        name="Follow Camera",
+        description="Choose tiles for this camera, and not for the viewport",
+        poll=_is_camera,
+        update=_changed,
+    )
+    cull: props.BoolProperty(
+        name="Frustum Culling", description="Hide tiles outside the view", default=True, **_LIVE
+    )
+    freeze: props.BoolProperty(
+        name="Freeze", description="Keep the tiles that are shown now, to inspect them", **_LIVE
+    )
+    loading: props.EnumProperty(
+        name="Keep Loaded",
+        items=[
+            ("AUTO", "Automatic", "Keep all tiles of a small terrain, and few of a large one"),
+            ("ALL", "All Tiles", "Keep an object for every tile of every depth"),
+            ("VISIBLE", "Visible Tiles", "Load tiles on approach, and unload them on leaving"),
+        ],
+        **_LIVE,
+    )
+    tint: props.EnumProperty(
+        name="Tint",
+        items=[
+            ("NONE", "None", "Show the terrain as it is"),
+            ("DEPTH", "Depth", "Give each depth a colour"),
+            ("FIDELITY", "Fidelity", "Show how each part of the terrain was made"),
+            ("NODES", "Merged Nodes", "Outline the squares that are stored as one value"),
+            ("DETAIL", "Painted Detail", "Show where a tighter error was asked for"),
+            ("TRAIT", "Trait", "Highlight the materials that have a trait"),
+        ],
+        **_DRAWN,
+    )
+    highlight: props.BoolProperty(
+        name="Highlight Trait",
+        description="Show where the materials with a trait are",
+        get=_shows_trait,
+        set=lambda preview, is_on: setattr(preview, "tint", "TRAIT" if is_on else "NONE"),
+        **_DRAWN,
+    )
+    trait: props.StringProperty(
+        name="Trait",
+        description="Highlight the materials with this trait",
+        search=_traits,
+        **_DRAWN,
+    )
+    show_boxes: props.BoolProperty(
+        name="Bounding Boxes", description="Draw the box of each tile that is shown", **_DRAWN
+    )
+    show_switch_boxes: props.BoolProperty(
+        name="Switch Boxes",
+        description="Draw the boxes within which QuadLOD shows finer tiles",
+        **_DRAWN,
+    )
+
+    def values_now(self) -> tuple[Any, ...]:
+        """All that decides which tiles are shown and loaded."""
+        names = "mode", "depth", "screen_error", "camera", "cull", "freeze", "loading"
+        return tuple(getattr(self, name) for name in names)
+
+
+@options.declaring(BuildSettings)
+class Building(bpy.types.PropertyGroup):
+    pass
+
+
+@options.declaring(ExportSettings)
+class Exporting(bpy.types.PropertyGroup):
+    pass
+
+
+class RegionLink(bpy.types.PropertyGroup):
+    """Its name is the region's checksum."""
+
+    block: props.PointerProperty(type=bpy.types.Text)
+
+
+class SourceFile(bpy.types.PropertyGroup):
+    path: props.StringProperty(
+        name="File",
+        description="Read this file when reloading",
+        subtype="FILE_PATH",
+        options=options.PATH_OPTIONS,
+    )
+
+
+class SourceLink(bpy.types.PropertyGroup):
+    files: props.CollectionProperty(type=SourceFile)
+    settings: props.StringProperty(description="`ReadSettings` as JSON")
+    fidelity: props.IntProperty()
+
+
+class TerrainState(bpy.types.PropertyGroup):
+    kind: props.StringProperty(description="Empty unless the object is a terrain")
+    header: props.StringProperty(description="The stored form, with its version, as JSON")
+    revision: props.StringProperty(description="The header's checksum")
+    content: props.StringProperty(description="A checksum of what tiles are made from")
+    regions: props.CollectionProperty(type=RegionLink)
+    tiles: props.StringProperty(description="The last build without its meshes, as JSON")
+    built: props.StringProperty(description="A checksum of `tiles`")
+    built_from: props.StringProperty(description="What `content` was at the last build")
+
+    sources: props.CollectionProperty(type=SourceLink)
+    materials: props.CollectionProperty(type=MaterialItem)
+    active_material: props.IntProperty(name="Material", description="Paint with this", min=0)
+    rules: props.CollectionProperty(type=RuleItem)
+    active_rule: props.IntProperty(name="Rule", description="Edit this rule", min=0)
+    building: props.PointerProperty(type=Building)
+    exporting: props.PointerProperty(type=Exporting)
+    directory: props.StringProperty(
+        name="Folder",
+        description="Export to this folder",
+        subtype="DIR_PATH",
+        options=options.PATH_OPTIONS,
+    )
+    preview: props.PointerProperty(type=Preview)
+
+    @property
+    def paint(self) -> int:
+        """The palette index of the active material; 0 if the palette is empty."""
+        return min(self.active_material + 1, len(self.materials))
+
+
+class SceneState(bpy.types.PropertyGroup):
+    active: props.StringProperty(description="The name of the terrain that was active last")
+    radius: props.FloatProperty(
+        name="Radius",
+        description="Set the brush's radius; [ and ] change it too",
+        default=10,
+        min=1e-4,
+        unit="LENGTH",
+    )
+    strength: props.FloatProperty(
+        name="Strength",
+        description="Set how much each dab does",
+        default=0.5,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+    )
+    softness: props.FloatProperty(
+        name="Softness",
+        description="Fade the brush out over this share of its radius",
+        default=0.8,
+        min=0,
+        max=1,
+        subtype="FACTOR",
+    )
+    pressure_radius: props.BoolProperty(
+        name="Radius Pressure", description="Let the pen's pressure scale the radius"
+    )
+    pressure_strength: props.BoolProperty(
+        name="Strength Pressure",
+        description="Let the pen's pressure scale the strength",
+        default=True,
+    )
+
+
+CLASSES = Preview, Building, Exporting, RegionLink, SourceFile, SourceLink, TerrainState, SceneState
+
+
+def register() -> None:
+    for owner, kind in (bpy.types.Object, TerrainState), (bpy.types.Scene, SceneState):
+        setattr(owner, "quadterra", props.PointerProperty(type=kind))  # noqa: B010
+
+
+def unregister() -> None:
+    for owner in bpy.types.Object, bpy.types.Scene:
+        delattr(owner, "quadterra")

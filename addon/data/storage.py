@@ -1,0 +1,124 @@
+"""A terrain in the .blend: its header on an object, and one datablock for each region.
+
+A region's datablock is named by its checksum and never changed. So duplicates share it, and an
+undo step holds only the regions that were edited. A local terrain never relies on the datablocks of
+a library, whose next edit deletes them.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import bpy
+from bpy.app.handlers import persistent
+
+from ...core.support.steps import Progress, Steps
+from ...core.terrain import stored
+from ...core.terrain.base import Terrain
+from ...core.tiles.runner import digest
+from ..jobs.transfer import Parcel
+
+_PREFIX = ".QuadTerra "
+_DATA = "quadterra_region"
+_DERIVED = "name", "defaults", "notices"
+"""The fields of a terrain that leave its tiles as they are."""
+
+
+def load(obj: Any) -> Terrain:
+    return stored.restore(json.loads(obj.quadterra.header), _read)
+
+
+def save(obj: Any, terrain: Terrain) -> None:
+    header, blobs = stored.dump(terrain)
+    store(obj, header, lambda checksum: blobs[checksum]())
+
+
+def receive(parcel: Parcel) -> Steps[None]:
+    """Bring a parcel's regions into the file ahead of time, so that `store` is quick."""
+    missing = sorted(_checksums(parcel.header) - _local_blocks().keys())
+    for done, checksum in enumerate(missing):
+        yield Progress("Storing", done, len(missing))
+        _new_block(checksum, parcel.read(checksum))
+
+
+def store(obj: Any, header: dict[str, Any], read: Callable[[str], bytes]) -> None:
+    """`read` gives the regions that the file lacks."""
+    state, wanted, blocks = obj.quadterra, _checksums(header), _local_blocks()
+    for checksum in sorted(wanted - blocks.keys()):
+        blocks[checksum] = _new_block(checksum, read(checksum))
+    for index, link in reversed(list(enumerate(state.regions))):
+        if link.name not in wanted or not link.block or link.block.library:
+            state.regions.remove(index)
+    for checksum in sorted(wanted.difference(state.regions.keys())):
+        link = state.regions.add()
+        link.name, link.block = checksum, blocks[checksum]
+    fields = {name: value for name, value in header["fields"].items() if name not in _DERIVED}
+    state.header, state.revision = json.dumps(header), header["checksum"]
+    state.kind = header["kind"]
+    state.content = digest(json.dumps([fields, header["regions"]], sort_keys=True))
+    known = len(state.materials)
+    _resize(state.materials, len(fields["palette"]))
+    for entry, material in zip(state.materials[known:], fields["palette"][known:], strict=True):
+        entry.original = json.dumps(material)
+    _resize(state.rules, len(fields.get("rules", ())))
+    obj.update_tag()  # Or its evaluated copy goes on pointing at the regions that are dropped.
+    drop_unused()
+
+
+def drop_unused() -> None:
+    if unused := [block for block in bpy.data.texts if not block.users and _DATA in block]:
+        bpy.data.batch_remove(unused)
+
+
+def _new_block(checksum: str, content: bytes) -> Any:
+    """With no user, so that a file saved before a terrain links to it leaves it out."""
+    block = bpy.data.texts.new(_PREFIX + checksum)
+    block[_DATA], block.use_fake_user = content, False
+    block.user_clear()
+    return block
+
+
+def _blocks() -> Iterator[tuple[str, Any]]:
+    """With their checksums. Appending may have added ".001" to a name."""
+    for name, block in bpy.data.texts.items():
+        if name.startswith(_PREFIX) and _DATA in block:
+            yield name.removeprefix(_PREFIX).partition(".")[0], block
+
+
+def _local_blocks() -> dict[str, Any]:
+    return {checksum: block for checksum, block in _blocks() if not block.library}
+
+
+def _read(checksum: str) -> bytes:
+    block = bpy.data.texts.get(_PREFIX + checksum)
+    return (block if block and _DATA in block else dict(_blocks())[checksum])[_DATA]
+
+
+def _checksums(header: dict[str, Any]) -> set[str]:
+    return {region[3] for region in header["regions"]}
+
+
+def _resize(items: Any, count: int) -> None:
+    while len(items) > count:
+        items.remove(len(items) - 1)
+    for position in range(len(items), count):
+        items.add().position = position
+
+
+@persistent
+def _before_save(*_: object) -> None:
+    """Make Local leaves an object's regions in its library."""
+    objects: Any = bpy.data.objects if bpy.data.libraries else ()
+    for obj in objects:
+        for link in () if obj.library or obj.override_library else obj.quadterra.regions:
+            if link.block and link.block.library and _DATA in link.block:
+                link.block = _new_block(link.name, link.block[_DATA])
+                obj.update_tag()
+
+
+def register() -> None:
+    bpy.app.handlers.save_pre.append(_before_save)
+
+
+def unregister() -> None:
+    bpy.app.handlers.save_pre.remove(_before_save)

@@ -1,0 +1,159 @@
+"""The long work of the operators, from parcels and paths to parcels and plain data."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ...core.formats import export_steps, settings_for
+from ...core.formats.sources.heightmaps import write_heightmap
+from ...core.formats.sources.voxel_files import write_voxels
+from ...core.materials.palette import Palette
+from ...core.settings import BuildSettings, ExportSettings, ReadSettings
+from ...core.settings.generating import GenerateSettings, HorizonSettings
+from ...core.sources import load_steps, rasters
+from ...core.sources.layering import add_source_steps
+from ...core.sources.meshes.surfaces import Surface
+from ...core.sources.worlds import save_world_steps
+from ...core.support.folders import check_folder
+from ...core.support.steps import Progress, Steps
+from ...core.terrain.base import Terrain
+from ...core.terrain.fidelity import Fidelity
+from ...core.terrain.generator.generating import generate_steps
+from ...core.terrain.generator.horizon import extend_horizon_steps
+from ...core.terrain.voxels.blocky import blocky
+from ...core.tiles.build import build_steps
+from . import tile_index
+from .tile_cache import TileCache
+
+T = TypeVar("T")
+from .transfer import Parcel, pack
+
+
+class Source(NamedTuple):
+    paths: Sequence[Path]
+    settings: ReadSettings
+    fidelity: Fidelity = Fidelity.SURFACE
+
+
+class Built(NamedTuple):
+    tiles: str
+    """As `tile_index` writes them."""
+    defaults: dict[str, Any]
+    notices: list[str]
+
+
+def load(source: Source, folder: Path) -> Steps[Parcel]:
+    terrain = yield from load_steps(source.paths, source.settings)
+    return (yield from pack(terrain, folder))
+
+
+def changed(parcel: Parcel, change: Callable[..., Steps[None]], *args: Any) -> Steps[Parcel]:
+    """The terrain after `change(terrain, *args)`."""
+    terrain = parcel.open()
+    yield from change(terrain, *args)
+    return (yield from pack(terrain, parcel.folder))
+
+
+def applied(parcel: Parcel, function: Callable[..., Steps[T]], *args: Any) -> Steps[T]:
+    return function(parcel.open(), *args)
+
+
+def from_surface(
+    convert: Callable[[Surface, int], Steps[tuple[Terrain, np.ndarray]]],
+    surface: Surface,
+    resolution: int,
+    folder: Path,
+) -> Steps[tuple[Parcel, np.ndarray]]:
+    terrain, origin = yield from convert(surface, resolution)
+    return (yield from pack(terrain, folder)), origin
+
+
+def from_shades(
+    shades: np.ndarray, name: str, settings: ReadSettings, folder: Path
+) -> Steps[Parcel]:
+    low, high = settings.height_range or (0, 1)
+    return pack(
+        rasters.from_heights(low + shades * (high - low), settings.cell_size, name=name), folder
+    )
+
+
+def describe(source: Source, kind: str) -> Steps[dict[str, Any]]:
+    if kind == "heights":
+        return rasters.describe(source.paths, source.settings)
+    return (yield from load_steps(source.paths, source.settings)).facts() | {"notices": []}
+
+
+def layer(parcel: Parcel, sources: Sequence[Source], original: Palette) -> Steps[Parcel]:
+    """Materials are matched with the `original` palette, and keep what was edited since."""
+    terrain = parcel.open()
+    edited, terrain.palette = terrain.palette, original.copy()
+    for source in sources:
+        yield from add_source_steps(terrain, *source)
+    terrain.palette = Palette([*edited, *list(terrain.palette)[len(edited) :]])
+    return (yield from pack(terrain, parcel.folder))
+
+
+def generate(settings: GenerateSettings, folder: Path) -> Steps[Parcel]:
+    terrain = yield from generate_steps(settings)
+    return (yield from pack(terrain, folder))
+
+
+def extend_horizon(parcel: Parcel, settings: HorizonSettings) -> Steps[Parcel]:
+    terrain = parcel.open()
+    yield from extend_horizon_steps(terrain, settings)
+    return (yield from pack(terrain, parcel.folder))
+
+
+def make_blocky(parcel: Parcel, cell_height: float | None, name: str) -> Steps[Parcel]:
+    yield Progress("Stacking voxels", 0, 1)
+    terrain = blocky(parcel.open(), cell_height=cell_height)
+    terrain.name = name
+    return (yield from pack(terrain, parcel.folder))
+
+
+def build(
+    parcel: Parcel, settings: BuildSettings, cache: TileCache, shown: Collection[str]
+) -> Steps[Built]:
+    """Tiles for the scene, which is flat. The cache keeps the keys that are `shown`."""
+    terrain = parcel.open()
+    tiles = yield from build_steps(terrain, replace(settings, placement="local"), cache)
+    cache.trim(shown)
+    index = tile_index.to_text(replace(tiles, settings=settings))
+    return Built(index, terrain.defaults, terrain.notices)
+
+
+def export(
+    parcel: Parcel,
+    building: BuildSettings,
+    cache: TileCache,
+    directory: Path,
+    settings: ExportSettings,
+) -> Steps[dict[str, Any]]:
+    check_folder(directory, "export")
+    terrain = parcel.open()
+    tiles = yield from build_steps(terrain, settings_for(terrain, building, settings), cache)
+    return (yield from export_steps(tiles, directory, settings))
+
+
+def write_source(parcel: Parcel, path: Path, height_range: Any) -> Steps[None]:
+    """As a heightmap or a voxel file, whichever the terrain is."""
+    yield Progress("Writing", 0, 1)
+    terrain = parcel.open()
+    if terrain.kind == "voxels":
+        write_voxels(terrain, path)
+    else:
+        write_heightmap(terrain, path, height_range=height_range)
+
+
+def save_world(parcels: dict[str, Parcel], directory: Path) -> Steps[None]:
+    return save_world_steps({name: parcel.open() for name, parcel in parcels.items()}, directory)
+
+
+def serve(directory: Path) -> Steps[str]:
+    from ...core.viewer import serve_on_thread
+
+    yield Progress("Starting", 0, 1)
+    return serve_on_thread(directory.resolve())

@@ -1,0 +1,106 @@
+"""The palette, and the rules that place its materials."""
+
+from typing import Any
+
+import bpy
+
+from ..data import sessions
+from ..data.palette_items import UNLIMITED
+from .base import Panel
+from .file_summary import length
+from .menus import PaletteMenu
+
+
+class Materials(bpy.types.UIList):
+    bl_idname = "QUADTERRA_UL_materials"
+
+    def draw_item(  # pyright: ignore[reportIncompatibleMethodOverride]
+        self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
+    ) -> None:
+        row = _swatch(layout, item)
+        row.prop(item, "label", text="", emboss=False, placeholder=f"Material {item.position + 1}")
+        if item.material:
+            row.label(text="", icon="MATERIAL")
+        if item.traits:
+            row.label(text="", icon="BOOKMARKS")
+
+    def filter_items(self, context: Any, data: Any, property: Any) -> Any:
+        items, flag = getattr(data, property), self.bitflag_filter_item
+        return bpy.types.UI_UL_list.filter_items_by_name(self.filter_name, flag, items, "label"), []
+
+
+class Rules(bpy.types.UIList):
+    bl_idname = "QUADTERRA_UL_rules"
+
+    def draw_item(  # pyright: ignore[reportIncompatibleMethodOverride]
+        self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
+    ) -> None:
+        rule = sessions.terrain_of(item.id_data).rules[item.position]
+        limits = [
+            f"above {length(rule.min_height)}" * (rule.min_height > -UNLIMITED),
+            f"below {length(rule.max_height)}" * (rule.max_height < UNLIMITED),
+            f"over {rule.min_slope:.0f}°" * (rule.min_slope > 0),
+            f"under {rule.max_slope:.0f}°" * (rule.max_slope < 90),
+        ]
+        if item.material <= len(data.materials):
+            layout = _swatch(layout, data.materials[item.material - 1])
+        layout.label(text=", ".join(filter(None, limits)) or "everywhere")
+
+
+def _swatch(layout: Any, entry: Any) -> Any:
+    row = layout.row()
+    swatch = row.row()
+    swatch.ui_units_x = 1.6
+    swatch.prop(entry, "color", text="")
+    return row
+
+
+class Palette(Panel):
+    bl_idname, bl_label, bl_options = "QUADTERRA_PT_palette", "Palette", {"DEFAULT_CLOSED"}
+
+    def show(self, layout: Any, context: Any, obj: Any) -> None:
+        state, row = obj.quadterra, layout.row()
+        row.template_list(Materials.bl_idname, "", state, "materials", state, "active_material")
+        column = row.column(align=True)
+        column.operator("quadterra.add_material", text="", icon="ADD")
+        column.operator("quadterra.remove_material", text="", icon="REMOVE")
+        column.separator()
+        column.menu(PaletteMenu.bl_idname, text="", icon="DOWNARROW_HLT")
+        if not state.paint:
+            if state.kind == "heights":
+                layout.operator("quadterra.add_natural_materials")
+            return
+        entry, column = state.materials[state.paint - 1], layout.column()
+        column.prop(entry, "color")
+        for name in ("roughness", "metalness", "emission") if state.kind == "voxels" else ():
+            column.prop(entry, name)
+        column.prop(entry, "material", text="Shown As")
+        row = column.row(align=True)
+        row.prop(entry, "traits")
+        row.operator_menu_enum("quadterra.toggle_trait", "trait", text="", icon="BOOKMARKS")
+        column.prop(state.preview, "highlight")
+        if state.preview.highlight:
+            column.prop(state.preview, "trait", placeholder="Any")
+
+
+class PaletteRules(Panel):
+    bl_idname, bl_label = "QUADTERRA_PT_rules", "Height and Slope Rules"
+    bl_parent_id, bl_options = Palette.bl_idname, {"DEFAULT_CLOSED"}
+    kinds = ("heights",)
+
+    def show(self, layout: Any, context: Any, obj: Any) -> None:
+        state, row = obj.quadterra, layout.row()
+        row.template_list(Rules.bl_idname, "", state, "rules", state, "active_rule", rows=4)
+        column = row.column(align=True)
+        column.operator("quadterra.add_rule", text="", icon="ADD")
+        column.operator("quadterra.remove_rule", text="", icon="REMOVE")
+        column.separator()
+        column.operator("quadterra.move_rule", text="", icon="TRIA_UP").by = -1
+        column.operator("quadterra.move_rule", text="", icon="TRIA_DOWN").by = 1
+        if state.active_rule < len(state.rules):
+            column = layout.column()
+            for name in "material", "min_height", "max_height", "min_slope", "max_slope":
+                column.prop(state.rules[state.active_rule], name)
+
+
+CLASSES = Materials, Rules, Palette, PaletteRules

@@ -1,0 +1,151 @@
+"""The brushes in the toolbar, and the ring under the pointer."""
+
+from contextlib import suppress
+from typing import Any
+
+import bpy
+import gpu
+import numpy as np
+from gpu_extras.batch import batch_for_shader
+from mathutils import Vector
+
+from ...core.terrain.brushes import BRUSHES
+from ...core.tree import Rect
+from ..data import sessions
+from ..jobs import tasks
+from ..operators import strokes
+
+ICONS = {
+    "RAISE": "ops.transform.shrink_fatten",
+    "LOWER": "brush.sculpt.displacement_eraser",
+    "FLATTEN": "ops.sculpt.line_project",
+    "SMOOTH": "ops.mesh.vertices_smooth",
+    "PAINT": "brush.sculpt.paint",
+    "DETAIL": "brush.sculpt.simplify",
+    "HOLE": "ops.sculpt.lasso_trim",
+    "ADD": "ops.mesh.extrude_region_move",
+    "CARVE": "ops.sculpt.box_trim",
+    "PAINT_VOXELS": "brush.paint_texture.fill",
+}
+NO_BRUSH = "builtin.select_box"
+RING_POINTS = 64
+_registered: list[type] = []
+
+
+def tool_id(brush: str) -> str:
+    return f"quadterra.{brush.lower()}"
+
+
+def draw_settings(layout: Any, context: Any, brush: str) -> None:
+    settings = context.scene.quadterra
+    for name in ("radius", "strength") if BRUSHES[brush].is_gradual else ("radius",):
+        row = layout.row(align=True)
+        row.prop(settings, name)
+        row.prop(settings, f"pressure_{name}", text="", icon="STYLUS_PRESSURE")
+    if BRUSHES[brush].is_gradual:
+        layout.prop(settings, "softness")
+
+
+def ring(terrain: Any, spot: strokes.Spot, radius: float) -> np.ndarray:
+    """(n, 3) in the terrain's frame: on the ground, or around the face of a voxel."""
+    angles = np.linspace(0, 2 * np.pi, RING_POINTS + 1)
+    circle = radius * np.c_[np.cos(angles), np.sin(angles), np.zeros(len(angles))]
+    points = np.roll(circle, int(np.argmax(np.abs(spot.normal))) + 1, axis=1) + spot.point
+    if terrain.kind == "heights":
+        level = max(int(radius / min(terrain.cell_size) / 32).bit_length(), 0)
+        x, y = (points[:, :2] / terrain.cell_size / 2**level).round().astype(int).T
+        rect = Rect(*map(int, (x.min(), y.min(), x.max() + 1, y.max() + 1)))
+        heights = terrain.window(rect, level)[y - rect.y0, x - rect.x0]
+        points[:, 2] = np.where(np.isnan(heights), spot.point.z, heights)
+    return points
+
+
+def _draw_ring(context: Any, kind: str, pointer: tuple[int, int]) -> None:
+    """`pointer` is in the window's pixels, and so is the drawing."""
+    obj, region = sessions.active(context), context.region
+    if not obj or obj.quadterra.kind != kind:
+        return
+    terrain, corner = sessions.terrain_of(obj), Vector((region.x, region.y))
+    if not (spot := strokes.spot_under(context, obj, terrain, Vector(pointer) - corner)):
+        return
+    points = ring(terrain, spot, strokes.local_radius(obj, context.scene.quadterra.radius))
+    matrix = np.array(context.region_data.perspective_matrix @ obj.matrix_world)
+    clip = np.c_[points, np.ones(len(points))] @ matrix.T
+    clip = clip[clip[:, 3] > 0]
+    pixels = (clip[:, :2] / clip[:, 3:] + 1) / 2 * (region.width, region.height) + corner
+    shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    line: Any = np.c_[pixels, np.zeros(len(pixels))].astype(np.float32)
+    batch = batch_for_shader(shader, "LINE_STRIP", {"pos": line})
+    gpu.state.blend_set("ALPHA")
+    shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+    for width, color in (4, (0, 0, 0, 0.5)), (2, (1, 0.85, 0.3, 1)):
+        shader.uniform_float("lineWidth", width)
+        shader.uniform_float("color", color)
+        batch.draw(shader)
+    gpu.state.blend_set("NONE")
+
+
+def _tool(name: str) -> type:
+    brush, press = BRUSHES[name], {"type": "LEFTMOUSE", "value": "PRESS"}
+
+    def draw_cursor(context: Any, _tool: Any, pointer: tuple[int, int]) -> None:
+        with suppress(*tasks.FAILURES):
+            _draw_ring(context, brush.kind, pointer)
+
+    def resize(key: str, factor: float) -> tuple[Any, ...]:
+        values = [("data_path", "scene.quadterra.radius"), ("value", factor)]
+        event = {"type": key, "value": "PRESS", "repeat": True}
+        return "wm.context_scale_float", event, {"properties": values}
+
+    def stroke(invert: bool) -> tuple[Any, ...]:
+        values = [("brush", name), ("invert", invert)]
+        return "quadterra.stroke", press | {"ctrl": invert}, {"properties": values}
+
+    members = {
+        "bl_space_type": "VIEW_3D",
+        "bl_context_mode": "OBJECT",
+        "bl_idname": tool_id(name),
+        "bl_label": f"{brush.label} {'Voxels' if brush.kind == 'voxels' else 'Terrain'}",
+        "bl_description": brush.description,
+        "bl_icon": ICONS[name],
+        "bl_cursor": "PAINT_CROSS",
+        "bl_keymap": (
+            *map(stroke, (False, True)),
+            resize("LEFT_BRACKET", 0.8),
+            resize("RIGHT_BRACKET", 1.25),
+        ),
+        "draw_settings": lambda context, layout, _tool: draw_settings(layout, context, name),
+        "draw_cursor": draw_cursor,
+    }
+    return type(f"{name.title()}Tool", (bpy.types.WorkSpaceTool,), members)
+
+
+def register() -> None:
+    if bpy.app.background:
+        return
+    previous: dict[str, str] = {}
+    for name, brush in BRUSHES.items():
+        after, is_first = previous.get(brush.kind), not _registered
+        _registered.append(_tool(name))
+        bpy.utils.register_tool(
+            _registered[-1], after=after and {after}, separator=is_first, group=not after
+        )
+        previous[brush.kind] = tool_id(name)
+
+
+def _put_down_brush() -> None:
+    """Blender goes on drawing an active tool's cursor after the tool is gone."""
+    context: Any = bpy.context
+    for window in context.window_manager.windows:
+        tool = window.workspace.tools.from_space_view3d_mode("OBJECT")
+        area = next((area for area in window.screen.areas if area.type == "VIEW_3D"), None)
+        if area and tool and tool.idname in map(tool_id, BRUSHES):
+            with context.temp_override(window=window, area=area):
+                bpy.ops.wm.tool_set_by_id(name=NO_BRUSH)
+
+
+def unregister() -> None:
+    if _registered:
+        _put_down_brush()
+    while _registered:
+        bpy.utils.unregister_tool(_registered.pop())

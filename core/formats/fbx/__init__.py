@@ -1,0 +1,1 @@
+"""FBX for Unity and Unreal."""

@@ -1,0 +1,1 @@
+"""glTF, as one file or as 3D Tiles."""

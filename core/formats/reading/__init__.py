@@ -1,0 +1,1 @@
+"""Our exports, read back."""

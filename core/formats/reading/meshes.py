@@ -1,0 +1,131 @@
+"""The file of one tile read back: a .glb or VRML of ours."""
+
+import json
+import re
+import struct
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...materials.colors import to_srgb
+from ...meshing.mesh import Mesh
+from ...meshing.parts import GROUND, Shadings
+from ...tiles.store import Arrays
+from ..gltf.document import COMPONENTS, PLACES, TYPES
+
+_DTYPES = {code: "<" + name for name, code in COMPONENTS.items()}
+_WIDTHS = {name: width for width, name in TYPES.items()}
+
+
+def read_glb(path: Path, shadings: Shadings) -> Arrays:
+    """The arrays of a `Mesh`, and its images, as a build's store has them."""
+    data = path.read_bytes()
+    (length,) = struct.unpack_from("<I", data, 12)
+    document, binary = json.loads(data[20 : 20 + length]), memoryview(data)[28 + length :]
+
+    def values(index: int) -> np.ndarray:
+        accessor = document["accessors"][index]
+        view = document["bufferViews"][accessor["bufferView"]]
+        dtype = np.dtype(_DTYPES[accessor["componentType"]])
+        shape = accessor["count"], _WIDTHS[accessor["type"]]
+        strides = view.get("byteStride", shape[1] * dtype.itemsize), dtype.itemsize
+        array = np.ndarray(shape, dtype, binary, view["byteOffset"], strides)
+        return array / np.float32(np.iinfo(dtype).max) if accessor.get("normalized") else array
+
+    parts, images, places = [], {}, {}
+    (node,) = document["nodes"]
+    for primitive in document["meshes"][node["mesh"]]["primitives"]:
+        found = {name: values(index) for name, index in primitive["attributes"].items()}
+        material = document["materials"][primitive["material"]]
+        textures = {
+            "color": material["pbrMetallicRoughness"].get("baseColorTexture"),
+            "normal": material.get("normalTexture"),
+        }
+        for role, texture in filter(lambda pair: pair[1], textures.items()):
+            image = document["images"][document["textures"][texture["index"]]["source"]]
+            view = document["bufferViews"][image["bufferView"]]
+            name = role + (".png" if image["mimeType"] == "image/png" else ".jpg")
+            images[name] = np.frombuffer(binary, np.uint8, view["byteLength"], view["byteOffset"])
+        colors = found.get("COLOR_0")
+        if PLACES in found:
+            places = {"places": found[PLACES].reshape(len(found["POSITION"]), 2).T}
+        part = Mesh(
+            _z_up(found["POSITION"] * np.array(node.get("scale", 1.0))),
+            values(primitive["indices"]).reshape(-1, 3).astype(np.int32),
+            0.0,
+            _z_up(found["NORMAL"]),
+            uvs=found["TEXCOORD_0"] if images else None,
+            tangents=_z_up(found["TANGENT"]) if "TANGENT" in found else None,
+            skirt_count=primitive["extras"]["skirtTriangles"],
+        )
+        if colors is not None:
+            colors = np.c_[to_srgb(colors[:, :3]), colors[:, 3]]
+        parts.append(_colored(part, material["name"], colors, shadings))
+    return joined(parts).to_arrays() | images | places
+
+
+def read_vrml(path: Path, shadings: Shadings) -> Arrays:
+    """The arrays of a `Mesh`, and its image, as a build's store has them."""
+
+    def numbers(shape: bytes, start: bytes, width: int, dtype: type = np.float32) -> np.ndarray:
+        text, _ = shape.split(start)[1].split(b"]", 1)
+        return np.array(text.split(), dtype).reshape(-1, width)
+
+    parts, images = [], {}
+    for shape in path.read_bytes().split(b"\nShape {")[1:]:
+        ((name, skirt_count),) = re.findall(rb"# (\w+), skirt triangles: (\d+)", shape)
+        part = Mesh(
+            numbers(shape, b" Coordinate { point [", 3),
+            numbers(shape, b"coordIndex [", 4, np.int32)[:, :3],
+            0.0,
+            numbers(shape, b"vector [", 3) if name.decode() == GROUND.name else None,
+            skirt_count=int(skirt_count),
+        )
+        for image in re.findall(rb'url "([-\w.]+)"', shape):
+            file = path.with_name(image.decode())
+            images["color" + file.suffix] = np.frombuffer(file.read_bytes(), np.uint8)
+            upright = numbers(shape, b"TextureCoordinate { point [", 2)
+            part = replace(part, uvs=abs(upright - np.float32([0, 1])))
+        colors = numbers(shape, b"color [", 3) if b"color [" in shape else None
+        parts.append(_colored(part, name.decode(), colors, shadings))
+    return joined(parts).to_arrays() | images
+
+
+def joined(parts: list[Mesh]) -> Mesh:
+    """The ground is one part. Blocks come in several, whose skirts go to the end."""
+    for part in parts:
+        if not 0 <= part.triangles.min() <= part.triangles.max() < len(part.positions):
+            raise ValueError("A triangle names no vertex")
+    if parts and parts[0].materials is None:
+        (ground,) = parts
+        return ground
+    starts = np.cumsum([0, *(len(part.positions) for part in parts)], dtype=np.int32)
+    rows = [
+        np.c_[part.triangles + start, part.materials]
+        for part, start in zip(parts, starts, strict=False)
+    ]
+    halves = [np.split(own, [len(part.surface)]) for own, part in zip(rows, parts, strict=True)]
+    table = np.vstack([np.zeros((0, 4), np.int32), *(pair[n] for n in (0, 1) for pair in halves)])
+    return Mesh(
+        np.vstack([np.zeros((0, 3), np.float32), *(part.positions for part in parts)]),
+        np.ascontiguousarray(table[:, :3]),
+        0.0,
+        materials=table[:, 3].astype(np.uint16),
+        skirt_count=sum(part.skirt_count for part in parts),
+    )
+
+
+def _colored(part: Mesh, name: str, colors: np.ndarray | None, shadings: Shadings) -> Mesh:
+    if colors is None:
+        return part
+    indices = shadings.indices(name, colors)
+    if name == GROUND.name:
+        return replace(part, vertex_materials=indices)
+    return replace(part, materials=indices[part.triangles[:, 0]])
+
+
+def _z_up(vectors: np.ndarray) -> np.ndarray:
+    turned = vectors.astype(np.float32)
+    turned[:, 1], turned[:, 2] = 0 - vectors[:, 2], vectors[:, 1]
+    return turned

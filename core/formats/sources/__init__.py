@@ -1,0 +1,1 @@
+"""Terrain written back as a heightmap or a voxel file."""

@@ -1,0 +1,1 @@
+"""QuadLOD and X3D."""

@@ -1,0 +1,89 @@
+"""A tile's geometry as VRML97 nodes, and what X3D has in common with them."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...meshing.parts import GROUND, Part, Shadings
+from ...tiles.tileset import Tile
+from ..output import Writing, facts, printable
+from .numbers import exact_text, picked_text, to_text
+
+HEADER = b"#VRML V2.0 utf8\n"
+
+
+class Attribute(NamedTuple):
+    """Numbers for each vertex: the geometry's field, the node that goes there, and its field."""
+
+    container: str
+    node: str
+    field: str
+    text: bytes
+
+
+def quoted(text: str) -> str:
+    return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def vector(values: Iterable[float]) -> str:
+    return " ".join(f"{value:.12g}" for value in values)
+
+
+def info(writing: Writing, tile: Tile) -> str:
+    """For the WorldInfo that begins a tile's Group."""
+    errors = {"error": tile.error, "screen_error": writing.settings.screen_error}
+    return quoted(json.dumps(facts(tile) | errors))
+
+
+def attributes(part: Part, shadings: Shadings, textured: bool) -> list[Attribute]:
+    """Blocks get no normals: both formats then shade each face flat."""
+    mesh = part.mesh
+    found = [Attribute("coord", "Coordinate", "point", exact_text(mesh.positions))]
+    if part.shading is GROUND and mesh.normals is not None:
+        found.append(Attribute("normal", "Normal", "vector", to_text(mesh.normals, 3)))
+    if textured and mesh.uvs is not None:
+        upright = abs(mesh.uvs - (0, 1)).round(5)
+        found.append(Attribute("texCoord", "TextureCoordinate", "point", to_text(upright, 7)))
+    elif mesh.vertex_materials is not None:
+        colors = picked_text(shadings.colors[:, :3], mesh.vertex_materials, 3)
+        found.append(Attribute("color", "Color", "color", colors))
+    return found
+
+
+def material(part: Part, shadings: Shadings, textured: bool) -> dict[str, str]:
+    """The fields of a Material, which has one glow and one transparency for all its vertices."""
+    color, glow = np.ones(4) if textured else shadings.colors[0].astype(float), 0.0
+    if not textured and (indices := part.mesh.vertex_materials) is not None:
+        counts = np.bincount(indices, minlength=len(shadings.colors))
+        color = np.average(shadings.colors, axis=0, weights=counts)
+        glow = min(float(np.average(shadings.emissions, weights=counts)), 1)
+    return {
+        "diffuseColor": vector(color[:3].round(3)),
+        "emissiveColor": vector((color[:3] * glow).round(3)),
+        "transparency": f"{(1 - color[3]) * part.shading.transparent:.3g}",
+        "ambientIntensity": "1",
+    }
+
+
+def shape(
+    part: Part, shadings: Shadings, texture: str | None, is_lit: bool
+) -> list[bytes | memoryview]:
+    """`texture` is the colour image's address; `is_lit` says that it has the sunlight in it."""
+    mesh, looks = part.mesh, []
+    if not is_lit:
+        fields = material(part, shadings, bool(texture))
+        looks.append(f"material Material {{ {' '.join(map(' '.join, fields.items()))} }}")
+    if texture:
+        looks.append(
+            f"texture ImageTexture {{ url {quoted(texture)} repeatS FALSE repeatT FALSE }}"
+        )
+    start = f"Shape {{\n# {part.shading.name}, skirt triangles: {mesh.skirt_count}\n"
+    start += f"appearance Appearance {{ {' '.join(looks)} }}\ngeometry IndexedFaceSet {{\n"
+    start += "solid FALSE\n" * part.shading.is_double_sided
+    pieces = [start.encode()]
+    for container, node, field, text in attributes(part, shadings, bool(texture)):
+        pieces += [f"{container} {node} {{ {field} [".encode(), text, b"\n] }\n"]
+    faces = memoryview(to_text(mesh.triangles, start=b" -1\n"))[3:]
+    return [*pieces, b"coordIndex [", faces, b" -1\n]\n}\n}\n"]

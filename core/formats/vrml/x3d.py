@@ -1,0 +1,129 @@
+"""X3D 4: a file per tile, whose sensors load the finer ones on approach. It has no script."""
+
+import html
+import math
+
+from ...meshing.parts import GROUND, Part
+from ...support.steps import Steps
+from ...tiles.choosing import square_box, switch_box
+from ...tiles.tileset import Box, Tile
+from ...tree import Node
+from ..output import Writing, printable
+from .environment import AMBIENT, SKY, SUN, SUNLIGHT, TILT, Overview
+from .nodes import attributes, info, material, quoted, vector
+from .numbers import to_text
+
+ENTRY = "terrain.x3d"
+
+_START = """<?xml version="1.0" encoding="UTF-8"?>
+<X3D profile="Interactive" version="4.0">
+<head>
+<component name="Networking" level="3"/>
+<component name="Shape" level="2"/>
+</head>
+<Scene>
+"""
+_END = "</Scene>\n</X3D>\n"
+
+# The coarse tile gives way once all children have loaded, and comes back as the viewer leaves.
+_WIRING = """\
+<BooleanTrigger DEF="Left"/>
+<IntegerTrigger DEF="ShowCoarse" integerKey="0"/>
+<IntegerTrigger DEF="ShowFine" integerKey="1"/>
+<BooleanFilter DEF="Complete"/>
+<ROUTE fromNode="Sensor" fromField="exitTime" toNode="Left" toField="set_triggerTime"/>
+<ROUTE fromNode="Left" fromField="triggerTrue" toNode="ShowCoarse" toField="set_boolean"/>
+<ROUTE fromNode="Loading" fromField="isLoaded" toNode="Complete" toField="set_boolean"/>
+<ROUTE fromNode="Complete" fromField="inputTrue" toNode="ShowFine" toField="set_boolean"/>
+<ROUTE fromNode="ShowCoarse" fromField="triggerValue" toNode="Choice" toField="whichChoice"/>
+<ROUTE fromNode="ShowFine" fromField="triggerValue" toNode="Choice" toField="whichChoice"/>
+"""
+
+
+def write(writing: Writing) -> Steps[bytes]:
+    names: dict[Node, str] = {}
+    for tile, progress in writing.children_first():
+        geometry = _geometry(writing, tile)
+        if tile.children:
+            geometry = _switch(writing, tile, geometry, names)
+        names[tile.key] = writing.add(tile, "x3d", [_START.encode(), *geometry, _END.encode()])
+        yield progress
+
+    root = writing.tiles.root
+    view = Overview.of(root.box)
+    middle = root.box.centre[[0, 2, 1]] * (1, 1, -1)
+    scene = f"""<WorldInfo title={_attribute(writing.tiles.name)}/>
+<NavigationInfo type='"EXAMINE" "FLY" "ANY"' headlight="false" speed="{view.speed:.3g}"
+ avatarSize="{vector(view.avatar_size)}" visibilityLimit="{view.visibility_limit:.3g}"/>
+<Background skyColor="{vector(SKY)}"/>
+<Viewpoint DEF="Overview" description="Overview" position="{vector(view.position)}"
+ orientation="1 0 0 {-TILT:.6f}" centerOfRotation="{vector(middle)}"/>
+<Transform DEF="Terrain" rotation="1 0 0 {-math.pi / 2:.7f}">
+<DirectionalLight direction="{vector(SUN)}" intensity="{SUNLIGHT}" ambientIntensity="{AMBIENT}"/>
+<Inline url='"tiles/{names[root.key]}"' {_bounds(root.box)}/>
+</Transform>
+"""
+    return (_START + scene + _END).encode()
+
+
+def _switch(
+    writing: Writing, tile: Tile, coarse: list[bytes], names: dict[Node, str]
+) -> list[bytes]:
+    box = switch_box(writing.tiles, tile, writing.settings.screen_error)
+    inlines, watched, routes = "", "", ""
+    for number, child in enumerate(writing.tiles.children(tile), 1):
+        name, url = f"Fine{number}", quoted(names[child.key])
+        inlines += f'<Inline DEF="{name}" load="false" url=\'{url}\' {_bounds(child.box)}/>\n'
+        watched += f'<Inline USE="{name}"/>'
+        routes += (
+            f'<ROUTE fromNode="Sensor" fromField="isActive" toNode="{name}" toField="load"/>\n'
+        )
+    before = f"""<ProximitySensor DEF="Sensor" center="{vector(box.centre)}"
+ size="{vector(box.size)}"/>
+<Switch DEF="Choice" whichChoice="0" {_bounds(square_box(writing.tiles, tile))}>
+"""
+    after = f"""<Group>
+{inlines}</Group>
+</Switch>
+<LoadSensor DEF="Loading">{watched}</LoadSensor>
+{_WIRING}{routes}"""
+    return [before.encode(), *coarse, after.encode()]
+
+
+def _geometry(writing: Writing, tile: Tile) -> list[bytes]:
+    images = {
+        role: writing.add(tile, texture.suffix, texture.data)
+        for role, texture in writing.tiles.textures(tile).items()
+    }
+    start = f"<Group {_bounds(tile.box)}>\n<WorldInfo info={_attribute(info(writing, tile))}/>\n"
+    parts = writing.shadings.parts(writing.tiles.mesh(tile))
+    shapes = (piece for part in parts for piece in _shape(writing, part, images))
+    return [start.encode(), *shapes, b"</Group>\n"]
+
+
+def _shape(writing: Writing, part: Part, images: dict[str, str]) -> list[bytes]:
+    def image(role: str, container: str) -> str:
+        fields = f'containerField="{container}" repeatS="false" repeatT="false"'
+        return f"<ImageTexture url='{quoted(images[role])}' {fields}/>" if role in images else ""
+
+    fields = material(part, writing.shadings, bool(images))
+    start = f"""<Shape>
+<Appearance>{image("color", "texture")}
+<Material {" ".join(f'{name}="{value}"' for name, value in fields.items())}>
+{image("normal", "normalTexture")}</Material>
+</Appearance>
+<IndexedTriangleSet normalPerVertex="{"true" if part.shading is GROUND else "false"}"
+ solid="{"false" if part.shading.is_double_sided else "true"}" index=\""""
+    pieces = [start.encode(), to_text(part.mesh.triangles), b'">\n']
+    for _, node, field, text in attributes(part, writing.shadings, bool(images)):
+        pieces += [f'<{node} {field}="'.encode(), text, b'"/>\n']
+    return [*pieces, b"</IndexedTriangleSet>\n</Shape>\n"]
+
+
+def _attribute(text: str) -> str:
+    """XML reads a bare line break or tab in an attribute as a space."""
+    return '"' + html.escape(printable(text)).replace("\n", "&#10;").replace("\t", "&#9;") + '"'
+
+
+def _bounds(box: Box) -> str:
+    return f'bboxCenter="{vector(box.centre)}" bboxSize="{vector(box.size)}"'

@@ -1,0 +1,1 @@
+"""Meshes of heights under a true error bound."""

@@ -1,0 +1,99 @@
+"""Skirts: upright strips under a tile's sides that hide the gaps to tiles of other levels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..mesh import Mesh
+from .borders import EAST, NORTH, SOUTH, WEST
+from .patch import GridMesh
+
+MAX_LEAN = 0.5
+"""How far a skirt may reach out for each metre down, so that it stays under steep ground."""
+SIDES = {SOUTH: (0, -1), NORTH: (0, 1), WEST: (-1, 0), EAST: (1, 0)}
+"""The way to the neighbour across each side. Opposite sides differ in their lowest bit."""
+
+
+def rims(grid: GridMesh, shape: tuple[int, ...]) -> list[np.ndarray]:
+    """For each side, (k, 2) vertices: the edges on it, directed as in their triangles."""
+    on_side = grid.rows == 0, grid.rows == shape[0] - 1
+    on_side += grid.columns == 0, grid.columns == shape[1] - 1
+    marks = sum(on.view(np.uint8) << np.uint8(side) for side, on in enumerate(on_side))
+    a, b, c = np.take(marks, grid.triangles.T)
+    outer = grid.triangles[(a & b | b & c | c & a) != 0]
+    edges = outer[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    return [edges[on[edges[:, 0]] & on[edges[:, 1]]] for on in on_side]
+
+
+def profile(places: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """(2, n) place along a side and height, in order, from the (k, 2) ends of its edges.
+
+    A NaN height stands in each gap that a hole leaves.
+    """
+    order = np.argsort(places, axis=1) + 2 * np.arange(len(places))[:, None]
+    starts, ends = order[np.argsort(places.take(order[:, 0]))].T
+    points = np.full((2, len(places), 3), np.nan)
+    for row, values in zip(points, (places, z), strict=True):
+        row[:, 0], row[:, 1] = values.take(starts), values.take(ends)
+    points[0, :, 2] = points[0, :, 1] + 0.5
+    kept = np.ones((len(places), 3), bool)
+    kept[:-1, 1:] = (points[0, :-1, 1] < points[0, 1:, 0])[:, None]
+    return points[:, kept]
+
+
+def overhangs(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
+    """The most by which each of two profiles rises above the other."""
+    if not (one.size and other.size):
+        return 0.0, 0.0
+    above = np.append(
+        one[1] - np.interp(one[0], *other, left=np.nan, right=np.nan),
+        np.interp(other[0], *one, left=np.nan, right=np.nan) - other[1],
+    )
+    return float(np.fmax.reduce(above, initial=0)), -float(np.fmin.reduce(above, initial=0))
+
+
+def longest_edge(line: np.ndarray) -> float:
+    """Of a profile, in cells."""
+    return float(np.diff(line[0]).max(initial=0, where=~np.isnan(np.diff(line[1]))))
+
+
+def hems(
+    arrays: Mapping[str, np.ndarray], depths: Sequence[float], leans: Sequence[float] = ()
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each side with a skirt: its (k, 2) edges, and their (k, 2, 3) ends once lowered."""
+    lowered = []
+    for side, depth in enumerate(depths):
+        if depth and len(edges := arrays[f"rim {side}"]):
+            ends, up = arrays[f"ends {side}"], arrays[f"up {side}"]
+            if leans:
+                out = np.cross(ends[:, 1:] - ends[:, :1], up)
+                length = np.linalg.norm(out, axis=2, keepdims=True)
+                ends = ends + np.float32(leans[side]) * out / (length + (length == 0))
+            lowered.append((edges, ends - np.float32(depth) * up))
+    return lowered
+
+
+def with_skirts(mesh: Mesh, lowered: list[tuple[np.ndarray, np.ndarray]]) -> Mesh:
+    """Hang skirts that face outwards. Their new vertices copy all but the position from above."""
+    if not lowered:
+        return mesh
+    copied, positions, triangles = [], [mesh.positions], [mesh.triangles]
+    for edges, ends in lowered:
+        vertices, first, below = np.unique(edges, return_index=True, return_inverse=True)
+        below = below.reshape(-1, 2).astype(np.int32) + np.int32(sum(map(len, positions)))
+        triangles.append(np.hstack([edges, below])[:, [0, 2, 3, 0, 3, 1]].reshape(-1, 3))
+        positions.append(ends.reshape(-1, 3)[first])
+        copied.append(vertices)
+    above = np.concatenate(copied)
+    return replace(
+        mesh,
+        positions=np.concatenate(positions),
+        triangles=np.concatenate(triangles),
+        skirt_count=sum(map(len, triangles[1:])),
+        **{
+            name: np.concatenate([values, values[above]])
+            for name in ("normals", "vertex_materials", "uvs", "tangents")
+            if (values := getattr(mesh, name)) is not None
+        },
+    )

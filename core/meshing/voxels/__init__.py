@@ -1,0 +1,1 @@
+"""Meshes of voxels, and their coarser levels."""

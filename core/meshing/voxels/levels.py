@@ -1,0 +1,195 @@
+"""From one level of voxels to the next, whose cells are twice as large.
+
+A coarse cell is opaque if any of its eight children is, else clear if any is, so each level holds
+all finer ones and nothing thin is lost. Its children's visible faces elect two materials: their
+tops one for its top, and the others one for its sides and bottom. The value of a coarse cell is
+`medium << MEDIUM | top << TOP | side`; a material is 0 where nothing shows.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...terrain.voxels.runs import BITS, EAST, MASK, MAX_Z, NORTH, Z_BIAS, Runs, firsts, spans
+from .faces import CLEAR, OPAQUE, Faces
+
+MEDIUM, TOP, SIDE = 32, 16, 0
+_CHILDREN = np.indices((2, 2, 2)).reshape(3, -1).T
+_VOTES = 32, 32, 16
+"""Of a face across each axis. Materials that showed only at a finer level have one vote."""
+
+
+class Fit(NamedTuple):
+    """What is known of the source under the cells of one level."""
+
+    error: float
+    """How far a point of the cells can be from the source, in metres."""
+    cores: tuple[Runs, ...]
+    """Where the source is opaque, and where filled, across a whole column. Heights count voxels."""
+
+
+class Coarser(NamedTuple):
+    cells: Runs
+    fit: Fit
+
+
+def coarsen(
+    media: Runs,
+    faces: list[Faces],
+    earlier: Coarser | None,
+    voxel_size: tuple[float, ...],
+    level: int,
+) -> Coarser:
+    """From the media and faces of a tile of this level, counted from its corner.
+
+    The faces' labels are materials. `earlier` is the cells, if they are coarse themselves: their
+    materials stand in where no face votes, for the walls that a finer neighbour uncovers.
+    """
+    solids = tuple(Runs.tidy(media.keys, s) for s in (media.values == OPAQUE, media.values > 0))
+    fit = earlier.fit if earlier else Fit(0.0, solids)
+    keys = _coarse_keys(media.keys)
+    opaque = filled = _children(solids[0], keys)
+    error = _farthest(keys, opaque, fit.cores[0], fit.error, voxel_size, level)
+    if media.values.max() >= CLEAR:
+        filled = _children(solids[1], keys)
+        error = max(error, _farthest(keys, filled, fit.cores[1], fit.error, voxel_size, level))
+    cells = Runs.tidy(keys, np.where(opaque, OPAQUE, CLEAR * (filled > 0)).astype("i8") << MEDIUM)
+
+    for field in TOP, SIDE:
+        elected, contested = _elect(*_ballots(media, faces, earlier, field))
+        cells = cells.combined(Runs(elected.keys, elected.values << field), np.bitwise_or)
+        if contested:
+            # A changed colour is an error too, or a flat picture would never be refined.
+            error = max(error, fit.error + min(voxel_size) * (1 << level))
+    return Coarser(cells, Fit(error, tuple(map(_common, fit.cores))))
+
+
+def field_of(faces: Faces) -> int:
+    """Where in a coarse cell's value the material of these faces is."""
+    return TOP if faces.axis == 2 and faces.positive else SIDE
+
+
+def materials_of(faces: Faces) -> np.ndarray:
+    """From labels that are values of coarse cells. A wall where no side showed is like the top."""
+    materials = faces.labels >> field_of(faces) & 0xFFFF
+    return np.where(materials, materials, faces.labels >> TOP & 0xFFFF)
+
+
+def weakest(lines: Runs) -> Runs:
+    """For lines of columns at even y: the least value among each two by two cells."""
+    keys = _coarse_keys(lines.keys)
+    values = [lines.at(_doubled(keys) + offset) for offset in (0, 1, EAST, EAST + 1)]
+    return Runs.tidy(keys, np.min(values, axis=0))
+
+
+def _ballots(
+    media: Runs, faces: list[Faces], earlier: Coarser | None, field: int
+) -> Iterator[np.ndarray]:
+    """Starts and ends of intervals of coarse cells, and for each `material << 16 | votes`."""
+    # What lies under water votes too, but the water's surface counts double.
+    voters: list[tuple[Any, ...]] = [
+        (*part[2:], np.uint8(_VOTES[part.axis]) << (media.at(part.starts) >= CLEAR))
+        for part in faces
+        if field_of(part) == field
+    ]
+    if earlier:
+        keys, values = earlier.cells
+        voters.append((*Runs.tidy(keys, (values >> field).astype(np.uint16)).intervals(), 1))
+    ballots = [
+        (_halved(starts), _halved(ends + 1), materials.astype(np.uint32) << 16 | votes)
+        for starts, ends, materials, votes in voters
+    ]
+    return map(np.concatenate, zip(*ballots, strict=True))
+
+
+def _elect(starts: np.ndarray, ends: np.ndarray, ballots: np.ndarray) -> tuple[Runs, bool]:
+    """Each coarse cell's material with the most votes, and whether any other had some."""
+    keys = np.sort(np.append(starts, ends))
+    keys = keys[firsts(keys)]
+    first = np.searchsorted(keys, starts)
+    counts = np.ones(len(first), np.int64)
+    tall = np.flatnonzero(ends - starts > 1)
+    counts[tall] = np.searchsorted(keys, ends[tall]) - first[tall]
+    ballots = spans(first, counts) << 32 | np.repeat(ballots, counts)
+    ballots.sort()
+    candidates = np.flatnonzero(firsts(ballots >> 16))
+    totals = np.add.reduceat(ballots & 0xFFFF, candidates)
+    cells, names = ballots[candidates] >> 32, ballots[candidates] >> 16 & 0xFFFF
+    polls = np.flatnonzero(firsts(cells))
+    winners = np.zeros(len(keys), np.int64)
+    winners[cells[polls]] = np.maximum.reduceat(totals << 16 | names, polls) & 0xFFFF
+    return Runs.tidy(keys, winners), len(polls) < len(candidates)
+
+
+def _children(solid: Runs, keys: np.ndarray) -> np.ndarray:
+    """From each coarse key on, which children are solid: a bit for each of _CHILDREN."""
+    bits, corners = np.zeros(len(keys), np.uint8), _doubled(keys)
+    changes = np.append(solid.keys, -1)
+    for bit, offset in enumerate(_CHILDREN[::2] @ (EAST, NORTH, 1)):
+        # A cell is solid after an odd number of changes.
+        passed = np.searchsorted(solid.keys, corners + offset, "right")
+        lower = passed.astype(np.uint8) & 1
+        upper = lower ^ (changes[passed] == corners + (offset + 1))
+        bits |= (lower | upper << 1) << 2 * bit
+    return bits
+
+
+def _farthest(
+    keys: np.ndarray,
+    children: np.ndarray,
+    core: Runs,
+    error: float,
+    voxel_size: tuple[float, ...],
+    level: int,
+) -> float:
+    """How far a point of the coarse solid can be from the source, if its children are `error`.
+
+    An empty child has two ways there: through a solid sibling, or straight down or up to the core.
+    """
+    partial = np.flatnonzero((children > 0) & (children < 255))
+    children, farthest = children[partial], error
+    changes = np.concatenate([[-1], core.keys, [-1]])
+    reaches = _reach(np.multiply(voxel_size, 1 << level)) + error
+    for offset, reach in zip(_CHILDREN @ (EAST, NORTH, 1), reaches, strict=True):
+        chosen = np.flatnonzero((reach > farthest)[children])
+        first, last = (_doubled(keys[partial[chosen] + n] - n) + offset for n in (0, 1))
+        bottom, top = ((key & MASK) - Z_BIAS << level for key in (first, last + 1))
+        floor = (first & ~MASK) + Z_BIAS
+        at = np.searchsorted(core.keys, floor + bottom.clip(-MAX_Z - 1, MAX_Z + 1), "right")
+        below, above = changes[at], changes[at + 1]
+        down = np.where(below >> BITS == first >> BITS, top - (below - floor), np.inf)
+        up = np.where(above >> BITS == first >> BITS, above - floor - bottom, np.inf)
+        straight = np.minimum(down, up) * voxel_size[2]
+        farthest = np.minimum(reach[children[chosen]], straight).max(initial=farthest)
+    return float(farthest)
+
+
+def _common(core: Runs) -> Runs:
+    """What each two by two columns all hold, as one column."""
+    keys = (core.keys & ~(MASK | EAST | NORTH)) >> 1 | core.keys & MASK
+    starts, ends = np.sort(keys[::2]), np.sort(keys[1::2])
+    # Four intervals overlap where one starts before the third before it has ended.
+    shared = np.flatnonzero(starts[3:] < ends[:-3])
+    return Runs.from_intervals(starts[shared + 3], ends[shared], True)
+
+
+def _reach(size: np.ndarray) -> np.ndarray:
+    """[child, set of solid children as bits]: how far the child is from the nearest of them."""
+    apart = np.sqrt((((_CHILDREN[:, None] - _CHILDREN) * size) ** 2).sum(axis=2))
+    is_solid = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(bool)
+    return np.where(is_solid, apart[:, None], np.inf).min(axis=2)
+
+
+def _coarse_keys(keys: np.ndarray) -> np.ndarray:
+    """The coarse cells from which the children may be other than below."""
+    coarse = np.sort(np.append(_halved(keys), _halved(keys[keys & 1 == 1] + 1)))
+    return coarse[firsts(coarse)]
+
+
+def _halved(keys: np.ndarray) -> np.ndarray:
+    return ((keys & ~(1 << BITS | 1 << 2 * BITS)) >> 1) + Z_BIAS // 2
+
+
+def _doubled(keys: np.ndarray) -> np.ndarray:
+    return 2 * keys - Z_BIAS

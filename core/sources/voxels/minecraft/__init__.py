@@ -1,0 +1,1 @@
+"""Minecraft worlds and schematics."""

@@ -1,0 +1,1 @@
+"""Seeded landscapes, for new terrain and for the horizon of a site."""

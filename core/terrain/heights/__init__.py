@@ -1,0 +1,1 @@
+"""Terrain with one height per sample."""

@@ -1,0 +1,287 @@
+"""Terrain with one height per sample."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...support.arguments import checked
+from ...support.errors import QuadTerraError
+from ...tree import REGION_SIZE, Node, QuadTree, Rect
+from ..base import Terrain
+from ..fidelity import Fidelity
+from ..storage import channels
+from ..storage.changes import apply, changed, filled, uniform
+from ..storage.channels import DETAIL_BITS, EMPTY, MATERIAL_BITS
+from ..storage.regions import SQUARE, Region, check_level, in_metres, shaping, span_of, square_of
+from .rules import Rule, apply_rules
+
+
+@dataclass(eq=False, kw_only=True)
+class HeightTerrain(Terrain):
+    """A region may have the trees "heights" with "fidelity", "materials" and "detail".
+
+    Until they are edited, heights keep their source's sample type; the array "coding" holds the
+    scale and the offset that make metres of them. Rectangles count samples at the level that goes
+    with them, and arrays are indexed [y, x], so their row 0 is to the south.
+    """
+
+    kind: ClassVar[str] = "heights"
+
+    height_step: float = 0.0
+    """The metres between two neighbouring codes of the source; 0 if it is continuous."""
+    rounding: float = 0.0
+    """The most by which float32, in which windows are given, misses a stored height."""
+    rules: list[Rule] = field(default_factory=list)
+    """They give a material to the samples that have none of their own."""
+
+    @checked
+    def write(
+        self,
+        rect: Rect,
+        values: np.ndarray,
+        *,
+        level: int = 0,
+        fidelity: Fidelity = Fidelity.SURFACE,
+        valid: np.ndarray | None = None,
+        scale: float = 1.0,
+        offset: float = 0.0,
+    ) -> None:
+        """Store the heights `values * scale + offset` where they are `valid` and finite.
+
+        Data of a higher fidelity stays, whatever its level. Finer data of a lower one goes.
+        """
+        _check(rect, values, level, fidelity)
+        self.extend(span_of(rect, level))
+        for x, y, square in rect.blocks(REGION_SIZE):
+            node, part = Node(level, x, y), square.overlap(rect)
+            codes = values[part.within(rect)]
+            given = np.isfinite(codes)
+            if valid is not None:
+                given &= valid[part.within(rect)].astype(bool, copy=False)
+            if self._holds_better(part, level, fidelity):
+                given &= self._given_fidelity(part, level) <= fidelity
+            if fidelity and given.any():
+                self._write_region(node, part, codes, given, fidelity, (scale, offset))
+        self._drop_worse(rect, level, fidelity)
+
+    @checked
+    def write_materials(
+        self,
+        rect: Rect,
+        materials: np.ndarray,
+        *,
+        level: int = 0,
+        fidelity: Fidelity = Fidelity.SURFACE,
+    ) -> None:
+        """Store palette indices where they are not 0, and no better ones are."""
+        _check(rect, materials, level, fidelity)
+        if materials.dtype.kind not in "ui" or materials.min() < 0 or materials.max() > 0xFFFF:
+            raise QuadTerraError("A material is no palette index", "whole numbers from 0 to 65535")
+        for x, y, square in rect.blocks(REGION_SIZE):
+            part = square.overlap(rect)
+            indices = materials[part.within(rect)].astype(np.uint32)
+            old = channels.own(self.regions, "materials", part, level)
+            given = (indices != 0) & (old >> MATERIAL_BITS <= fidelity)
+            if fidelity and given.any():
+                codes = {"materials": indices | np.uint32(fidelity << MATERIAL_BITS)}
+                change = changed(self.regions, Node(level, x, y), part, given, codes)
+                apply(self.regions, change._replace(cells={}))
+
+    def write_detail(self, rect: Rect, detail: np.ndarray) -> None:
+        """Store uint8 samples of level 0, as `detail_window` gives them."""
+        _check(rect, detail, 0, Fidelity.SURFACE)
+        for x, y, square in rect.blocks(REGION_SIZE):
+            part = square.overlap(rect)
+            amounts = detail[part.within(rect)].astype(np.uint16)
+            codes = {"detail": amounts | np.minimum(amounts, 1) << DETAIL_BITS}
+            apply(self.regions, changed(self.regions, Node(0, x, y), part, np.array(True), codes))
+
+    def remap_materials(self, table: np.ndarray) -> None:
+        """Turn each index i into table[i], as after merging or removing palette entries."""
+        for node, entry in list(self.regions.entries.items()):
+            if "materials" in entry.leaves:
+                codes = self.regions.cells(node, "materials", EMPTY["materials"])
+                indices = np.asarray(table, np.uint32)[codes.astype(np.uint16)]
+                codes = (codes >> MATERIAL_BITS << MATERIAL_BITS | indices) * (indices != 0)
+                trees = {"materials": QuadTree.from_array(codes)}
+                apply(self.regions, filled(self.regions, node, trees))
+        self.rules = [
+            rule._replace(material=int(table[rule.material]))
+            for rule in self.rules
+            if table[rule.material]
+        ]
+
+    @checked
+    def window(self, rect: Rect, level: int = 0) -> np.ndarray:
+        """float32 metres, NaN where void. Coarser data is interpolated, finer data thinned."""
+        heights = channels.sample(self.regions, self.bounds, channels.HEIGHTS, rect, level)
+        # Coarse data may run on past the bounds.
+        if (inner := rect.overlap(shaping(self.bounds, level))) != rect:
+            rows, columns = (slice(0, 0),) * 2 if inner.is_empty else inner.within(rect)
+            heights[: rows.start] = heights[rows.stop :] = np.nan
+            heights[:, : columns.start] = heights[:, columns.stop :] = np.nan
+        return heights
+
+    @checked
+    def material_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
+        """uint16 palette indices, 0 where there is none; None if the terrain has no materials."""
+        materials = None
+        if self.regions.levels("materials"):
+            codes = channels.sample(self.regions, self.bounds, channels.MATERIALS, rect, level)
+            materials = codes.astype(np.uint16)
+        if not self.rules or (materials is not None and materials.all()):
+            return materials
+        spacing = self.cell_size[0] * 2**level, self.cell_size[1] * 2**level
+        ruled = apply_rules(self.rules, self.window(rect.grown(1), level), spacing)
+        return ruled if materials is None else np.where(materials, materials, ruled)
+
+    def detail_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
+        """uint8, 255 where the error is to be tightest; None if no detail is painted there."""
+        if self._finest("detail", rect.grown(1).at_level(-level)) is None:
+            return None
+        detail = channels.sample(self.regions, self.bounds, channels.DETAIL, rect, level).astype(
+            "u1"
+        )
+        return detail if detail.any() else None
+
+    def fidelity_window(self, rect: Rect, level: int = 0) -> np.ndarray:
+        """uint8 per node: that of the data it lies in, or else the lowest of its children's."""
+        return channels.fidelities(self.regions, rect, level)
+
+    def finest_level(self, rect: Rect) -> int | None:
+        """The lowest level of data that shapes these samples of level 0; None if there is none.
+
+        Heights and materials count, and their places are known to a chunk of 16 × 16 samples.
+        """
+        levels = (self._finest(tree, rect) for tree in ("heights", "materials"))
+        return min((level for level in levels if level is not None), default=None)
+
+    def height_range(self) -> tuple[float, float] | None:
+        """The lowest and the highest sample; None if all is void."""
+        ends = [ends for entry in self.regions.entries.values() if (ends := entry.summary.heights)]
+        return (min(low for low, _ in ends), max(high for _, high in ends)) if ends else None
+
+    def facts(self) -> dict[str, Any]:
+        x0, y0, x1, y1 = self.bounds
+        corners = {"NW": (x0, y1 - 1), "NE": (x1 - 1, y1 - 1), "SW": (x0, y0), "SE": (x1 - 1, y0)}
+        heights = {n: self.window(Rect(x, y, x + 1, y + 1)).item() for n, (x, y) in corners.items()}
+        low, high = self.height_range() or (None, None)
+        return {
+            "kind": self.kind,
+            "width": x1 - x0,
+            "height": y1 - y0,
+            "cell_size": list(self.cell_size),
+            "min": low,
+            "max": high,
+            "void_cells": self.count_voids(self.bounds),
+            "corners": {name: None if np.isnan(z) else z for name, z in heights.items()},
+            "crs": (self.georeference and self.georeference.crs) or None,
+            "leaves": self.leaf_count,
+        }
+
+    def count_voids(self, rect: Rect) -> int:
+        """Coarse data is looked at in its own level, and spread only where it has voids."""
+        rows, columns = rect.shape
+        level = None if rect.is_empty else self._finest("heights", rect)
+        if level is None:
+            return max(rows, 0) * max(columns, 0)
+        if max(rows, columns) >> level <= REGION_SIZE:
+            voids = np.isnan(self.window(shaping(rect, level), level))
+            if level == 0:
+                return int(voids.sum())
+            if voids.all() or not voids.any():
+                return rows * columns * int(voids.all())
+        x0, y0, x1, y1 = rect
+        if rows > columns:
+            halves = Rect(x0, y0, x1, y0 + rows // 2), Rect(x0, y0 + rows // 2, x1, y1)
+        else:
+            halves = Rect(x0, y0, x0 + columns // 2, y1), Rect(x0 + columns // 2, y0, x1, y1)
+        if rows * columns <= REGION_SIZE**2:
+            return int(np.isnan(self.window(rect)).sum())
+        return sum(map(self.count_voids, halves))
+
+    def _finest(self, tree: str, rect: Rect) -> int | None:
+        levels = self.regions.levels(tree)
+        return next((n for n in levels if self.regions.occupies(tree, shaping(rect, n), n)), None)
+
+    def _holds_better(self, rect: Rect, level: int, fidelity: Fidelity) -> bool:
+        return any(
+            self.regions.entries[node].summary.fidelities[1] > fidelity
+            for above in self.regions.levels("heights")
+            if above >= level
+            for node in self.regions.touching("heights", rect.at_level(above - level), above)
+        )
+
+    def _given_fidelity(self, rect: Rect, level: int) -> np.ndarray:
+        levels = (above for above in self.regions.levels("heights") if above >= level)
+        return np.max([channels.fidelity_between(self.regions, rect, level, n) for n in levels], 0)
+
+    def _write_region(
+        self,
+        node: Node,
+        rect: Rect,
+        codes: np.ndarray,
+        given: np.ndarray,
+        fidelity: Fidelity,
+        coding: tuple[float, float],
+    ) -> None:
+        old = self.regions.get(node) or Region({})
+        inside = rect.within(square_of(node))
+        if codes.shape == SQUARE and given.all():
+            cells, fidelities = codes, uniform(np.uint8(fidelity))
+        elif "heights" not in old.trees or (
+            old.trees["heights"].dtype == codes.dtype
+            and tuple(old.arrays.get("coding", ())) == coding
+        ):
+            cells, marks = np.empty(SQUARE, codes.dtype), np.zeros(SQUARE, np.uint8)
+            if "heights" in old.trees:
+                cells, marks = old.trees["heights"].to_array(), old.trees["fidelity"].to_array()
+            np.copyto(cells[inside], codes, where=given)
+            marks[inside][given] = fidelity
+            # Absent samples repeat a present one: a flat region is one leaf whatever its outline.
+            absent = marks == 0
+            cells[absent] = cells.flat[np.argmin(absent)]
+            fidelities = QuadTree.from_array(marks)
+        else:
+            self._note_rounding(codes[given], coding)
+            metres = in_metres(np.where(given, codes, 0), *coding).astype(np.float32)
+            values = {"heights": metres, "fidelity": np.uint8(fidelity)}
+            apply(self.regions, changed(self.regions, node, rect, given, values))
+            return
+        heights = QuadTree.from_array(cells)
+        self._note_rounding(heights.values, coding)
+        trees = {**old.trees, "heights": heights, "fidelity": fidelities}
+        self.regions.put(node, Region(trees, {"coding": np.array(coding, np.float64)}), rect)
+
+    def _note_rounding(self, codes: np.ndarray, coding: tuple[float, float]) -> None:
+        if coding == (1, 0) and np.can_cast(codes.dtype, np.float32):
+            return
+        if codes.dtype.kind in "ui" and int(codes.max()) - int(codes.min()) < codes.size:
+            codes = np.arange(int(codes.min()), int(codes.max()) + 1)
+        metres = in_metres(codes, *coding)
+        self.rounding = max(self.rounding, float(abs(metres - metres.astype(np.float32)).max()))
+
+    def _drop_worse(self, rect: Rect, level: int, fidelity: Fidelity) -> None:
+        """Remove the finer samples between coarse ones that are all better."""
+        for below in self.regions.levels("heights"):
+            under = rect.grown(1).at_level(below - level)
+            for node in list(self.regions.touching("heights", under, below)):
+                if below >= level or self.regions.lowest_fidelity(node) >= fidelity:
+                    continue
+                part = under.overlap(square_of(node))
+                marks = channels.own(self.regions, "fidelity", part, below)
+                worse = (marks > 0) & (marks < fidelity)
+                if worse.any():
+                    worse &= marks < channels.fidelity_between(self.regions, part, below, level)
+                if worse.any():
+                    nothing = {name: EMPTY[name] for name in ("heights", "fidelity")}
+                    apply(self.regions, changed(self.regions, node, part, worse, nothing))
+
+
+def _check(rect: Rect, values: np.ndarray, level: int, fidelity: Fidelity) -> None:
+    if values.shape != rect.shape or rect.is_empty:
+        raise QuadTerraError(f"The array has the shape {values.shape}", f"that of {rect}")
+    check_level(level)
+    if fidelity not in list(Fidelity):
+        raise QuadTerraError(f"The fidelity is {fidelity!r}", "a member of Fidelity")

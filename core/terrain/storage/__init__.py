@@ -1,0 +1,1 @@
+"""Regions of merged quadtrees, and reading and changing their samples."""

@@ -1,0 +1,1 @@
+"""Terrain with a column of voxels per cell."""

@@ -1,0 +1,89 @@
+"""A heightmap as blocky terrain, with layers of materials under the surface."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...materials.material import Material
+from ...support.arguments import checked
+from ...support.errors import QuadTerraError
+from ...support.steps import Progress, Steps, finish
+from ...tree import REGION_SIZE, Node
+from ..fidelity import Fidelity
+from ..heights.terrain import HeightTerrain
+from .columns import BLANK, Columns, numbered
+from .limits import check_range
+from .runs import Runs
+from .terrain import VoxelTerrain
+
+MAX_COLUMNS = 1 << 30
+
+
+class Layer(NamedTuple):
+    material: Material
+    thickness: int = 1
+    """In voxels. The last layer reaches the bottom, and is at least this thick."""
+
+
+SOIL = (
+    Layer(Material((0.38, 0.58, 0.25, 1), "grass"), 1),
+    Layer(Material((0.52, 0.38, 0.26, 1), "dirt"), 3),
+    Layer(Material((0.5, 0.5, 0.5, 1), "stone"), 1),
+)
+
+
+@checked
+def blocky(
+    heights: HeightTerrain, layers: Sequence[Layer] = SOIL, cell_height: float | None = None
+) -> VoxelTerrain:
+    """One column per sample, as high as the nearest whole voxel. Layers are listed from the top.
+
+    Voxels are cubes unless `cell_height` is given. The heightmap's own materials, where it has
+    any, take the place of the first layer's.
+    """
+    return finish(blocky_steps(heights, layers, cell_height))
+
+
+def blocky_steps(
+    heights: HeightTerrain, layers: Sequence[Layer] = SOIL, cell_height: float | None = None
+) -> Steps[VoxelTerrain]:
+    HeightTerrain.check_kind(heights)
+    if not layers or not all(thickness >= 1 and thickness % 1 == 0 for _, thickness in layers):
+        raise QuadTerraError("The layers are missing or too thin", "at least one voxel each")
+    if (count := math.prod(heights.bounds.shape)) > MAX_COLUMNS:
+        raise QuadTerraError(f"The heightmap has {count:,} samples", f"at most {MAX_COLUMNS:,}")
+    if not (ends := heights.height_range()):
+        raise QuadTerraError("The heightmap is void")
+    terrain = VoxelTerrain(
+        name=heights.name,
+        cell_size=heights.cell_size,
+        cell_height=cell_height,
+        palette=heights.palette.copy(),
+        georeference=heights.georeference,
+        notices=heights.notices.copy(),
+    )
+    materials = np.array([terrain.palette.add(material) for material, _ in layers], np.uint16)
+    depths = np.cumsum([0, *(int(thickness) for _, thickness in layers)])
+    lowest, highest = np.divide(ends, terrain.voxel_size[2])
+    check_range(0, 0, [lowest - depths[-1] - 1, highest + 1])
+    floor = math.floor(lowest) - depths[-1]
+
+    squares = list(heights.bounds.blocks(REGION_SIZE))
+    for done, (x, y, square) in enumerate(squares):
+        yield Progress("Stacking blocks", done, len(squares))
+        tops = np.floor(heights.window(square).ravel() / np.float64(terrain.voxel_size[2]) + 0.5)
+        if not len(places := np.flatnonzero(np.isfinite(tops))):
+            continue
+        cover = heights.material_window(square)
+        cover = 0 if cover is None else cover.ravel()[places]
+        kinds, numbers = np.unique(tops[places].astype(np.int64) << 16 | cover, return_inverse=True)
+        bases = numbered(len(kinds))[:, None]
+        keys = bases + (kinds >> 16)[:, None] - depths[::-1]
+        keys[:, :1] = bases + floor
+        values = np.tile(np.append(materials[::-1], np.uint16(0)), (len(kinds), 1))
+        values[:, -2] = np.where(kinds & 0xFFFF, kinds & 0xFFFF, materials[0])
+        runs = Runs.tidy(keys.ravel(), values.ravel())
+        terrain.put(Node(0, x, y), Columns(BLANK).replaced(places, numbers, runs, Fidelity.SURFACE))
+    return terrain

@@ -1,0 +1,1 @@
+"""The tiler of height terrain."""

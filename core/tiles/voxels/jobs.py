@@ -1,0 +1,164 @@
+"""The work on one voxel tile: its mesh, and its share of its parent's cells.
+
+A window is the tile's cells with a halo of one column, so its own are 1 to `size` along x and y.
+A rim tells, for each cell just outside the tile, the least cover that any finer level has there:
+a line of columns for each of the four SIDES, at y = 2 * side.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...meshing.mesh import Mesh
+from ...meshing.voxels.faces import CLEAR, OPAQUE, STEPS, Faces, cut, faces_of_runs
+from ...meshing.voxels.levels import MEDIUM, Coarser, Fit, coarsen, materials_of, weakest
+from ...meshing.voxels.mesher import Blocks, polygons, rectangles
+from ...terrain.voxels.runs import BITS, EAST, MASK, NORTH, Runs, unpack
+from ..store import Arrays
+
+SIDES = (0, False), (0, True), (1, False), (1, True)
+"""West, east, south and north, as (axis, positive)."""
+CORES = "opaque", "filled"
+"""The names under which a job leaves the cores of a `Fit`."""
+_INSET = EAST + NORTH
+_COVER = np.array([0, 2, 1], np.int32)
+"""By medium: empty covers least, opaque most."""
+
+
+@dataclass(frozen=True)
+class Window:
+    size: int
+    corner: tuple[int, int]
+    """The window's first column, counted in its own cells from the terrain's origin."""
+    voxel_size: tuple[float, float, float]
+    """Of a cell of level 0."""
+    level: int
+    cells: Runs
+    """Materials at level 0; above it, values as in `block_levels`."""
+    transparent: np.ndarray
+    """(2, n): the transparent materials here, and each one's medium (level 0) or opaque twin."""
+    rim: Runs | None = None
+    fit: Fit | None = None
+    """Of the tile's own columns, counted from its corner. Level 0 has neither this nor a rim."""
+
+
+def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> Arrays:
+    """The mesh unless `quality` is None; and for a parent, "half", "rim", CORES and "error"."""
+    cells = window.cells
+    if window.level:
+        media = Runs.tidy(cells.keys, (cells.values >> MEDIUM).astype(np.uint8))
+    else:
+        table = np.minimum(np.arange(1 << 16, dtype=np.int32), OPAQUE)
+        table[window.transparent[0]] = window.transparent[1]
+        media = cells.mapped(table)
+    faces = faces_of_runs(cells, media)
+    result = _mesh_arrays(window, _surface(window, faces, quality), media) if quality else {}
+    if has_parent:
+        faces = [_voters(window, part) for part in faces]
+        result = {**result, **_parents_share(window, media, faces)}
+    return result
+
+
+def _surface(window: Window, faces: list[Faces], quality: str) -> Blocks:
+    if quality == "draft":
+        return rectangles([_labelled(window, _own(window, part)) for part in faces])
+    # The halo's faces lend their corners, so that neighbours have the same border vertices.
+    return polygons([_labelled(window, part, _zones(part.starts, window.size)) for part in faces])
+
+
+def _own(window: Window, faces: Faces) -> Faces:
+    return faces.where(_zones(faces.starts, window.size) == 0)
+
+
+def _voters(window: Window, faces: Faces) -> Faces:
+    """The tile's own faces, counted from its corner and labelled with their materials."""
+    own = _own(window, faces)
+    labels = materials_of(own).astype(np.uint16) if window.level else own.labels
+    return own._replace(starts=own.starts - _INSET, ends=own.ends - _INSET, labels=labels)
+
+
+def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
+    def inside(runs: Runs) -> Runs:
+        return runs.cropped(1, 1, window.size + 1, window.size + 1).moved(-_INSET)
+
+    if window.rim is None or window.fit is None:
+        earlier, rim = None, _cover(_lines(media, window.size, outside=True))
+    else:
+        earlier, rim = Coarser(inside(window.cells), window.fit), window.rim
+    half, fit = coarsen(inside(media), faces, earlier, window.voxel_size, window.level)
+    result = {"error": np.array(fit.error)}
+    for name, runs in zip(("half", "rim", *CORES), (half, weakest(rim), *fit.cores), strict=True):
+        result[f"{name}_keys"], result[f"{name}_values"] = runs
+    return result
+
+
+def share_of(result: Arrays, name: str) -> Runs:
+    return Runs(result[f"{name}_keys"], result[f"{name}_values"])
+
+
+def _mesh_arrays(window: Window, surface: Blocks, media: Runs) -> Arrays:
+    points, triangles, materials = surface
+    skirt_count = 0
+    if window.rim is not None:
+        walls = rectangles(_walls(window, window.rim, media))
+        triangles = np.concatenate([triangles, walls.triangles + np.int32(len(points))])
+        points = np.concatenate([points, walls.points])
+        materials, skirt_count = np.append(materials, walls.materials), len(walls.triangles)
+    positions = np.empty_like(points)
+    for axis, (first, length) in enumerate(
+        zip((*window.corner, 0), window.voxel_size, strict=True)
+    ):
+        # From whole cells of level 0, so that all tiles round a coordinate alike.
+        positions[:, axis] = (points[:, axis].astype(np.float64) + first) * 2**window.level * length
+    mesh = Mesh(positions, triangles, 0.0, materials=materials, skirt_count=skirt_count)
+    box = [[end(axis) for axis in positions.T] for end in (np.min, np.max)]
+    return mesh.to_arrays() | {"box": np.array(box), "count": np.array(len(triangles))}
+
+
+def _walls(window: Window, rim: Runs, media: Runs) -> list[Faces]:
+    """Faces that a neighbour of this level hides, but a finer one may not."""
+    own, beside = (_cover(_lines(media, window.size, outside)) for outside in (False, True))
+    hidden = own.combined(beside, lambda own, beside: own * (own <= beside))
+    starts, ends, _ = hidden.combined(rim, np.greater).intervals()
+    along, line, _ = unpack(starts)
+    walls = []
+    for side, (axis, positive) in enumerate(SIDES):
+        here = line == 2 * side
+        column = (window.size if positive else 1) * STEPS[axis]
+        first = column + (along[here] + 1) * STEPS[1 - axis] + (starts[here] & MASK)
+        pieces = cut(window.cells, first, first + (ends - starts)[here])
+        walls.append(_labelled(window, Faces(axis, positive, *pieces)))
+    return walls
+
+
+def _lines(runs: Runs, size: int, outside: bool) -> Runs:
+    """The columns just inside or outside each side, laid out like a rim."""
+    lines = []
+    for side, (axis, positive) in enumerate(SIDES):
+        at = size + outside if positive else 1 - outside
+        box = (at, 1, at + 1, size + 1) if axis == 0 else (1, at, size + 1, at + 1)
+        keys, values = runs.cropped(*box)
+        along = unpack(keys)[1 - axis] - 1
+        lines.append(Runs(2 * side * NORTH + along * EAST + (keys & MASK), values))
+    return Runs.joined(lines)
+
+
+def _cover(media: Runs) -> Runs:
+    return Runs.tidy(media.keys, _COVER[np.minimum(media.values, CLEAR)])
+
+
+def _zones(keys: np.ndarray, size: int) -> np.ndarray:
+    """0 for the tile's own cells, and another number for each of its eight neighbours."""
+    zone = np.zeros(size + 2, np.int32)
+    zone[0], zone[-1] = 1, 2
+    return zone[keys >> BITS & MASK] + 3 * zone[keys >> 2 * BITS]
+
+
+def _labelled(window: Window, faces: Faces, zones: np.ndarray | int = 0) -> Faces:
+    """With the palette index to draw, and above it the zone."""
+    labels = faces.labels.astype(np.int32)
+    if window.level:
+        twins, labels = np.arange(1 << 16, dtype=np.int32), materials_of(faces)
+        twins[window.transparent[0]] = window.transparent[1]
+        labels = np.where(faces.labels >> MEDIUM == OPAQUE, twins[labels], labels)
+    return faces._replace(labels=labels | zones << 16)

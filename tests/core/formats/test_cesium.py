@@ -1,0 +1,46 @@
+"""CesiumJS draws a real export in its true place."""
+
+from contextlib import closing, contextmanager
+
+import numpy as np
+import pytest
+import rasterio
+from helpers.judging import JUDGES, MODULES, Chromium, served
+from quadterra import core
+
+pytestmark = pytest.mark.outside
+
+SIZE = 300
+
+
+@contextmanager
+def park_in_cesium(data, folder, size):
+    terrain = core.load(data / "heightmaps" / "rmnp-dem.tif")
+    drape = data / "heightmaps" / "rmnp-rgb.tif"
+    core.export(core.build(terrain, drape=drape, tile_size=64, quality="draft"), folder)
+    with closing(Chromium()) as chromium, served(folder) as server:
+        server.roots |= {"judges": JUDGES, "cesium": MODULES / "cesium" / "Build" / "Cesium"}
+        chromium.open(server.url + "judges/cesium.html", *size)
+        chromium.wait("window.look")
+        yield chromium
+        assert chromium.problems() == []
+
+
+def test_the_park_is_in_colorado_with_its_heights_and_colours(data, tmp_path):
+    with park_in_cesium(data, tmp_path, (SIZE, SIZE)) as chromium:
+        assert chromium.evaluate("look(-105.7, 40.35, 2e6, -90)") == 1
+        assert chromium.evaluate("look(-105.7, 40.35, 25_000, -90)") > 4
+        picture = chromium.picture()
+        pixels = np.random.default_rng(0).integers(20, SIZE - 20, (60, 2))
+        places = np.array(chromium.evaluate(f"{pixels.tolist()}.map(placeUnder)"))
+
+    def sampled(name):
+        with rasterio.open(data / "heightmaps" / name) as file:
+            return np.array([*file.sample(places[:, :2])], float)
+
+    assert abs(places[:, :2] - (-105.7, 40.35)).max() < 0.2
+    # The nearest sample of cells 300 m wide, on mountains that span 2000 m.
+    misses = places[:, 2] - sampled("rmnp-dem.tif")[:, 0]
+    assert np.median(abs(misses)) < 30 and abs(misses.mean()) < 15
+    shown = picture[pixels[:, 1], pixels[:, 0]].mean(axis=1)
+    assert np.corrcoef(shown, sampled("rmnp-rgb.tif").mean(axis=1))[0, 1] > 0.8

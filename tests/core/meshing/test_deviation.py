@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from quadterra.core.meshing.heights import deviation
+from quadterra.core.meshing.heights.deviation import triangle_errors, triangle_spans
+
+
+def random_triangles(rng, count, low, high):
+    x, y = rng.integers(low, high, (2, 3, count))
+    clockwise = (x[1] - x[0]) * (y[2] - y[0]) < (y[1] - y[0]) * (x[2] - x[0])
+    x[:, clockwise], y[:, clockwise] = x[::-1, clockwise], y[::-1, clockwise]
+    return x, y
+
+
+def barycentric(x, y, shape):
+    """(3, rows, columns) integer weights of one triangle's corners, and where it covers."""
+    row, column = np.indices(shape)
+    shares = np.array(
+        [
+            (x[b] - column) * (y[c] - row) - (y[b] - row) * (x[c] - column)
+            for b, c in ((1, 2), (2, 0), (0, 1))
+        ]
+    )
+    return shares, (shares >= 0).all(axis=0) & (shares.sum(axis=0) > 0)
+
+
+@pytest.mark.parametrize("batch", [16, deviation.BATCH])
+@pytest.mark.parametrize("reach", [(0, 4), (-5, 30), (-3_000_000, 3_000_000)])
+def test_errors_match_a_test_of_every_sample(monkeypatch, batch, reach):
+    monkeypatch.setattr(deviation, "BATCH", batch)
+    rng = np.random.default_rng(1)
+    heights = rng.normal(4000, 30, (19, 23)).astype(np.float32)
+    heights[rng.random(heights.shape) < 0.2] = np.nan
+    weights = rng.uniform(1, 3, heights.shape).astype(np.float32)
+    x, y = random_triangles(rng, 300, *reach)
+    z = rng.normal(4000, 30, x.shape).astype(np.float32)
+    expected = []
+    for i in range(300):
+        shares, inside = barycentric(x[:, i], y[:, i], heights.shape)
+        plane = z[:, i].astype(float) @ shares[:, inside] / shares[:, inside].sum(axis=0)
+        expected.append(np.nanmax([0, *(abs(heights[inside] - plane) * weights[inside])]))
+    assert triangle_errors(heights, x, y, z, weights) == pytest.approx(expected, rel=1e-6)
+
+
+def test_spans_cover_each_sample_of_a_triangle_once():
+    x, y = random_triangles(np.random.default_rng(2), 500, -6, 20)
+    covered = np.zeros((500, 12, 15), int)
+    for spans in triangle_spans(x, y, (12, 15)):
+        span, step = spans.samples()
+        np.add.at(covered, (spans.triangle[span], spans.row[span], spans.column[span] + step), 1)
+    assert (covered == [barycentric(x[:, i], y[:, i], (12, 15))[1] for i in range(500)]).all()
+
+
+def test_a_plane_is_off_by_exactly_nothing():
+    row, column = np.indices((300, 300))
+    heights = (8000 + 0.25 * row - 3 * column).astype(np.float32)
+    x, y = random_triangles(np.random.default_rng(3), 50, 0, 300)
+    assert not triangle_errors(heights, x, y, heights[y, x]).any()
+
+
+def test_no_triangles():
+    none = np.zeros((3, 0), int)
+    assert triangle_errors(np.zeros((2, 2), np.float32), none, none, none).shape == (0,)
