@@ -27,9 +27,9 @@ from ...core.terrain.voxels.blocky import blocky
 from ...core.tiles.build import build_steps
 from . import tile_index
 from .tile_cache import TileCache
+from .transfer import Parcel, pack
 
 T = TypeVar("T")
-from .transfer import Parcel, pack
 
 
 class Source(NamedTuple):

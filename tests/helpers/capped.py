@@ -8,7 +8,7 @@ import pytest
 _SCRIPT = """
 import resource, sys
 import rasterio
-from quadterra.core.errors import QuadTerraError
+from quadterra.core.support.errors import QuadTerraError
 from quadterra.core.sources import load
 mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (mapped + (300 << 20),) * 2)

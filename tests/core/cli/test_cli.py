@@ -170,7 +170,8 @@ def test_a_cancelled_export_resumes(source, tmp_path, monkeypatch):
 
 STOPPED_MIDWAY = """
 import signal, sys
-from quadterra.core import cli, steps
+from quadterra.core import cli
+from quadterra.core.support import steps
 
 def report(progress):
     if progress.stage == sys.argv[1] and progress.done > 9:
@@ -199,7 +200,7 @@ def test_a_killed_export_leaves_the_old_one(run, tmp_path, stage, how, status):
 
 def test_a_worker_that_is_stopped_amid_a_call_says_nothing():
     script = """
-from quadterra.core.workers import Worker
+from quadterra.core.support.workers import Worker
 worker = Worker()
 worker.process.stdin.write(b"half a call")
 worker.stop()
@@ -215,7 +216,7 @@ import sys
 from quadterra import core
 from quadterra.core.cli import main
 assert main(["build", "--help"]) == 0 and "numpy" not in sys.modules
-import quadterra.core.export.gltf
+from quadterra.core.export.reading import read_export
 assert callable(core.export) and all(getattr(core, name) for name in core.__all__)
 assert "load" in dir(core) and not hasattr(core, "absent")
 """
