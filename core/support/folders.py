@@ -4,20 +4,26 @@ New files are staged in `.quadterra/`. A commit records their names in the manif
 into place with the entry file last, and then deletes the files that only the old content used.
 """
 
+import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Any
+from uuid import uuid4
+
+from xxhash import xxh3_64
 
 from .errors import QuadTerraError
 
 OWN = ".quadterra"
 LITTER = ".DS_Store", "Thumbs.db", "desktop.ini"
 """What file managers leave in a folder that they show as empty."""
+PATIENCE_SECONDS = 1.0
+"""For a file that is open elsewhere. A virus scanner soon lets go of it."""
 
 Content = bytes | Sequence[bytes | memoryview]
 """A file's bytes, whole or in chunks: to join large chunks takes as long as to write them."""
@@ -32,48 +38,53 @@ class Folder:
         self.scratch = path / OWN / "scratch"
         """For work that a later run can take up. It outlives a kill and Ctrl-C."""
         self.sizes: dict[str, int] = {}
-        """The bytes of each file of the new content."""
+        """The bytes of each file that was given, apart from those that are only kept."""
         self._staged = path / OWN / "staged"
         self._moves: list[str] = []
-        self._old: dict[str, int] = {}
+        # Each file's digest. What an earlier release recorded, its size, matches none.
+        self._old: dict[str, str] = {}
+        self._new: dict[str, str] = {}
 
     def add(self, name: str, data: Content | Callable[[], bytes]) -> None:
-        """Write a file whose name follows from its content, unless it is there already."""
+        """Write a file whose name follows from its content, unless it is there and whole."""
         if name in self.sizes:
             return
-        if self._is_intact(name):
-            self.sizes[name] = self._old[name]
+        if name in self._old and self._holds(name, self._old[name]):
+            self.keep(name)
+            self.sizes[name] = (self.path / name).stat().st_size
         else:
-            self._stage(name, data() if callable(data) else data)
+            self.replace(name, data() if callable(data) else data)
 
     def keep(self, name: str) -> None:
         """Carry a file of the old content over into the new."""
-        if not self._is_intact(name):
+        if name not in self._old or not (self.path / name).is_file():
             raise QuadTerraError(f"{self.path / name} is missing or damaged")
-        self.sizes[name] = self._old[name]
+        self._new.setdefault(name, self._old[name])
 
     def replace(self, name: str, data: Content) -> None:
         """Write a file whose name stays the same, unless it has this content already."""
-        if self._is_intact(name) and _holds(self.path / name, data):
-            self.sizes[name] = self._old[name]
-        else:
+        digest = xxh3_64()
+        for chunk in chunks_of(data):
+            digest.update(chunk)
+        self._new[name], self.sizes[name] = digest.hexdigest(), sum(map(len, chunks_of(data)))
+        if name not in self._old or not self._holds(name, self._new[name]):
             self._stage(name, data)
 
     def hand_over(self, name: str, data: bytes) -> None:
         """Write a file that another program goes on to rewrite, unless it is there already."""
-        if name in self._old and (self.path / name).is_file():
-            self.sizes[name] = len(data)
-        else:
+        self._new[name], self.sizes[name] = "", len(data)
+        if name not in self._old or not (self.path / name).is_file():
             self._stage(name, data)
 
     def commit(self, entry: str, data: Content) -> None:
         self.replace(entry, data)
         # Names that the old content does not use go first: until then it stands untouched.
         moves = sorted(self._moves, key=lambda name: (name == entry, name in self._old))
-        orphans = sorted(self._old.keys() - self.sizes.keys())
+        orphans = sorted(self._old.keys() - self._new.keys())
+        _check_replaceable(self.path / name for name in moves if name in self._old)
         for name in moves:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-        self._record(files=self.sizes, moves=moves, orphans=orphans)
+        self._record(files=self._new, moves=moves, orphans=orphans)
         self.settle()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
@@ -82,9 +93,12 @@ class Folder:
         manifest = _manifest(self.path, self.kind)
         for name in manifest["moves"]:
             if (self._staged / name).exists():
-                (self._staged / name).replace(self.path / name)
+                _move(self._staged / name, self.path / name)
         for name in manifest["orphans"]:
-            (self.path / name).unlink(missing_ok=True)
+            try:
+                (self.path / name).unlink(missing_ok=True)
+            except PermissionError:  # It is open elsewhere, and stays ours for the next commit.
+                manifest["files"][name] = ""
             for parent in PurePosixPath(name).parents[:-1]:
                 with suppress(OSError):
                     (self.path / parent).rmdir()
@@ -93,9 +107,10 @@ class Folder:
             self._record(files=self._old, moves=[], orphans=[])
         shutil.rmtree(self._staged, ignore_errors=True)
 
-    def _is_intact(self, name: str) -> bool:
-        path = self.path / name
-        return name in self._old and path.is_file() and path.stat().st_size == self._old[name]
+    def _holds(self, name: str, digest: str) -> bool:
+        with suppress(FileNotFoundError), (self.path / name).open("rb") as file:
+            return hashlib.file_digest(file, xxh3_64).hexdigest() == digest  # pyright: ignore[reportArgumentType]
+        return False
 
     def _stage(self, name: str, data: Content) -> None:
         if name not in self._old and os.path.lexists(self.path / name):
@@ -106,13 +121,12 @@ class Folder:
         (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
         # An export can be made again; a world may be the only copy of someone's work.
         _write(self._staged / name, data, durable=self.kind == "world")
-        self.sizes[name] = sum(map(len, chunks_of(data)))
         self._moves.append(name)
 
     def _record(self, **manifest: Any) -> None:
         text = json.dumps({"kind": self.kind, **manifest}, sort_keys=True, indent=0)
         _write(self.path / OWN / "manifest.new", text.encode(), durable=True)
-        (self.path / OWN / "manifest.new").replace(self.path / OWN / "manifest.json")
+        _move(self.path / OWN / "manifest.new", self.path / OWN / "manifest.json")
 
 
 @contextmanager
@@ -123,7 +137,7 @@ def open_folder(path: str | os.PathLike[str], kind: str) -> Iterator[Folder]:
     path = Path(path)
     check_folder(path, kind)
     created = [folder for folder in (path / OWN, path, *path.parents) if not folder.exists()]
-    folder = Folder(path, kind)
+    folder, is_unused = Folder(path, kind), False
     try:
         (path / OWN).mkdir(parents=True, exist_ok=True)
         with FileLock(path / OWN / "lock", blocking=False):
@@ -135,14 +149,19 @@ def open_folder(path: str | os.PathLike[str], kind: str) -> Iterator[Folder]:
                 raise
             finally:
                 folder.settle()
-                if not (path / OWN / "manifest.json").exists():
-                    _remove_unused(path, created)
+                is_unused = not (path / OWN / "manifest.json").exists()
     except Timeout:
         raise QuadTerraError(
             f"Another run is writing to {path}", advice="wait for it, or choose another folder"
         ) from None
     except OSError as error:
         raise QuadTerraError(f"{path} cannot be written: {error.strerror}") from error
+    finally:
+        if is_unused and not folder.scratch.exists():
+            with suppress(OSError):  # Only now: Windows cannot delete a lock that is held.
+                (path / OWN / "lock").unlink(missing_ok=True)
+                for each in created:
+                    each.rmdir()
 
 
 def check_folder(path: Path, kind: str) -> None:
@@ -160,23 +179,52 @@ def check_folder(path: Path, kind: str) -> None:
 
 def write_file(path: str | os.PathLike[str], data: bytes) -> None:
     """Write one file, so that it has either its old content or all of the new."""
-    path = Path(path)
+    write_files({Path(path): data})
+
+
+def write_files(contents: Mapping[Path, bytes]) -> None:
+    """Write files that belong together. None is replaced until all of them can be."""
+    # Not `tempfile`, which on Windows tries for ever in a folder that is protected.
+    staged = {path: path.parent / f"{OWN}-{uuid4().hex[:12]}" for path in contents}
+    path = None
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f"{OWN}-", dir=path.parent) as staging:
-            _write(Path(staging, "new"), data, durable=True)
-            Path(staging, "new").replace(path)
+        for path, data in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _write(staged[path], data, durable=True)
+        _check_replaceable(contents)
+        for path in contents:
+            _move(staged[path], path)
     except OSError as error:
         raise QuadTerraError(f"{path} cannot be written: {error.strerror}") from error
+    finally:
+        for file in staged.values():
+            with suppress(OSError):
+                file.unlink()
 
 
 def chunks_of(data: Content) -> Sequence[bytes | memoryview]:
     return [data] if isinstance(data, bytes) else data
 
 
-def _holds(path: Path, data: Content) -> bool:
-    with path.open("rb") as file:
-        return all(file.read(len(c)) == bytes(c) for c in chunks_of(data)) and not file.read(1)
+def _check_replaceable(paths: Iterable[Path]) -> None:
+    """Windows can neither replace an open file, nor give it the name that it has."""
+    for path in paths:
+        if path.is_dir():
+            raise QuadTerraError(f"{path} is a folder", "a file")
+        with suppress(FileNotFoundError):
+            _move(path, path)
+
+
+def _move(source: Path, target: Path) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        if time.monotonic() > deadline:
+            found = f"{target} is open in another program, or protected"
+            raise QuadTerraError(found, advice="close it, and try again")
+        time.sleep(0.02)
 
 
 def _write(path: Path, data: Content, durable: bool) -> None:
@@ -202,11 +250,3 @@ def _manifest(path: Path, kind: str) -> dict[str, Any]:
     if found != kind:
         raise QuadTerraError(f"{path} holds a QuadTerra {found}", advice="choose another folder")
     return manifest
-
-
-def _remove_unused(path: Path, created: list[Path]) -> None:
-    with suppress(OSError):
-        if not (path / OWN / "scratch").exists():
-            (path / OWN / "lock").unlink()
-            for folder in created:
-                folder.rmdir()

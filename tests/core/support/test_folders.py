@@ -8,6 +8,7 @@ import pathlib
 import shutil
 
 import pytest
+from quadterra import core
 from quadterra.core.support import folders
 from quadterra.core.support.errors import QuadTerraError
 from quadterra.core.support.folders import open_folder
@@ -55,11 +56,61 @@ def test_content_in_chunks_is_written_if_it_differs(tmp_path, chunks):
     assert (inodes[0] == inodes[1]) == (b"".join(chunks) == b"abc")
 
 
-def test_a_damaged_file_of_ours_is_written_again(tmp_path):
+@pytest.mark.parametrize("damage", ["cut", "tiles/sane"])
+def test_a_damaged_file_of_ours_is_written_again(tmp_path, damage):
     save(tmp_path, "old")
-    (tmp_path / "tiles/same").write_text("cut")
+    (tmp_path / "tiles/same").write_text(damage)
     save(tmp_path, "old")
     assert version_in(tmp_path) == "old"
+
+
+def test_saving_and_exporting_again_mend_every_flipped_bit(tmp_path):
+    terrain = core.generate(size=33)
+    tiles = core.build(terrain, tile_size=16, workers=1)
+    core.save_world({"kept": terrain, "saved": terrain}, tmp_path / "world")
+    core.export(tiles, tmp_path / "export")
+    before = files(tmp_path)
+    for name, content in before.items():
+        if name != "world/world.json":
+            (tmp_path / name).write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    core.save_world({"saved": terrain}, tmp_path / "world")
+    core.export(tiles, tmp_path / "export")
+    assert files(tmp_path) == before
+
+
+def test_a_file_that_is_open_elsewhere_leaves_the_old_or_the_new(tmp_path):
+    save(tmp_path, "old")
+    before = files(tmp_path)
+    with (tmp_path / "entry").open("rb"):
+        if os.name == "nt":
+            with pytest.raises(QuadTerraError, match="entry is open in another program"):
+                save(tmp_path, "new")
+            assert files(tmp_path) == before
+    with (tmp_path / "tiles/old/a").open("rb"):
+        save(tmp_path, "new")
+    assert version_in(tmp_path) == "new"
+    save(tmp_path, "new")
+    assert not (tmp_path / "tiles/old").exists()
+
+
+def test_files_that_belong_together_are_replaced_together(tmp_path):
+    (tmp_path / "a").write_bytes(b"old")
+    (tmp_path / "b").mkdir()
+    with pytest.raises(QuadTerraError, match="is a folder"):
+        folders.write_files({tmp_path / "a": b"new", tmp_path / "b": b"new"})
+    assert files(tmp_path) == {"a": b"old"}
+
+
+def test_a_protected_folder_is_refused_at_once(tmp_path, monkeypatch):
+    """Windows denies the write although `os.access` allows it."""
+
+    def denied(*args, **kwargs):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    for owner, name in (os, "mkdir"), (os, "open"), (pathlib.Path, "open"):
+        monkeypatch.setattr(owner, name, denied)
+    with pytest.raises(QuadTerraError, match="Permission denied"):
+        folders.write_file(tmp_path / "a", b"new")
 
 
 def test_what_is_not_ours_is_refused_and_left_alone(tmp_path):
