@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sources.rasters.grid import MAX_SAMPLES_IN_MEMORY, check_size
+from ...sources.rasters.raster import MAX_SAMPLES_IN_MEMORY, check_size
 from ...sources.rasters.sidecars import MATERIAL_MAP_ENDING, NOTES_KEY, notes
 from ...support.arguments import checked
 from ...support.errors import QuadTerraError

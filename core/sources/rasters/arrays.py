@@ -15,7 +15,7 @@ from ...settings import RasterSettings
 from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference
 from ...tree import Rect
-from .grid import Grid, Samples, array_reader, shades_of
+from .raster import Codes, Raster, array_reader, shades_of
 
 # (rows, columns) by size. Tiles beyond 50° of latitude can be half as wide.
 _SRTM_SHAPES = {2 * r * c: (r, c) for r, c in [(1201,) * 2, (3601,) * 2, (3601, 1801), (7201,) * 2]}
@@ -23,7 +23,7 @@ _SRTM_NAME = re.compile(r"([NS])(\d\d)_?([EW])(\d\d\d)", re.IGNORECASE)
 _SRTM_VOID = -32768
 
 
-def array_grid(name: str, heights: np.ndarray) -> Grid:
+def array_grid(name: str, heights: np.ndarray) -> Raster:
     """Numbers of any type are metres, unless a height range is given."""
     if heights.ndim != 2 or heights.dtype.kind not in "iuf" or heights.itemsize > 8:
         raise QuadTerraError(
@@ -31,7 +31,7 @@ def array_grid(name: str, heights: np.ndarray) -> Grid:
             "rows and columns of numbers",
         )
     valid = ~np.ma.getmaskarray(heights) if np.ma.is_masked(heights) else None
-    return Grid(
+    return Raster(
         name=name,
         shape=(heights.shape[0], heights.shape[1]),
         read=array_reader(np.asarray(heights), valid),
@@ -40,10 +40,10 @@ def array_grid(name: str, heights: np.ndarray) -> Grid:
     )
 
 
-def mapped_grid(name: str, mapping: Callable[[], np.ndarray]) -> Grid:
+def mapped_grid(name: str, mapping: Callable[[], np.ndarray]) -> Raster:
     """From a file that is mapped anew for each window, so that its pages leave memory again."""
 
-    def read(rect: Rect) -> Samples:
+    def read(rect: Rect) -> Codes:
         return array_reader(mapping())(rect).viewed(np.array)
 
     return replace(array_grid(name, mapping()), read=read)
@@ -56,7 +56,7 @@ def map_npy(path: Path) -> np.ndarray:
         raise QuadTerraError(f"{path.name} is not a whole array of numbers ({error})") from None
 
 
-def open_npy(path: Path, _settings: RasterSettings) -> Grid:
+def open_npy(path: Path, _settings: RasterSettings) -> Raster:
     def mapping() -> np.ndarray:
         """Raster libraries give a single band an axis of its own."""
         array = map_npy(path)
@@ -65,7 +65,7 @@ def open_npy(path: Path, _settings: RasterSettings) -> Grid:
     return mapped_grid(path.name, mapping)
 
 
-def open_srtm(path: Path, _settings: RasterSettings) -> Grid:
+def open_srtm(path: Path, _settings: RasterSettings) -> Raster:
     """Big-endian metres. Only its name says where a tile lies: the south-west sample."""
     name, data = _unpacked(path)
     shape = _SRTM_SHAPES.get(len(data))
@@ -84,7 +84,7 @@ def open_srtm(path: Path, _settings: RasterSettings) -> Grid:
     # A folder of tiles must not be in memory all at once.
     held: list[bytes] = []
 
-    def read(rect: Rect) -> Samples:
+    def read(rect: Rect) -> Codes:
         data = held.pop() if held else _unpacked(path)[1]
         if rect.y1 < shape[0]:
             held.append(data)
@@ -92,7 +92,7 @@ def open_srtm(path: Path, _settings: RasterSettings) -> Grid:
         return samples.without(samples.codes == _SRTM_VOID)
 
     place = Georeference("EPSG:4326", transform)
-    return Grid(name=path.name, shape=shape, read=read, step=1, georeference=place)
+    return Raster(name=path.name, shape=shape, read=read, step=1, georeference=place)
 
 
 def _unpacked(path: Path) -> tuple[str, bytes]:

@@ -12,7 +12,7 @@ import numpy as np
 from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference, crs_text
 from ...tree import Rect
-from .grid import MAX_SAMPLES_IN_MEMORY, MAX_SIDE, check_size
+from .raster import MAX_SAMPLES_IN_MEMORY, MAX_SIDE, check_size
 from .sidecars import Meaning, beside, corner_georeference
 
 SUFFIXES = (".tif", ".tiff", ".cog", ".png", ".jpg", ".jpeg", ".webp", ".bmp")

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...terrain.base import Terrain
+from ...terrain.storage.resampling import interpolated
 from ...terrain.storage.spill import no_scratch
 from ...tree import Rect
-from .grid import MAX_SAMPLES, check_size
 from .pictures import Picture
+from .raster import MAX_SAMPLES, check_size
 
 _RESIDENT_PIXELS = 1 << 26
 _STRIP_PIXELS = 1 << 21
@@ -49,7 +50,7 @@ class Drape:
         # From here on, positions count from the image's outer corner.
         u, v = u - (self._rect.x0 - 0.5), v - (self._rect.y0 - 0.5)
         level = self._level(xs, ys)
-        pixels = _bilinear(self._mipmap(level), u / 2**level - 0.5, v / 2**level - 0.5)
+        pixels = interpolated(self._mipmap(level), u / 2**level - 0.5, v / 2**level - 0.5, _mixed)
         for along, length in zip((v, u), self._rect.shape, strict=True):
             if not (inside := np.abs(along - length / 2) <= length / 2 + 1e-6).all():
                 pixels *= inside
@@ -79,41 +80,19 @@ class Drape:
             for rows in _strips(coarse.shape):
                 part = fine[2 * rows.start : 2 * rows.stop]
                 part = np.pad(part, [(0, length % 2) for length in part.shape], "edge")
-                part = _mixed(part[::2], part[1::2], np.uint32(128), 0x007F007F)
-                coarse[rows] = _mixed(part[:, ::2], part[:, 1::2], np.uint32(128))
+                part = _mixed(part[::2], part[1::2], 0.5, 0x007F007F)
+                coarse[rows] = _mixed(part[:, ::2], part[:, 1::2], 0.5)
             self._pyramid.append(coarse)
         return self._pyramid[level]
 
 
-def _bilinear(pixels: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-    (west, east, across), (top, bottom, down) = (
-        _between(u, pixels.shape[1]),
-        _between(v, len(pixels)),
-    )
-    if len(u) == 1 and v.shape[1] == 1:
-        first = west.min()
-        part = pixels[:, first : east.max() + 1]
-        rows = _mixed(part[top[:, 0]], part[bottom[:, 0]], down)
-        return _mixed(rows.take(west[0] - first, 1), rows.take(east[0] - first, 1), across)
-    upper, lower = (
-        _mixed(pixels.take(start + west), pixels.take(start + east), across)
-        for start in (top * pixels.shape[1], bottom * pixels.shape[1])
-    )
-    return _mixed(upper, lower, down)
-
-
-def _between(places: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The pixels before and after, and the second's share in 256ths."""
-    fixed = (np.clip(places, 0, length - 1) * 256 + 0.5).astype(np.intp)
-    return fixed >> 8, fixed + 255 >> 8, fixed.astype(np.uint32) & 255
-
-
 def _mixed(
-    one: np.ndarray, other: np.ndarray, share: np.ndarray | np.uint32, rounding: int = 0x00800080
+    one: np.ndarray, other: np.ndarray, share: np.ndarray | float, rounding: int = 0x00800080
 ) -> np.ndarray:
-    rest, half = np.uint32(256) - share, np.uint32(rounding)
-    even = (one & _LANES) * rest + (other & _LANES) * share + half
-    odd = (one >> 8 & _LANES) * rest + (other >> 8 & _LANES) * share + half
+    weight = np.asarray(share * 256 + 0.5).astype(np.uint32)
+    rest, half = np.uint32(256) - weight, np.uint32(rounding)
+    even = (one & _LANES) * rest + (other & _LANES) * weight + half
+    odd = (one >> 8 & _LANES) * rest + (other >> 8 & _LANES) * weight + half
     return even >> 8 & _LANES | odd & ~_LANES
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ...support.errors import QuadTerraError
-from .grid import MAX_SAMPLES_IN_MEMORY, Grid, check_size
+from .raster import MAX_SAMPLES_IN_MEMORY, Raster, check_size
 from .sidecars import checked_georeference
 from .text import MISSING, Text
 
@@ -23,7 +23,7 @@ def keywords(text: Text) -> dict[int, re.Match[str]]:
     }
 
 
-def read(text: Text) -> Grid:
+def read(text: Text) -> Raster:
     path, found = text.path, keywords(text)
     header = {
         match[1].lower(): text.number(line, text.with_points(match[2], line))

@@ -9,8 +9,8 @@ import numpy as np
 from ...settings import RasterSettings
 from ...support.errors import QuadTerraError
 from .arrays import array_grid
-from .grid import MAX_SAMPLES_IN_MEMORY, Grid, check_size
 from .images import check_grey
+from .raster import MAX_SAMPLES_IN_MEMORY, Raster, check_size
 
 _MAGIC = b"\x76\x2f\x31\x01"
 _DATA_WINDOW = b"dataWindow\0box2i\0\x10\0\0\0"
@@ -44,7 +44,7 @@ The add-on puts Blender's loader here, because the OpenEXR package can crash Ble
 """
 
 
-def open_grid(path: Path, settings: RasterSettings) -> Grid:
+def open_grid(path: Path, settings: RasterSettings) -> Raster:
     _check_header(path)
     pixels = loader(path)
     count = pixels.shape[2]

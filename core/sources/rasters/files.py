@@ -8,19 +8,19 @@ from ...settings import RasterSettings
 from ...support.errors import QuadTerraError
 from ...terrain.georeference import crs_text, parse_crs
 from . import arrays, datasets, esri, exr, images, points, raw
-from .grid import Grid
+from .raster import Raster
 from .sidecars import MATERIAL_MAP_ENDING, crs_beside, transform_beside, with_notes
 from .text import Text
 from .voids import with_voids_found
 
 
-def _open_text(path: Path, _settings: RasterSettings) -> Grid:
+def _open_text(path: Path, _settings: RasterSettings) -> Raster:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = Text(path, file)
         return esri.read(text) if esri.keywords(text) else points.read(text)
 
 
-OPENERS: dict[str, Callable[[Path, RasterSettings], Grid]] = {
+OPENERS: dict[str, Callable[[Path, RasterSettings], Raster]] = {
     **dict.fromkeys(datasets.SUFFIXES, images.open_grid),
     **dict.fromkeys((".hgt", ".zip", ".hgt.gz"), arrays.open_srtm),
     **dict.fromkeys((".asc", ".xyz", ".csv", ".txt"), _open_text),
@@ -47,7 +47,7 @@ def files_of(paths: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def open_file(path: Path, settings: RasterSettings) -> Grid:
+def open_file(path: Path, settings: RasterSettings) -> Raster:
     """Upright, placed, and with its voids marked, but still in the file's codes."""
     opener = next((OPENERS[s] for s in SUFFIXES if path.name.lower().endswith(s)), None)
     if not opener:
@@ -65,7 +65,7 @@ def open_file(path: Path, settings: RasterSettings) -> Grid:
     return with_voids_found(grid, settings).upright(settings.row_order)
 
 
-def _placed(grid: Grid, path: Path, settings: RasterSettings) -> Grid:
+def _placed(grid: Raster, path: Path, settings: RasterSettings) -> Raster:
     place = transform_beside(path, grid.georeference)
     if not place:
         if settings.crs:

@@ -10,7 +10,7 @@ from ...settings import RasterSettings
 from ...support.errors import QuadTerraError
 from ...tree import Rect
 from .datasets import Dataset
-from .grid import Grid, Samples, shades_of
+from .raster import Codes, Raster, shades_of
 from .sidecars import meaning_beside, transform_beside
 
 # (scale, offset) of the code R * 65536 + G * 256 + B.
@@ -21,7 +21,7 @@ _GREY_TOLERANCE = 1.5 / 255
 _PROBED_ROWS = 32
 
 
-def open_grid(path: Path, settings: RasterSettings) -> Grid:
+def open_grid(path: Path, settings: RasterSettings) -> Raster:
     file = Dataset(path)
     is_placed = bool(transform_beside(path, file.georeference))
     is_picture = file.driver in _PICTURE_DRIVERS or not is_placed
@@ -42,10 +42,10 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
     if is_picture and file.is_negative and table is None and dtype.kind == "u":
         shades = white, black
 
-    def read(rect: Rect) -> Samples:
+    def read(rect: Rect) -> Codes:
         stored, hidden = file.read(rect, bands + alpha if table is None else [0])
         codes = stored if table is None else table.T[bands + alpha].take(stored[0], 1, mode="clip")
-        samples = Samples(codes[0])
+        samples = Codes(codes[0])
         if hidden is not None:
             samples = samples.without(hidden)
         if alpha:
@@ -59,7 +59,7 @@ def open_grid(path: Path, settings: RasterSettings) -> Grid:
             check_grey(path.name, codes[:3], samples.valid, white)
         return samples
 
-    grid = Grid(
+    grid = Raster(
         name=path.name,
         shape=file.shape,
         read=read,

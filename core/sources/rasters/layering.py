@@ -10,11 +10,12 @@ from ...terrain.fidelity import Fidelity
 from ...terrain.heights.terrain import HeightTerrain
 from ...terrain.storage import channels
 from ...terrain.storage.regions import MAX_REGION_LEVEL
+from ...terrain.storage.resampling import interpolated
 from ...terrain.storage.spill import Spill
 from ...tree import REGION_SIZE, Rect
 from .alignment import Alignment, samples_within
-from .grid import MAX_SAMPLES, Grid, check_size, shifted
 from .joining import beside, join
+from .raster import MAX_SAMPLES, Raster, check_size, shifted
 from .storing import relieve, store
 
 MAX_SPAN = 1 << 28
@@ -24,7 +25,7 @@ _FRINGE = 1.6
 
 def write_layer(
     terrain: HeightTerrain,
-    grid: Grid,
+    grid: Raster,
     alignment: Alignment,
     fidelity: Fidelity,
     *,
@@ -97,7 +98,7 @@ def _span(hull: tuple[float, float, float, float], cell: float, bounds: Rect, le
 
 
 def _resampled(
-    grid: Grid, alignment: Alignment, rect: Rect, level: int, continued: np.ndarray
+    grid: Raster, alignment: Alignment, rect: Rect, level: int, continued: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Bilinear float32 metres, void where the nearest sample is; and the cells beyond the grid.
 
@@ -110,32 +111,22 @@ def _resampled(
     beyond = np.maximum(np.abs(u - x), np.abs(v - y))
     window = Rect(int(x.min()), int(y.min()), int(x.max()), int(y.max())).grown(3)
     window = window.overlap(grid.rect)
-    metres = np.pad(grid.metres(window), (0, 1), "edge")
-    heights = _bilinear(metres, x - window.x0, y - window.y0)
+    metres = grid.metres(window)
+    heights = _among_known(metres, x - window.x0, y - window.y0)
     if (continued & (beyond > 0) & (beyond <= _FRINGE)).any():
         x, y = (
             np.clip(2 * x - u, window.x0, window.x1 - 1),
             np.clip(2 * y - v, window.y0, window.y1 - 1),
         )
-        mirrored = _bilinear(metres, x - window.x0, y - window.y0)
+        mirrored = _among_known(metres, x - window.x0, y - window.y0)
         heights = np.where(continued & ~np.isnan(mirrored), 2 * heights - mirrored, heights)
     return heights.astype(np.float32), beyond
 
 
-def _bilinear(metres: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    known, width = ~np.isnan(metres), metres.shape[1]
-    i, j = x.astype(np.intp), y.astype(np.intp)
-    first, east, north = j * width + i, x - i, y - j
-
-    def blend(values: np.ndarray) -> np.ndarray:
-        low, high = (
-            values.take(row) * (1 - east) + values.take(row + 1) * east
-            for row in (first, first + width)
-        )
-        return low * (1 - north) + high * north
-
+def _among_known(metres: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    known = ~np.isnan(metres)
     if known.all():
-        return blend(metres)
-    weights = blend(known)
-    weights[~known.take(first + (north > 0.5) * width + (east > 0.5))] = np.nan
-    return blend(np.where(known, metres, 0)) / weights
+        return interpolated(metres, x, y)
+    weights = interpolated(known.astype(np.float64), x, y)
+    weights[~known[np.ceil(y - 0.5).astype(np.intp), np.ceil(x - 0.5).astype(np.intp)]] = np.nan
+    return interpolated(np.where(known, metres, 0), x, y) / weights

@@ -11,8 +11,8 @@ from ...support.steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
 from ...terrain.heights.terrain import HeightTerrain
 from ...tree import REGION_SIZE, Rect
-from .grid import MAX_SAMPLES_IN_MEMORY, check_size
 from .pictures import Picture
+from .raster import MAX_SAMPLES_IN_MEMORY, check_size
 from .sidecars import notes
 
 MAX_EXACT_COLORS = 256

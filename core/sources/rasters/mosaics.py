@@ -12,17 +12,17 @@ from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference, parse_crs
 from ...tree import Rect
 from .alignment import Alignment
-from .grid import Grid, Samples, shifted
+from .raster import Codes, Raster, shifted
 from .units import cell_size_of, in_metres
 
-Placed = list[tuple[Grid, Rect]]
+Placed = list[tuple[Raster, Rect]]
 
 _TILE_NAME = re.compile(r"(?i)(.*?)[_\- ]?([xy])(-?\d+)[_\- ]?(?!\2)[xy](-?\d+)(\D.*|)")
 # Edges are compared between this many tiles and their neighbours.
 _COMPARED_TILES = 12
 
 
-def mosaics(grids: Sequence[Grid], settings: RasterSettings) -> list[Grid]:
+def mosaics(grids: Sequence[Raster], settings: RasterSettings) -> list[Raster]:
     """One grid in metres for each lattice among the files, the finest first."""
     if len(grids) == 1:
         return [in_metres(grids[0], settings)]
@@ -38,7 +38,7 @@ def mosaic_name(path: Path) -> str:
     return path.resolve().name if path.is_dir() else (tile and tile[1]) or stem
 
 
-def _unwrapped(grids: Sequence[Grid]) -> Sequence[Grid]:
+def _unwrapped(grids: Sequence[Raster]) -> Sequence[Raster]:
     """Files in degrees on both sides of the 180th meridian meet there, as 179 to 181."""
     places = [grid.georeference for grid in grids if grid.georeference]
     if not all(place.crs and parse_crs(place.crs).is_geographic for place in places):
@@ -53,7 +53,7 @@ def _unwrapped(grids: Sequence[Grid]) -> Sequence[Grid]:
     ]
 
 
-def _by_coordinates(grids: Sequence[Grid]) -> list[Placed]:
+def _by_coordinates(grids: Sequence[Raster]) -> list[Placed]:
     lattices: list[Placed] = []
     for grid in grids:
         for placed in lattices:
@@ -75,7 +75,7 @@ def _by_coordinates(grids: Sequence[Grid]) -> list[Placed]:
     return lattices
 
 
-def _hides(upper: Grid, lower: Grid) -> bool:
+def _hides(upper: Raster, lower: Raster) -> bool:
     """Downloads come with masks and hill shades of the same size. A patch is mostly void."""
     known = changed = 0
     for strip in lower.strips():
@@ -85,8 +85,8 @@ def _hides(upper: Grid, lower: Grid) -> bool:
     return bool(changed > 0.75 * known)
 
 
-def _by_name(grids: Sequence[Grid], settings: RasterSettings) -> Placed:
-    tiles: dict[tuple[int, int], Grid] = {}
+def _by_name(grids: Sequence[Raster], settings: RasterSettings) -> Placed:
+    tiles: dict[tuple[int, int], Raster] = {}
     for grid in grids:
         name = _TILE_NAME.fullmatch(grid.name)
         if not name:
@@ -129,7 +129,7 @@ def _starts(lengths: dict[int, int], overlap: int) -> dict[int, int]:
     return dict(zip(numbers, np.cumsum([0, *steps[:-1]]).tolist(), strict=True))
 
 
-def _arrangement(tiles: dict[tuple[int, int], Grid], settings: RasterSettings) -> tuple[int, int]:
+def _arrangement(tiles: dict[tuple[int, int], Raster], settings: RasterSettings) -> tuple[int, int]:
     """(1 if y runs north or else -1, the rows that neighbours share), from how edges match."""
     edges: dict[tuple[int, int], tuple[np.ndarray, ...]] = {}
 
@@ -161,7 +161,7 @@ def _arrangement(tiles: dict[tuple[int, int], Grid], settings: RasterSettings) -
     return north, int(not mismatch(meeting))
 
 
-def _joined(placed: Placed, settings: RasterSettings) -> Grid:
+def _joined(placed: Placed, settings: RasterSettings) -> Raster:
     """Where files overlap, the later one's valid samples count."""
     is_uniform = (
         len({(g.scale, g.offset, g.shades, g.unit, g.is_elevation) for g, _ in placed}) == 1
@@ -172,7 +172,7 @@ def _joined(placed: Placed, settings: RasterSettings) -> Grid:
     (x0, y0), (x1, y1) = ends[:, :2].min(axis=0).tolist(), ends[:, 2:].max(axis=0).tolist()
     placed = [(grid, shifted(rect, -x0, -y0)) for grid, rect in placed]
 
-    def read(rect: Rect) -> Samples:
+    def read(rect: Rect) -> Codes:
         codes, valid = np.zeros(rect.shape, np.uint8), np.zeros(rect.shape, bool)
         for grid, place in placed:
             if not (part := place.overlap(rect)).is_empty:
@@ -181,7 +181,7 @@ def _joined(placed: Placed, settings: RasterSettings) -> Grid:
                 codes = codes.astype(np.result_type(codes, found.codes), copy=False)
                 np.copyto(codes[part.within(rect)], found.codes, where=given)
                 valid[part.within(rect)] |= given
-        return Samples(codes, valid)
+        return Codes(codes, valid)
 
     first, place = placed[0]
     grid = replace(
@@ -196,9 +196,9 @@ def _joined(placed: Placed, settings: RasterSettings) -> Grid:
     return in_metres(grid, settings) if is_uniform else grid
 
 
-def _decoded(grid: Grid) -> Grid:
-    def read(rect: Rect) -> Samples:
+def _decoded(grid: Raster) -> Raster:
+    def read(rect: Rect) -> Codes:
         metres = grid.metres(rect)
-        return Samples(metres).without(np.isnan(metres))
+        return Codes(metres).without(np.isnan(metres))
 
     return replace(grid, read=read, scale=1.0, offset=0.0, step=abs(grid.step * grid.scale))

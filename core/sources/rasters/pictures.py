@@ -10,8 +10,8 @@ from ...terrain.georeference import Georeference
 from ...tree import Rect
 from .alignment import UNPLACED, Alignment, samples_within
 from .datasets import Dataset
-from .grid import shades_of
 from .images import is_nodata
+from .raster import shades_of
 from .sidecars import crs_beside, meaning_beside, transform_beside
 
 

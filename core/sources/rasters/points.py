@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...support.errors import QuadTerraError
-from .grid import MAX_SAMPLES_IN_MEMORY, Grid, check_size
+from .raster import MAX_SAMPLES_IN_MEMORY, Raster, check_size
 from .sidecars import checked_georeference, prj_beside
 from .text import Text
 from .units import metres_in
@@ -35,7 +35,7 @@ class Column(NamedTuple):
     unit: str = ""
 
 
-def read(text: Text) -> Grid:
+def read(text: Text) -> Raster:
     path = text.path
     start = next((n for n, line in enumerate(text.head) if _is_point(line)), None)
     if start is None:

@@ -9,7 +9,7 @@ import numpy as np
 from ...settings import RasterSettings
 from ...support.errors import QuadTerraError
 from .arrays import mapped_grid
-from .grid import Grid
+from .raster import Raster
 from .sidecars import notes
 
 TYPES = {
@@ -22,7 +22,7 @@ _ORDERS = {"little": "<", "big": ">"}
 _PROBES = 1 << 14
 
 
-def open_grid(path: Path, settings: RasterSettings) -> Grid:
+def open_grid(path: Path, settings: RasterSettings) -> Raster:
     size = path.stat().st_size
     noted = notes(path) if not settings.raw_size else {}
     given = settings.raw_size or RasterSettings(raw_size=noted.get("size")).raw_size

@@ -21,13 +21,13 @@ from ..rules import parse_rules
 from .alignment import UNPLACED, Alignment
 from .arrays import array_grid
 from .files import files_of, open_file
-from .grid import MAX_SAMPLES_IN_MEMORY, Grid, array_reader, check_size, shifted
 from .layering import write_layer
 from .material_maps import write_material_map
 from .mosaics import mosaic_name
+from .raster import MAX_SAMPLES_IN_MEMORY, Raster, array_reader, check_size, shifted
 from .sidecars import noted_material_map
 from .smoothing import deterraced
-from .source import Source
+from .source import RasterSource
 from .storing import store
 from .units import cell_size_of
 from .voids import close_voids, with_voids_found
@@ -60,7 +60,7 @@ def from_heights(
     if chosen.crs or chosen.encoding:
         raise QuadTerraError("An array has no coordinates or colours", advice="load a file")
     grid = replace(array_grid(name, np.asanyarray(heights)), cell_size=(east, north))
-    source = Source([with_voids_found(grid, chosen).upright(chosen.row_order)], chosen)
+    source = RasterSource([with_voids_found(grid, chosen).upright(chosen.row_order)], chosen)
     return finish(_terrain(source, name, chosen))
 
 
@@ -123,7 +123,7 @@ def layer(
 
 def _opened(
     paths: Paths, settings: ReadSettings, cell_size: tuple[float, float] | None = None
-) -> Steps[Source]:
+) -> Steps[RasterSource]:
     """`cell_size` is for the files that have none."""
     files, grids = files_of([Path(path) for path in paths]), []
     for done, file in enumerate(files):
@@ -131,10 +131,10 @@ def _opened(
         grid = open_file(file, settings)
         is_sized = grid.cell_size or grid.georeference
         grids.append(grid if is_sized else replace(grid, cell_size=cell_size))
-    return Source(grids, settings, noted_material_map(files[0]) if len(files) == 1 else None)
+    return RasterSource(grids, settings, noted_material_map(files[0]) if len(files) == 1 else None)
 
 
-def _terrain(source: Source, name: str, settings: ReadSettings) -> Steps[HeightTerrain]:
+def _terrain(source: RasterSource, name: str, settings: ReadSettings) -> Steps[HeightTerrain]:
     finest, *coarser = (_deterraced(grid, settings) for grid in source.grids)
     if min(finest.shape) < 2:
         rows, columns = finest.shape
@@ -163,7 +163,7 @@ def _terrain(source: Source, name: str, settings: ReadSettings) -> Steps[HeightT
 
 def _complete(
     terrain: HeightTerrain,
-    source: Source,
+    source: RasterSource,
     written: list[tuple[Rect, int]],
     frame: Rect,
     settings: ReadSettings,
@@ -186,7 +186,7 @@ def _complete(
     terrain.notices = list(dict.fromkeys(terrain.notices + source.notices))
 
 
-def _note_shades(terrain: HeightTerrain, grid: Grid, settings: ReadSettings) -> None:
+def _note_shades(terrain: HeightTerrain, grid: Raster, settings: ReadSettings) -> None:
     """Terrain generators write floats from 0 to 1, which cannot be told from metres."""
     low, high = terrain.height_range() or (0, 0)
     is_bare = not (grid.step or grid.georeference or grid.cell_size or settings.height_range)
@@ -194,7 +194,7 @@ def _note_shades(terrain: HeightTerrain, grid: Grid, settings: ReadSettings) -> 
         grid.note("All values lie between 0 and 1; unless they are metres, give --height-range.")
 
 
-def _deterraced(grid: Grid, settings: ReadSettings) -> Grid:
+def _deterraced(grid: Raster, settings: ReadSettings) -> Raster:
     if not settings.deterrace:
         return grid
     check_size(grid.name, grid.shape, MAX_SAMPLES_IN_MEMORY, "use --crop, or leave out --deterrace")

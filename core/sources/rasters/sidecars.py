@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference, crs_text, parse_crs
-from .grid import Grid
+from .raster import Raster
 
 MAX_SIDECAR_BYTES = 64 << 20
 MATERIAL_MAP_ENDING = "_materials.png"
@@ -116,7 +116,7 @@ def noted_material_map(path: Path) -> Path | None:
     return beside(path, path.stem + MATERIAL_MAP_ENDING) if has_map else None
 
 
-def with_notes(grid: Grid, path: Path) -> Grid:
+def with_notes(grid: Raster, path: Path) -> Raster:
     """A grid that `write_heightmap` wrote, as it was before."""
     noted = notes(path)
     if "size" not in noted:

@@ -9,14 +9,14 @@ from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference
 from ...tree import Rect
 from .alignment import UNPLACED, Alignment, samples_within
-from .grid import MAX_SAMPLES, MAX_SAMPLES_IN_MEMORY, Grid, check_size, shifted
 from .mosaics import mosaics
+from .raster import MAX_SAMPLES, MAX_SAMPLES_IN_MEMORY, Raster, check_size, shifted
 from .units import cell_size_of
 
 
-class Source:
+class RasterSource:
     def __init__(
-        self, files: Sequence[Grid], settings: RasterSettings, material_map: Path | None = None
+        self, files: Sequence[Raster], settings: RasterSettings, material_map: Path | None = None
     ) -> None:
         self._files = files
         self.material_map = material_map
@@ -48,7 +48,7 @@ class Source:
         return list(dict.fromkeys(notice for file in self._files for notice in file.notices))
 
 
-def _cropped(grid: Grid, finest: Grid, settings: RasterSettings) -> Rect:
+def _cropped(grid: Raster, finest: Raster, settings: RasterSettings) -> Rect:
     if not settings.crop:
         return grid.rect
     west, south, east, north = settings.crop
@@ -62,7 +62,7 @@ def _cropped(grid: Grid, finest: Grid, settings: RasterSettings) -> Rect:
     return samples_within(*hull).overlap(grid.rect)
 
 
-def _coordinates(grid: Grid, settings: RasterSettings) -> Georeference:
+def _coordinates(grid: Raster, settings: RasterSettings) -> Georeference:
     """The file's, or else metres from its south-west sample."""
     if grid.georeference:
         return grid.georeference

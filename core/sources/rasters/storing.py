@@ -8,16 +8,16 @@ from ...terrain.fidelity import Fidelity
 from ...terrain.heights.terrain import HeightTerrain
 from ...terrain.storage.spill import Spill
 from ...tree import Rect
-from .grid import Grid, Samples, shifted
+from .raster import Codes, Raster, shifted
 
 
 def store(
-    terrain: HeightTerrain, grid: Grid, fidelity: Fidelity, shift: tuple[int, int] = (0, 0)
+    terrain: HeightTerrain, grid: Raster, fidelity: Fidelity, shift: tuple[int, int] = (0, 0)
 ) -> Steps[None]:
     """The grid's own codes are kept, so nothing is lost to rounding."""
     strips, spill = list(grid.strips()), Spill()
 
-    def write(strip: Rect, samples: Samples) -> None:
+    def write(strip: Rect, samples: Codes) -> None:
         rect, (codes, valid) = shifted(strip, *shift), samples
         terrain.write(
             rect, codes, fidelity=fidelity, valid=valid, scale=grid.scale, offset=grid.offset

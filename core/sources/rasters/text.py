@@ -12,7 +12,7 @@ import numpy as np
 from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference
 from .arrays import array_grid
-from .grid import Grid
+from .raster import Raster
 from .sidecars import Meaning, meaning_beside
 
 MISSING = r"#?n/?a|null|none|\*|-?1\.#(?:qnan|ind)\d*"
@@ -62,7 +62,7 @@ class Text:
                 return np.nan
         raise QuadTerraError(f"Line {line} of {self.path.name} has {word[:40]!r}", advice=_ADVICE)
 
-    def grid(self, heights: np.ndarray, place: Georeference, unit: str = "") -> Grid:
+    def grid(self, heights: np.ndarray, place: Georeference, unit: str = "") -> Raster:
         _, scale, offset, unit = meaning_beside(self.path, 0, Meaning(unit=unit))
         return replace(
             array_grid(self.path.name, heights),

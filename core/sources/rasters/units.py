@@ -9,7 +9,7 @@ import numpy as np
 from ...settings import RasterSettings
 from ...support.errors import QuadTerraError
 from ...terrain.georeference import crs_text, parse_crs
-from .grid import Grid
+from .raster import Raster
 
 _US_FOOT = 1200 / 3937
 _UNITS = {
@@ -25,7 +25,7 @@ _UNITS = {
 _WIDTH_PER_HEIGHT = 8
 
 
-def cell_size_of(grid: Grid, settings: RasterSettings) -> tuple[float, float]:
+def cell_size_of(grid: Raster, settings: RasterSettings) -> tuple[float, float]:
     """The metres on the ground between samples, in the middle of the grid."""
     if settings.cell_size:
         return settings.cell_size, settings.cell_size
@@ -42,7 +42,7 @@ def cell_size_of(grid: Grid, settings: RasterSettings) -> tuple[float, float]:
     return size
 
 
-def in_metres(grid: Grid, settings: RasterSettings) -> Grid:
+def in_metres(grid: Raster, settings: RasterSettings) -> Raster:
     """With the scale and the offset that make heights in metres of its codes."""
     if settings.height_range and grid.shades and not _holds_elevations(grid):
         grid = grid.spanning(*settings.height_range)
@@ -64,18 +64,18 @@ def metres_in(unit: str) -> float | None:
     return next((metres for name, metres in _UNITS.items() if re.fullmatch(name, unit)), None)
 
 
-def _times(grid: Grid, factor: float) -> Grid:
+def _times(grid: Raster, factor: float) -> Raster:
     return replace(grid, scale=grid.scale * factor, offset=grid.offset * factor)
 
 
-def _holds_elevations(grid: Grid) -> bool:
+def _holds_elevations(grid: Raster) -> bool:
     """Is this a georeferenced raster of floats that are plainly not shades from 0 to 1?"""
     if grid.step or not grid.georeference:
         return False
     return any((np.abs(grid.read(strip).floats()) > 2).any() for strip in grid.strips())
 
 
-def _height_unit(grid: Grid, settings: RasterSettings) -> float:
+def _height_unit(grid: Raster, settings: RasterSettings) -> float:
     name = settings.height_unit or grid.unit.strip().lower()
     if metres := metres_in(name):
         return metres
@@ -94,7 +94,7 @@ def _height_unit(grid: Grid, settings: RasterSettings) -> float:
     return unit
 
 
-def _upright(grid: Grid) -> Grid:
+def _upright(grid: Raster) -> Raster:
     """Depths become heights, and the coordinate system loses the axis that said otherwise."""
     place = grid.georeference
     wkt = parse_crs(place.crs).to_wkt() if place and place.crs else ""

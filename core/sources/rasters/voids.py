@@ -11,8 +11,8 @@ from ...terrain.fidelity import Fidelity
 from ...terrain.heights.terrain import HeightTerrain
 from ...terrain.storage.spill import Spill
 from ...tree import REGION_SIZE, Rect
-from .grid import Grid, Samples
 from .images import equal
+from .raster import Codes, Raster
 from .smoothing import filled
 from .storing import relieve
 
@@ -26,11 +26,11 @@ _NEAR = 500
 _COLLAR_DROP = 50
 
 
-def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
+def with_voids_found(grid: Raster, settings: RasterSettings) -> Raster:
     is_survey = grid.georeference and grid.is_elevation and not settings.encoding
     markers = _MARKERS + (_SURVEY_MARKERS if is_survey else ())
 
-    def read(rect: Rect) -> Samples:
+    def read(rect: Rect) -> Codes:
         samples = grid.read(rect)
         if samples.codes.dtype == np.float16:
             samples = samples._replace(codes=samples.codes.astype(np.float32))
@@ -57,19 +57,19 @@ def with_voids_found(grid: Grid, settings: RasterSettings) -> Grid:
     return replace(grid, read=read)
 
 
-def _range(samples: Samples) -> tuple[float, float]:
+def _range(samples: Codes) -> tuple[float, float]:
     codes = samples.codes if samples.valid is None else samples.codes[samples.valid]
     return (float(codes.min()), float(codes.max())) if codes.size else (0.0, 0.0)
 
 
-def _has_collar(samples: Samples, grid: Grid) -> bool:
+def _has_collar(samples: Codes, grid: Raster) -> bool:
     """Warping leaves zeros round a raster. They may as well be sea, so the user must say."""
     corner = samples.viewed(lambda array: array[:REGION_SIZE, :REGION_SIZE]).floats()
     land = corner[np.abs(corner) > 0] if corner[0, 0] == 0 else corner[:0]
     return bool(land.size and np.abs(land * grid.scale).min() > _COLLAR_DROP)
 
 
-def _stands_alone(marker: float, samples: Samples, markers: tuple[float, ...]) -> bool:
+def _stands_alone(marker: float, samples: Codes, markers: tuple[float, ...]) -> bool:
     """Does the value occur, and no true height anywhere near it?"""
     codes, valid = samples
     found = equal(codes, marker)

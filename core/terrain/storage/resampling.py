@@ -43,16 +43,31 @@ def doubled(coarse: np.ndarray) -> np.ndarray:
     return fine
 
 
-def interpolated(samples: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Bilinear, at fractional columns and rows, which are held within the array."""
+def _lerp(one: np.ndarray, other: np.ndarray, share: np.ndarray) -> np.ndarray:
+    return one + (other - one) * share
+
+
+def interpolated(
+    samples: np.ndarray, x: np.ndarray, y: np.ndarray, mix: Callable[..., np.ndarray] = _lerp
+) -> np.ndarray:
+    """Bilinear, at fractional columns and rows, which are held within the array.
+
+    A row of x with a column of y is much quicker than as many points.
+    """
     rows, columns = samples.shape
     x, y = np.clip(x, 0, columns - 1), np.clip(y, 0, rows - 1)
     west, east, south, north = (f(n).astype(np.intp) for n in (x, y) for f in (np.floor, np.ceil))
+    across, up = x - west, y - south
+    if x.size and x.shape[:-1] == y.shape[1:] == (1,):
+        first = west.min()
+        part = samples[:, first : east.max() + 1]
+        lines = mix(part[south[:, 0]], part[north[:, 0]], up)
+        return mix(lines.take(west[0] - first, 1), lines.take(east[0] - first, 1), across)
     near, far = (
-        samples[row, west] + (samples[row, east] - samples[row, west]) * (x - west)
-        for row in (south, north)
+        mix(samples.take(start + west), samples.take(start + east), across)
+        for start in (south * columns, north * columns)
     )
-    return near + (far - near) * (y - south)
+    return mix(near, far, up)
 
 
 def blurred(samples: np.ndarray, reach: int) -> np.ndarray:

@@ -16,7 +16,7 @@ MAX_SAMPLES_IN_MEMORY = 1 << 29
 _STRIP_COLUMNS = 1 << 15
 
 
-class Samples(NamedTuple):
+class Codes(NamedTuple):
     codes: np.ndarray
     """Indexed [y, x], in the source's sample type."""
     valid: np.ndarray | None = None
@@ -30,22 +30,22 @@ class Samples(NamedTuple):
             floats[~self.valid] = np.nan
         return floats
 
-    def without(self, void: np.ndarray) -> "Samples":
+    def without(self, void: np.ndarray) -> "Codes":
         if not void.any():
             return self
-        return Samples(self.codes, ~void if self.valid is None else self.valid & ~void)
+        return Codes(self.codes, ~void if self.valid is None else self.valid & ~void)
 
-    def viewed(self, view: Callable[[np.ndarray], np.ndarray]) -> "Samples":
-        return Samples(view(self.codes), None if self.valid is None else view(self.valid))
+    def viewed(self, view: Callable[[np.ndarray], np.ndarray]) -> "Codes":
+        return Codes(view(self.codes), None if self.valid is None else view(self.valid))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grid:
+class Raster:
     """A format's reader counts y in the file's rows. After `upright`, y runs north."""
 
     name: str
     shape: tuple[int, int]
-    read: Callable[[Rect], Samples]
+    read: Callable[[Rect], Codes]
     scale: float = 1.0
     offset: float = 0.0
     step: float = 0.0
@@ -82,7 +82,7 @@ class Grid:
                 if not self.parts or any(not strip.overlap(p).is_empty for p in self.parts):
                     yield strip
 
-    def spanning(self, low: float, high: float) -> "Grid":
+    def spanning(self, low: float, high: float) -> "Raster":
         """With black and white at these heights."""
         black, white = self.shades or (0, 1)
         scale = (high - low) / (white - black)
@@ -92,7 +92,7 @@ class Grid:
         """float64, NaN where void."""
         return self.read(rect).floats(np.float64) * self.scale + self.offset
 
-    def cut(self, rect: Rect) -> "Grid":
+    def cut(self, rect: Rect) -> "Raster":
         """The samples of a rectangle within this grid."""
         x, y = rect[:2]
         return replace(
@@ -103,7 +103,7 @@ class Grid:
             parts=tuple(shifted(part, -x, -y) for part in self.parts),
         )
 
-    def upright(self, row_order: str = "north-first") -> "Grid":
+    def upright(self, row_order: str = "north-first") -> "Raster":
         """Turned and mirrored so that x runs as nearly east, and y as nearly north, as can be."""
         if not self.georeference:
             return self._mirrored() if row_order == "north-first" else self
@@ -113,10 +113,10 @@ class Grid:
         grid = self._transposed()._mirrored()._transposed() if a < 0 else self
         return grid._mirrored() if e < 0 else grid
 
-    def _mirrored(self) -> "Grid":
+    def _mirrored(self) -> "Raster":
         rows, place = self.shape[0], self.georeference
 
-        def read(rect: Rect) -> Samples:
+        def read(rect: Rect) -> Codes:
             return self.read(rect._replace(y0=rows - rect.y1, y1=rows - rect.y0)).viewed(np.flipud)
 
         if place:
@@ -124,8 +124,8 @@ class Grid:
             place = Georeference(place.crs, (a, 0 - b, c, d, 0 - e, f))
         return replace(self, read=read, georeference=place)
 
-    def _transposed(self) -> "Grid":
-        def read(rect: Rect) -> Samples:
+    def _transposed(self) -> "Raster":
+        def read(rect: Rect) -> Codes:
             return self.read(Rect(rect.y0, rect.x0, rect.y1, rect.x1)).viewed(np.transpose)
 
         if place := self.georeference:
@@ -140,13 +140,13 @@ def shades_of(dtype: np.dtype, bits: int = 0) -> tuple[float, float]:
     return {"u": (0.0, count - 1), "i": (-count / 2, count / 2 - 1)}.get(dtype.kind, (0.0, 1.0))
 
 
-def array_reader(codes: np.ndarray, valid: np.ndarray | None = None) -> Callable[[Rect], Samples]:
+def array_reader(codes: np.ndarray, valid: np.ndarray | None = None) -> Callable[[Rect], Codes]:
     """Windows of an array of any byte order."""
 
-    def read(rect: Rect) -> Samples:
+    def read(rect: Rect) -> Codes:
         window = np.s_[rect.y0 : rect.y1, rect.x0 : rect.x1]
         native = codes[window].astype(codes.dtype.newbyteorder("="), copy=False)
-        return Samples(native, None if valid is None else valid[window])
+        return Codes(native, None if valid is None else valid[window])
 
     return read
 
