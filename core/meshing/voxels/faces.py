@@ -50,9 +50,7 @@ class Sheet(NamedTuple):
         order = np.argsort(starts)
         starts, labels = starts[order] + faces.positive * NORTH, faces.labels[order]
         ends = starts + (faces.ends - faces.starts)[order]
-        opens = np.ones(len(starts) + 1, bool)
-        opens[1:-1] = (starts[1:] != ends[:-1]) | (labels[1:] != labels[:-1])
-        cuts = np.flatnonzero(opens)
+        cuts = group_bounds(starts, (starts[1:] != ends[:-1]) | (labels[1:] != labels[:-1]))
         first = cuts[:-1]
         return cls(faces.axis, faces.positive, starts[first], ends[cuts[1:] - 1], labels[first])
 
@@ -60,6 +58,11 @@ class Sheet(NamedTuple):
     def is_mirrored(self) -> bool:
         """Seen from outside, do rows stack to the right of the direction along them?"""
         return self.positive == (self.axis == 0)
+
+
+def group_bounds(items: np.ndarray, breaks: np.ndarray) -> np.ndarray:
+    """Where each group of items starts, and the last ends. `breaks` lie between the items."""
+    return np.flatnonzero(np.r_[True, breaks, True][: len(items) + 1])
 
 
 def to_sheet(keys: np.ndarray, axis: int) -> np.ndarray:

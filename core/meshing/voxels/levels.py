@@ -1,8 +1,8 @@
 """From one level of voxels to the next, whose cells are twice as large.
 
 A coarse cell is opaque if any of its eight children is, else clear if any is, so each level holds
-all finer ones and nothing thin is lost. Its children's visible faces elect two materials: their
-tops one for its top, and the others one for its sides and bottom. The value of a coarse cell is
+all finer ones and nothing thin is lost. It has two materials, each the one that covers most of its
+children's visible faces: one for its top, and one for its sides and bottom. Its value is
 `medium << MEDIUM | top << TOP | side`; a material is 0 where nothing shows.
 """
 
@@ -11,13 +11,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...terrain.voxels.runs import BITS, EAST, MASK, MAX_Z, NORTH, Z_BIAS, Runs, firsts, spans
+from ...terrain.voxels.runs import (
+    BITS,
+    EAST,
+    MASK,
+    MAX_Z,
+    NORTH,
+    Z_BIAS,
+    Runs,
+    firsts,
+    sorted_set,
+    spans,
+)
 from .faces import CLEAR, OPAQUE, Faces
 
 MEDIUM, TOP, SIDE = 32, 16, 0
-_CHILDREN = np.indices((2, 2, 2)).reshape(3, -1).T
-_VOTES = 32, 32, 16
-"""Of a face across each axis. Materials that showed only at a finer level have one vote."""
+_CHILDREN = np.indices((2, 2, 2), np.int64).reshape(3, -1).T
+_FACE_WEIGHTS = 32, 32, 16
+"""Of a face across each axis. Materials that showed only at a finer level weigh 1."""
 
 
 class Fit(NamedTuple):
@@ -44,25 +55,25 @@ def coarsen(
     """From the media and faces of a tile of this level, counted from its corner.
 
     The faces' labels are materials. `earlier` is the cells, if they are coarse themselves: their
-    materials stand in where no face votes, for the walls that a finer neighbour uncovers.
+    materials stand in where no face shows, for the walls that a finer neighbour uncovers.
     """
     solids = tuple(Runs.tidy(media.keys, s) for s in (media.values == OPAQUE, media.values > 0))
     fit = earlier.fit if earlier else Fit(0.0, solids)
     keys = _coarse_keys(media.keys)
-    opaque = filled = _children(solids[0], keys)
+    opaque = filled = _child_masks(solids[0], keys)
     error = _farthest(keys, opaque, fit.cores[0], fit.error, voxel_size, level)
     if media.values.max() >= CLEAR:
-        filled = _children(solids[1], keys)
+        filled = _child_masks(solids[1], keys)
         error = max(error, _farthest(keys, filled, fit.cores[1], fit.error, voxel_size, level))
     cells = Runs.tidy(keys, np.where(opaque, OPAQUE, CLEAR * (filled > 0)).astype("i8") << MEDIUM)
 
     for field in TOP, SIDE:
-        elected, contested = _elect(*_ballots(media, faces, earlier, field))
-        cells = cells.combined(Runs(elected.keys, elected.values << field), np.bitwise_or)
-        if contested:
+        chosen, is_mixed = _dominant(*_weighted_materials(media, faces, earlier, field))
+        cells = cells.combined(Runs(chosen.keys, chosen.values << field), np.bitwise_or)
+        if is_mixed:
             # A changed colour is an error too, or a flat picture would never be refined.
             error = max(error, fit.error + min(voxel_size) * (1 << level))
-    return Coarser(cells, Fit(error, tuple(map(_common, fit.cores))))
+    return Coarser(cells, Fit(error, tuple(map(_intersection, fit.cores))))
 
 
 def field_of(faces: Faces) -> int:
@@ -83,46 +94,47 @@ def weakest(lines: Runs) -> Runs:
     return Runs.tidy(keys, np.min(values, axis=0))
 
 
-def _ballots(
+def _weighted_materials(
     media: Runs, faces: list[Faces], earlier: Coarser | None, field: int
 ) -> Iterator[np.ndarray]:
-    """Starts and ends of intervals of coarse cells, and for each `material << 16 | votes`."""
-    # What lies under water votes too, but the water's surface counts double.
-    voters: list[tuple[Any, ...]] = [
-        (*part[2:], np.uint8(_VOTES[part.axis]) << (media.at(part.starts) >= CLEAR))
+    """Starts and ends of intervals of coarse cells, and for each `material << 16 | weight`."""
+    # What lies under water counts too, but the water's surface counts double.
+    sources: list[tuple[Any, ...]] = [
+        (*part[2:], np.uint8(_FACE_WEIGHTS[part.axis]) << (media.at(part.starts) >= CLEAR))
         for part in faces
         if field_of(part) == field
     ]
     if earlier:
         keys, values = earlier.cells
-        voters.append((*Runs.tidy(keys, (values >> field).astype(np.uint16)).intervals(), 1))
-    ballots = [
-        (_halved(starts), _halved(ends + 1), materials.astype(np.uint32) << 16 | votes)
-        for starts, ends, materials, votes in voters
+        sources.append((*Runs.tidy(keys, (values >> field).astype(np.uint16)).intervals(), 1))
+    weighted = [
+        (_halved(starts), _halved(ends + 1), materials.astype(np.uint32) << 16 | weight)
+        for starts, ends, materials, weight in sources
     ]
-    return map(np.concatenate, zip(*ballots, strict=True))
+    return map(np.concatenate, zip(*weighted, strict=True))
 
 
-def _elect(starts: np.ndarray, ends: np.ndarray, ballots: np.ndarray) -> tuple[Runs, bool]:
-    """Each coarse cell's material with the most votes, and whether any other had some."""
-    keys = np.sort(np.append(starts, ends))
-    keys = keys[firsts(keys)]
+def _dominant(starts: np.ndarray, ends: np.ndarray, weighted: np.ndarray) -> tuple[Runs, bool]:
+    """Each coarse cell's heaviest material, and whether any cell had several."""
+    keys = sorted_set(starts, ends)
     first = np.searchsorted(keys, starts)
     counts = np.ones(len(first), np.int64)
     tall = np.flatnonzero(ends - starts > 1)
     counts[tall] = np.searchsorted(keys, ends[tall]) - first[tall]
-    ballots = spans(first, counts) << 32 | np.repeat(ballots, counts)
-    ballots.sort()
-    candidates = np.flatnonzero(firsts(ballots >> 16))
-    totals = np.add.reduceat(ballots & 0xFFFF, candidates)
-    cells, names = ballots[candidates] >> 32, ballots[candidates] >> 16 & 0xFFFF
-    polls = np.flatnonzero(firsts(cells))
-    winners = np.zeros(len(keys), np.int64)
-    winners[cells[polls]] = np.maximum.reduceat(totals << 16 | names, polls) & 0xFFFF
-    return Runs.tidy(keys, winners), len(polls) < len(candidates)
+    weighted = spans(first, counts) << 32 | np.repeat(weighted, counts)
+    weighted.sort()
+    candidates = np.flatnonzero(firsts(weighted >> 16))
+    totals = np.add.reduceat(weighted & 0xFFFF, candidates)
+    cells, materials = weighted[candidates] >> 32, weighted[candidates] >> 16 & 0xFFFF
+    cell_starts = np.flatnonzero(firsts(cells))
+    heaviest = np.zeros(len(keys), np.int64)
+    heaviest[cells[cell_starts]] = (
+        np.maximum.reduceat(totals << 16 | materials, cell_starts) & 0xFFFF
+    )
+    return Runs.tidy(keys, heaviest), len(cell_starts) < len(candidates)
 
 
-def _children(solid: Runs, keys: np.ndarray) -> np.ndarray:
+def _child_masks(solid: Runs, keys: np.ndarray) -> np.ndarray:
     """From each coarse key on, which children are solid: a bit for each of _CHILDREN."""
     bits, corners = np.zeros(len(keys), np.uint8), _doubled(keys)
     changes = np.append(solid.keys, -1)
@@ -150,7 +162,7 @@ def _farthest(
     partial = np.flatnonzero((children > 0) & (children < 255))
     children, farthest = children[partial], error
     changes = np.concatenate([[-1], core.keys, [-1]])
-    reaches = _reach(np.multiply(voxel_size, 1 << level)) + error
+    reaches = _sibling_distances(np.multiply(voxel_size, 1 << level)) + error
     for offset, reach in zip(_CHILDREN @ (EAST, NORTH, 1), reaches, strict=True):
         chosen = np.flatnonzero((reach > farthest)[children])
         first, last = (_doubled(keys[partial[chosen] + n] - n) + offset for n in (0, 1))
@@ -165,7 +177,7 @@ def _farthest(
     return float(farthest)
 
 
-def _common(core: Runs) -> Runs:
+def _intersection(core: Runs) -> Runs:
     """What each two by two columns all hold, as one column."""
     keys = (core.keys & ~(MASK | EAST | NORTH)) >> 1 | core.keys & MASK
     starts, ends = np.sort(keys[::2]), np.sort(keys[1::2])
@@ -174,17 +186,16 @@ def _common(core: Runs) -> Runs:
     return Runs.from_intervals(starts[shared + 3], ends[shared], True)
 
 
-def _reach(size: np.ndarray) -> np.ndarray:
+def _sibling_distances(size: np.ndarray) -> np.ndarray:
     """[child, set of solid children as bits]: how far the child is from the nearest of them."""
     apart = np.sqrt((((_CHILDREN[:, None] - _CHILDREN) * size) ** 2).sum(axis=2))
-    is_solid = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(bool)
+    is_solid = (np.arange(256, dtype=np.int64)[:, None] >> np.r_[:8] & 1).astype(bool)
     return np.where(is_solid, apart[:, None], np.inf).min(axis=2)
 
 
 def _coarse_keys(keys: np.ndarray) -> np.ndarray:
     """The coarse cells from which the children may be other than below."""
-    coarse = np.sort(np.append(_halved(keys), _halved(keys[keys & 1 == 1] + 1)))
-    return coarse[firsts(coarse)]
+    return sorted_set(_halved(keys), _halved(keys[keys & 1 == 1] + 1))
 
 
 def _halved(keys: np.ndarray) -> np.ndarray:

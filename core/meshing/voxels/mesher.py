@@ -11,7 +11,7 @@ from ...support.errors import QuadTerraError
 from ...terrain.voxels.limits import checked_cells
 from ...terrain.voxels.runs import BITS, MASK, MAX_Z, Z_BIAS, unpack
 from ..mesh import Mesh
-from .faces import SHEET_AXES, Faces, Sheet, faces_of_cells, media_of, transposed
+from .faces import SHEET_AXES, Faces, Sheet, faces_of_cells, group_bounds, media_of, transposed
 from .polygons import corners, triangulate
 
 
@@ -99,9 +99,6 @@ def _stacks(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
     across = transposed(sheet.starts)
     order = np.argsort(across)
     across, lengths, labels = across[order], (sheet.ends - sheet.starts)[order], sheet.labels[order]
-    opens = np.ones(len(order) + 1, bool)
-    opens[1:-1] = (
-        (np.diff(across) != 1) | (lengths[1:] != lengths[:-1]) | (labels[1:] != labels[:-1])
-    )
-    cuts = np.flatnonzero(opens)
+    breaks = (np.diff(across) != 1) | (lengths[1:] != lengths[:-1]) | (labels[1:] != labels[:-1])
+    cuts = group_bounds(order, breaks)
     return order[cuts[:-1]], np.diff(cuts)

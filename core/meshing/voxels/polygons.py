@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...terrain.voxels.runs import firsts, spans, unpack
+from ...terrain.voxels.runs import firsts, sorted_set, spans, unpack
 from .faces import ROW, Sheet, from_sheet, to_sheet, transposed
 
 
@@ -24,8 +24,7 @@ def corners(sheets: list[Sheet]) -> np.ndarray:
             begins = np.ones(len(ends), bool)
             begins[above[goes_on]] = False
             found.append(from_sheet(np.append(ends[begins], ends[~goes_on] + ROW), sheet.axis))
-    keys = np.sort(np.concatenate(found))
-    return keys[firsts(keys)]
+    return sorted_set(*found)
 
 
 def triangulate(
@@ -67,7 +66,7 @@ def _orders(vertices: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     def by(digits: np.ndarray, order: np.ndarray) -> np.ndarray:
         return order[np.argsort(digits[order], kind="stable")]
 
-    yxz = np.arange(len(vertices))
+    yxz = np.arange(len(vertices), dtype=np.int64)
     xyz, zyx = by(x, yxz), by(z, yxz)
     return [(xyz, by(x, zyx)), (yxz, by(y, zyx)), (zyx, by(z, xyz))]
 
@@ -78,7 +77,7 @@ def _nearer(edges: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndar
     Both hit the same edge; -1 stands for the edge's own end.
     """
     opens = firsts(edges)
-    places = np.arange(len(edges))
+    places = np.arange(len(edges), dtype=np.int64)
     before = np.where(opens, -1, places - 1)
     after = np.where(np.roll(opens, -1), -1, places + 1)
     for links, too_long in (before, np.greater), (after, np.greater_equal):

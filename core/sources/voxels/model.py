@@ -14,7 +14,7 @@ MAX_GRID_CELLS = 1 << 30
 MAX_POINTS = 1 << 28
 
 
-class Points(NamedTuple):
+class VoxelBatch(NamedTuple):
     """Cells in our frame, each (n,). Of two in one place, the later wins."""
 
     x: np.ndarray
@@ -25,7 +25,7 @@ class Points(NamedTuple):
 
 class Model(NamedTuple):
     palette: Palette
-    voxels: np.ndarray | Iterable[Points]
+    voxels: np.ndarray | Iterable[VoxelBatch]
     """A grid [z, y, x] with its corner at the origin, or batches of points."""
     notices: Sequence[str] = ()
 

@@ -11,7 +11,7 @@ from ...materials.palette import MAX_MATERIALS, Palette
 from ...settings import ReadSettings
 from ...support.errors import QuadTerraError
 from .binary import Cursor, damaged
-from .model import Model, Points, check_grid, check_points
+from .model import Model, VoxelBatch, check_grid, check_points
 from .vox_scene import MAX_SHIFT
 
 MAX_MATRICES = 65_536
@@ -110,7 +110,7 @@ def _flags(words: np.ndarray, slices: int) -> tuple[np.ndarray, np.ndarray]:
     return np.array(runs, np.intp), np.array(ends, np.intp)
 
 
-def _points(matrix: _Matrix, materials: np.ndarray, right_handed: bool) -> Iterator[Points]:
+def _points(matrix: _Matrix, materials: np.ndarray, right_handed: bool) -> Iterator[VoxelBatch]:
     ends = matrix.lengths.cumsum(dtype=np.int64)
     total, gaps = int(matrix.lengths.sum()), matrix.starts + matrix.lengths - ends
     for first in range(0, total, _BATCH):
@@ -119,4 +119,4 @@ def _points(matrix: _Matrix, materials: np.ndarray, right_handed: bool) -> Itera
         row, x = np.divmod((voxels + gaps[run]).astype(np.int32), matrix.size[0])
         depth, up = np.divmod(row, matrix.size[1])
         x, up, depth = x + matrix.position[0], up + matrix.position[1], depth + matrix.position[2]
-        yield Points(x, -1 - depth if right_handed else depth, up, materials[run])
+        yield VoxelBatch(x, -1 - depth if right_handed else depth, up, materials[run])

@@ -17,7 +17,7 @@ from .binary import reading
 from .minecraft import regions as minecraft
 from .minecraft import schematic
 from .minecraft.world import read_worlds
-from .model import Model, Points
+from .model import Model, VoxelBatch
 
 MAX_MODEL_REGIONS = 1024
 
@@ -122,20 +122,20 @@ def _parts(grid: np.ndarray) -> list[Rect]:
     return whole.parts(side) if grid.size else []
 
 
-def _grid_points(grid: np.ndarray) -> Iterator[Points]:
+def _grid_points(grid: np.ndarray) -> Iterator[VoxelBatch]:
     for z, layer in enumerate(grid):
         y, x = np.nonzero(layer)
-        yield Points(x, y, np.full(len(x), z), layer[y, x].astype(np.uint16))
+        yield VoxelBatch(x, y, np.full(len(x), z), layer[y, x].astype(np.uint16))
 
 
-def _batches(parts: Iterable[Points]) -> Iterator[Points]:
+def _batches(parts: Iterable[VoxelBatch]) -> Iterator[VoxelBatch]:
     """Each write encodes its regions again, so small parts go together."""
     batch, count = [], 0
     for part in parts:
         batch.append(part)
         count += len(part.x)
         if count >= _BATCH_POINTS:
-            yield Points(*map(np.concatenate, zip(*batch, strict=True)))
+            yield VoxelBatch(*map(np.concatenate, zip(*batch, strict=True)))
             batch, count = [], 0
     if count:
-        yield Points(*map(np.concatenate, zip(*batch, strict=True)))
+        yield VoxelBatch(*map(np.concatenate, zip(*batch, strict=True)))

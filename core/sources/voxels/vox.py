@@ -11,7 +11,7 @@ from ...settings import ReadSettings
 from ...support.errors import QuadTerraError
 from . import vox_materials, vox_scene
 from .binary import Cursor, damaged
-from .model import Model, Points, check_points
+from .model import Model, VoxelBatch, check_points
 
 MAX_CHUNKS = 1_000_000
 MAX_MODEL_SIDE = 256
@@ -76,7 +76,7 @@ def _placed(
     instances: list[vox_scene.Instance],
     models: list[tuple[tuple[int, ...], np.ndarray]],
     indices: np.ndarray,
-) -> Iterator[Points]:
+) -> Iterator[VoxelBatch]:
     for model, transform in instances:
         size, voxels = models[model]
         cells = []
@@ -85,4 +85,4 @@ def _placed(
             along = voxels[:, axis].astype(np.int32) - size[axis] // 2
             cells.append(shift + along if sign > 0 else shift - 1 - along)
         x, y, z = cells
-        yield Points(x, y, z, indices.take(voxels[:, 3]))
+        yield VoxelBatch(x, y, z, indices.take(voxels[:, 3]))

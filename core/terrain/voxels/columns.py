@@ -73,7 +73,7 @@ class Columns:
         for part in np.array_split(ids[1:], len(materials) // _BATCH + 1):
             keys, values = self.runs(part)
             starts = np.flatnonzero(firsts(keys >> BITS))
-            hashes.append(_hashes(Runs(keys, table[values]), starts))
+            hashes.append(_column_hashes(Runs(keys, table[values]), starts))
         changed = {"materials": materials, "hashes": np.concatenate(hashes)}
         return Region(self.region.trees, {**self.table, **changed})
 
@@ -97,13 +97,11 @@ class Columns:
         numbers, z = runs.keys >> BITS, runs.keys & MASK
         starts = np.flatnonzero(firsts(numbers))
         counts = np.diff(starts, append=len(z))
-        hashes = _hashes(runs, starts)
+        hashes = _column_hashes(runs, starts)
 
         # Old columns go first, so that they keep their ids.
         old = self.table["hashes"]
-        likely = np.zeros(1 << 18, bool)
-        likely[hashes.view(np.int64) & len(likely) - 1] = True
-        alike = np.flatnonzero(likely[old.view(np.int64) & len(likely) - 1])
+        alike = _maybe_among(old, hashes)
         _, first, same = np.unique(np.append(old[alike], hashes), True, True)
         is_new = np.zeros(len(alike) + len(hashes), bool)
         is_new[first] = True
@@ -168,19 +166,24 @@ def numbered(count: int) -> np.ndarray:
     return (np.arange(count, dtype=np.int64) << BITS) + Z_BIAS
 
 
-def _hashes(runs: Runs, starts: np.ndarray) -> np.ndarray:
-    """One for each column, given where its changes start."""
-    return np.add.reduceat(_mixed((runs.keys & MASK) << 16 | runs.values), starts)
+def _column_hashes(runs: Runs, starts: np.ndarray) -> np.ndarray:
+    """One for each column, given where its changes start: the sum of their SplitMix64 hashes.
 
-
-def _mixed(values: np.ndarray) -> np.ndarray:
-    """SplitMix64's finaliser. Two columns of a full region collide about once in 10⁹ regions."""
-    bits = values.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    Equal columns are found three times as fast as through a dictionary of their bytes. Two
+    columns of a full region collide about once in 10⁹ regions.
+    """
+    bits = ((runs.keys & MASK) << 16 | runs.values).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
         bits ^= bits >> np.uint64(shift)
         bits *= np.uint64(factor)
-    bits ^= bits >> np.uint64(31)
-    return bits
+    return np.add.reduceat(bits ^ bits >> np.uint64(31), starts)
+
+
+def _maybe_among(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Indices of the hashes that pass a Bloom filter of the others, so that few need sorting."""
+    bloom = np.zeros(1 << 18, bool)
+    bloom[others.view(np.int64) & len(bloom) - 1] = True
+    return np.flatnonzero(bloom[hashes.view(np.int64) & len(bloom) - 1])
 
 
 def _extended(old: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The ranges `start <= n < start + count`, one after another."""
     ends = np.cumsum(counts, dtype=np.int64)
     numbers = np.repeat(starts - (ends - counts), counts)
-    numbers += np.arange(len(numbers))
+    numbers += np.arange(len(numbers), dtype=np.int64)
     return numbers
 
 
@@ -51,6 +51,12 @@ def firsts(values: np.ndarray) -> np.ndarray:
     first = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=first[1:])
     return first
+
+
+def sorted_set(*parts: np.ndarray) -> np.ndarray:
+    """The distinct keys of all parts. `np.unique` hashes in numpy 2, which is slower for these."""
+    keys = np.sort(np.concatenate(parts))
+    return keys[firsts(keys)]
 
 
 class Runs(NamedTuple):
