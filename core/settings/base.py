@@ -3,11 +3,12 @@
 import difflib
 import math
 import reprlib
-from collections.abc import Hashable, Mapping
+import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from types import NoneType, UnionType
+from types import GenericAlias, NoneType, UnionType
 from typing import Any, NamedTuple, Self, get_args, get_origin, get_type_hints
 
 from ..support.errors import QuadTerraError
@@ -47,36 +48,32 @@ class Option(NamedTuple):
 
     def checked(self, value: Any) -> Any:
         """The value in the declared type."""
+        from ..support.arguments import as_type  # It imports numpy, which `--help` does without.
+
         if value is None and self.default is None:
             return None
-        return self._checked_parts(value) if self.parts else self._checked_part(value)
+        if not self.parts:
+            return self._within_limits(as_type(self.type, value, self.name, self._one_of))
+        if self.parts[0] == "WIDTH" and not hasattr(value, "__len__"):
+            value = value, value  # One length may stand for both sides of a square.
+        hint = GenericAlias(tuple, (self.type,) * len(self.parts))
+        parts = as_type(hint, value, self.name, " ".join(self.parts))
+        return tuple(map(self._within_limits, parts))
 
-    def _checked_parts(self, value: Any) -> tuple[Any, ...]:
-        if isinstance(value, str) or not hasattr(value, "__len__"):
-            # One length may stand for both sides of a square.
-            value = [value] * (2 if self.parts[0] == "WIDTH" else 1)
-        if len(value) != len(self.parts):
-            raise QuadTerraError(f"{self.name} is {reprlib.repr(value)}", " ".join(self.parts))
-        return tuple(self._checked_part(part) for part in value)
+    @property
+    def _one_of(self) -> str:
+        return "one of " + ", ".join(map(str, self.choices)) if self.choices else ""
 
-    def _checked_part(self, value: Any) -> Any:
+    def _within_limits(self, value: Any) -> Any:
         found = f"{self.name} is {reprlib.repr(value)}"
-        if self.choices and not (isinstance(value, Hashable) and value in self.choices):
-            raise QuadTerraError(found, "one of " + ", ".join(map(str, self.choices)))
-        try:
-            typed = self.type(value)
-        except (TypeError, ValueError, OverflowError):
-            raise QuadTerraError(found, f"a value of type {self.type.__name__}") from None
-        if self.type is not Path and typed != value:
-            raise QuadTerraError(found, f"a value of type {self.type.__name__}")
-        if self.type in (int, float):
-            if not math.isfinite(typed):
-                raise QuadTerraError(found, "a finite number")
-            if typed < self.low:
-                raise QuadTerraError(found, f"at least {self.low:g}")
-            if typed > self.high:
-                raise QuadTerraError(found, f"at most {self.high:g}")
-        return typed
+        if self.choices and value not in self.choices:
+            raise QuadTerraError(found, self._one_of)
+        if self.type is float and not abs(value) <= sys.float_info.max:
+            raise QuadTerraError(found, "a finite number")
+        if self.type in (int, float) and not self.low <= value <= self.high:
+            limit = f"at least {self.low:g}" if value < self.low else f"at most {self.high:g}"
+            raise QuadTerraError(found, limit)
+        return self.type(value)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,13 @@
-"""Public functions check their arguments against their annotations, here and nowhere else."""
+"""Arguments and settings are checked against their annotations, here and nowhere else."""
 
 import inspect
-import math
 import reprlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import wraps
 from numbers import Real
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, ParamSpec, TypeVar, Union, get_args, get_origin
 
@@ -24,6 +24,8 @@ _WORDS = {
     "float": "a number",
     "int": "a whole number",
     "str": "text",
+    "bool": "True or False",
+    "Path": "a path",
     "NoneType": "None",
     "PathLike": "a path",
     "Callable": "a function",
@@ -36,18 +38,10 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
     parameters = inspect.signature(function).parameters.values()
     hints = {p.name: p.annotation for p in parameters if p.kind != p.VAR_KEYWORD}
     positional = [p.name for p in parameters if p.kind == p.POSITIONAL_OR_KEYWORD]
+    place = function.__qualname__.removesuffix(".__init__")
 
     def argument(name: str, value: Any) -> Any:
-        hint = hints.get(name, Any)
-        try:
-            if type(value) is hint and not isinstance(value, tuple):
-                return value
-            # The members of a named tuple are checked as those of a plain one are.
-            return _converted(tuple(value) if type(value) is hint else value, hint)
-        except (TypeError, ValueError, OverflowError):
-            place = function.__qualname__.removesuffix(".__init__")
-            found = f"In {place}, {name} is {_described(value)}"
-            raise QuadTerraError(found, _expected(hint)) from None
+        return as_type(hints.get(name, Any), value, f"In {place}, {name}")
 
     @wraps(function)
     def call(*args: Any, **keywords: Any) -> T:
@@ -55,6 +49,18 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
         return function(*map(argument, positional, args), *args[len(positional) :], **named)  # pyright: ignore[reportCallIssue]
 
     return call
+
+
+def as_type(hint: Any, value: Any, name: str, expected: str = "") -> Any:
+    """The value as the annotation `hint` has it, or an error that begins with `name`."""
+    if type(value) is hint and not isinstance(value, tuple):
+        return value
+    try:
+        # The members of a named tuple are checked as those of a plain one are.
+        return _converted(tuple(value) if type(value) is hint else value, hint)
+    except (TypeError, ValueError, OverflowError):
+        found = f"{name} is {_described(value)}"
+        raise QuadTerraError(found, expected or _expected(hint)) from None
 
 
 def _converted(value: Any, hint: Any) -> Any:
@@ -67,12 +73,14 @@ def _converted(value: Any, hint: Any) -> Any:
             return array
     elif kind in (Union, UnionType):
         for part in parts:
-            with suppress(TypeError, ValueError):
+            with suppress(TypeError, ValueError, OverflowError):
                 return _converted(value, part)
-    elif kind in (int, float):
+    elif kind in (bool, int, float):
         number = value.item() if isinstance(value, np.ndarray | np.generic) else value
-        if isinstance(number, Real) and (kind is float or number % 1 == 0):
-            return math.floor(number) if kind is int else number
+        if isinstance(number, Real) and (kind is float or kind(number) == number):
+            return number if kind is float else kind(number)
+    elif kind is Path:
+        return Path(value)
     elif kind is Mapping and isinstance(value, Mapping):
         return {_converted(k, parts[0]): _converted(v, parts[1]) for k, v in value.items()}
     elif kind in (Collection, Sequence):
