@@ -1,22 +1,20 @@
 """Long work: finished at once in a script, and a little at a time in the window."""
 
-import sys
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Protocol, TypeVar
 
 import bpy
 
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
+from ...core.support.workers import python_command
 from .. import fbx
 from ..data import exr
 from .background import Background, Waiting
+from .scratch import remove_scratch, scratch
 from .tile_cache import TileCache
 
 T = TypeVar("T")
@@ -49,7 +47,7 @@ def with_bpy(run: Run) -> Run:
 def _in_second_blender(function: Callable[..., Steps[T]], /, *args: Any) -> Steps[T]:
     command = bpy.app.binary_path, "--background", "--factory-startup", "--python-expr"
     if not bpy.app.binary_path:  # The bpy wheel.
-        command = sys.executable, "-P", "-c", "import bpy, sys; exec(sys.argv[1])"
+        command = *python_command(), "import bpy, sys; exec(sys.argv[1])"
     return (yield from _worker(command).run(_with_formats, function, *args))
 
 
@@ -63,7 +61,7 @@ def _worker(blender: tuple[str, ...]) -> Background:
     _workers[:] = [worker for worker in _workers if worker.process.poll() is None]
     worker = next((w for w in _workers if not w.is_busy and w.blender == blender), None)
     if not worker:
-        _workers.append(worker := Background(scratch("messages"), blender))
+        _workers.append(worker := Background(scratch("blender"), blender))
     return worker
 
 
@@ -120,14 +118,6 @@ def message(error: BaseException) -> str:
     return str(error) or "There is not enough memory."
 
 
-def scratch(name: str) -> Path:
-    """A folder that lasts until Blender quits or the add-on is disabled."""
-    folder = Path(_scratch().name, name)
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-@cache
 def tile_cache() -> TileCache:
     return TileCache(scratch("tiles"))
 
@@ -136,12 +126,4 @@ def shut_down() -> None:
     cancel_all()
     while _workers:
         _workers.pop().stop()
-    if _scratch.cache_info().currsize:
-        _scratch().cleanup()
-        _scratch.cache_clear()
-        tile_cache.cache_clear()
-
-
-@cache
-def _scratch() -> TemporaryDirectory[str]:
-    return TemporaryDirectory(prefix="quadterra-", ignore_cleanup_errors=True)
+    remove_scratch()

@@ -1,19 +1,33 @@
-"""Worker processes that work from a script without a main guard, and from inside Blender."""
+"""Worker processes that work from a script without a main guard, and from inside Blender.
+
+A call is a pickle on the worker's standard input. On its standard output come pickles of the
+call's `Progress`, if it has steps, and then of its result and its error.
+"""
 
 import importlib
+import io
 import os
 import pickle
+import select
+import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+import time
+import traceback
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 from .errors import QuadTerraError
+from .steps import Progress, finish
+
+REPORT_SECONDS = 0.05
+_GREETING = b"QuadTerra's answers follow.\n"
+"""Blender prints other things first."""
 
 # `multiprocessing` cannot import an extension, whose name (bl_ext.<repository>.quadterra) exists
 # only in Blender. A worker loads the package under that same name, so that pickles match.
@@ -35,50 +49,87 @@ class Worker:
 
     def __init__(self, python: Sequence[str] = (), **environment: str) -> None:
         """`python` is a command that runs the code in a further argument, if not the usual."""
-        self.process = subprocess.Popen(
-            [*(python or (sys.executable, "-P", "-c")), _BOOTSTRAP],
+        if sys.platform != "win32":  # Blender may have left this signal deadly.
+            with suppress(ValueError):
+                signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+        self.process: Any = subprocess.Popen(
+            [*(python or python_command()), _BOOTSTRAP],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"OPENBLAS_NUM_THREADS": "1", **os.environ, **environment},
             # Ctrl-C is for the parent, which stops its workers itself.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             pipesize=1 << 20,
         )
+        # It never reads ahead, so that the pipe alone tells whether a message waits.
+        self._answers, self._has_greeted = io.BufferedReader(self.process.stdout.raw, 1), False
         self._sending, self._receiving = threading.Lock(), threading.Lock()
         entry = Path(__file__).parents[2] / "__init__.py"
-        self._send((__name__.removesuffix(".core.support.workers"), str(entry), sys.path))
+        self.send(__name__.removesuffix(".core.support.workers"), str(entry), sys.path)
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
-        assert self.process.stdout
+        # The next call may be sent while this one runs. Answers come in the same order.
+        with self._sending:
+            self.send(function, args)
+            self._receiving.acquire()
         try:
-            # The next call may be sent while this one runs. Answers come in the same order.
-            with self._sending:
-                self._send((function, args))
-                self._receiving.acquire()
-            try:
-                result, error = pickle.load(self.process.stdout)
-            finally:
-                self._receiving.release()
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            raise QuadTerraError(
-                "A worker process died", advice="if memory ran out, use fewer workers"
-            ) from None
+            return finish(self.answer(wait=True))
+        finally:
+            self._receiving.release()
+
+    def send(self, *message: object) -> None:
+        with _expecting_death():
+            pickle.dump(message, self.process.stdin, pickle.HIGHEST_PROTOCOL)
+            self.process.stdin.flush()
+
+    def answer(self, *, wait: bool) -> Generator[Progress, None, Any]:
+        """The next result. Unless it may wait, it gives the last progress while nothing comes."""
+        message = Progress("Starting", 0, 1)
+        while isinstance(message, Progress):
+            with _expecting_death():
+                if not (wait or _is_readable(self._answers.fileno())):
+                    yield message
+                elif self._has_greeted:
+                    message = pickle.load(self._answers)
+                else:  # At the end of the pipe too, where the next load fails.
+                    line = self._answers.readline()
+                    self._has_greeted = not line or line.endswith(_GREETING)
+        result, error = message
         if error:
             raise error
         return result
 
     def stop(self) -> None:
-        assert self.process.stdin
         self.process.kill()
         self.process.wait()
         # Left to the garbage collector, a call that was half sent would print a traceback.
         with suppress(OSError):
             self.process.stdin.close()
 
-    def _send(self, message: object) -> None:
-        assert self.process.stdin
-        pickle.dump(message, self.process.stdin, pickle.HIGHEST_PROTOCOL)
-        self.process.stdin.flush()
+
+def python_command() -> tuple[str, ...]:
+    """Blender ignores PYTHONHOME and the like, and then its workers must too."""
+    return sys.executable, "-EP" if sys.flags.ignore_environment else "-P", "-c"
+
+
+@contextmanager
+def _expecting_death() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError, pickle.UnpicklingError):  # Windows says "Invalid argument".
+        raise QuadTerraError(
+            "A worker process died", advice="if memory ran out, use fewer workers"
+        ) from None
+
+
+def _is_readable(pipe: int) -> bool:
+    if sys.platform != "win32":
+        return bool(select.select([pipe], [], [], 0)[0])
+    import _winapi
+    import msvcrt
+
+    return _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe))[0] > 0
 
 
 class WorkerPool(ThreadPoolExecutor):
@@ -93,7 +144,7 @@ class WorkerPool(ThreadPoolExecutor):
         for worker in 2 * self._workers:
             self._idle.put(worker)
         for _ in self._workers:
-            self.submit(_prepare, module)
+            self.submit(prepare, module)
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future:
         return super().submit(self._call, fn, *args, **kwargs)
@@ -113,7 +164,7 @@ class WorkerPool(ThreadPoolExecutor):
             self._idle.put(worker)
 
 
-def _prepare(module: str) -> None:
+def prepare(module: str) -> None:
     importlib.import_module(module)
 
 
@@ -126,12 +177,27 @@ def serve() -> None:
     """A worker's life: answer calls until the parent closes the pipe or dies."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must stay out of the answers.
+    answers.write(_GREETING)
     keep_freed_memory()
-    while sys.stdin.buffer.peek(1):  # pyright: ignore[reportAttributeAccessIssue]
-        function, args = pickle.load(sys.stdin.buffer)
-        try:
-            answer = function(*args), None
-        except Exception as error:
-            answer = None, error
-        pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
+    reported = 0.0
+
+    def post(message: object) -> None:
+        pickle.dump(message, answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()
+
+    def report(progress: Progress) -> None:
+        nonlocal reported
+        if time.monotonic() > reported + REPORT_SECONDS:
+            reported = time.monotonic()
+            post(progress)
+
+    with suppress(EOFError, OSError), answers:  # The parent is gone.
+        while True:
+            function, args = pickle.load(sys.stdin.buffer)
+            try:
+                result = function(*args)
+                answer = finish(result, report) if isinstance(result, Generator) else result, None
+            except Exception as error:
+                error.add_note(traceback.format_exc())
+                answer = None, error
+            post(answer)
