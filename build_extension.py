@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -19,23 +20,31 @@ PLATFORMS = {
     "macos-x64": ["macosx_15_0_x86_64"],
 }
 """Blender's name for each, and pip's."""
-# The last rasterio for the numpy 1 of Blender 4. pip cannot tell that Windows wants colorama.
-REQUIREMENTS = ["rasterio==1.4.4", "nbtlib==2.0.4", "lz4", "xxhash", "filelock", "tqdm", "colorama"]
+REQUIREMENTS = [
+    "rasterio==1.4.4",  # The last for the numpy 1 of Blender 4.
+    "nbtlib==2.0.4",
+    "lz4",
+    "xxhash",
+    "filelock",
+    "tqdm",
+    "colorama",  # pip cannot tell that Windows wants it.
+]
+"""What is bundled, with all that it needs. pyproject.toml has the same for pip."""
 
 
 def build(platform: str, folder: Path) -> Path:
     manifest = (ROOT / MANIFEST).read_text("utf-8")
     target = folder / "quadterra-{version}-{}.zip".format(platform, **tomllib.loads(manifest))
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder) as scratch:
-        wheels = {f"wheels/{path.name}": path for path in download(platform, Path(scratch))}
+    with TemporaryDirectory() as scratch:
+        wheels = download(platform, Path(scratch))
         listed = json.dumps([f"./{name}" for name in wheels], indent=2)
         added = f'platforms = ["{platform}"]\nwheels = {listed}\n'
         with ZipFile(Path(scratch, target.name), "w") as archive:
             archive.writestr(_entry(MANIFEST), added + manifest)
             for name, path in (sources() | wheels).items():
                 archive.writestr(_entry(name), path.read_bytes())
-        return Path(scratch, target.name).replace(target)
+        return Path(shutil.move(Path(scratch, target.name), target))
 
 
 def sources() -> dict[str, Path]:
@@ -45,17 +54,22 @@ def sources() -> dict[str, Path]:
     return {p.relative_to(ROOT).as_posix(): p for p in paths if "__pycache__" not in p.parts}
 
 
-def download(platform: str, folder: Path) -> list[Path]:
-    """Without numpy, which is Blender's. Both Pythons get one version of each package."""
+def download(platform: str, folder: Path) -> dict[str, Path]:
+    """By their names in the zip. Both Pythons get one version of each, and numpy is Blender's."""
     tags = [f"--platform={tag}" for tag in PLATFORMS[platform]]
-    wanted, wheels = REQUIREMENTS, []
+    wanted, names = REQUIREMENTS, {}
     for python in PYTHONS:
         command = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", *tags]
         command += [f"--python-version={python}", f"--dest={folder}", *wanted]
         subprocess.run(command, check=True)
-        wheels = sorted(path for path in folder.glob("*.whl") if not path.name.startswith("numpy-"))
-        wanted = ["--no-deps", *("==".join(path.name.split("-")[:2]) for path in wheels)]
-    return wheels
+        # Blender 4.2.0 ignores a wheel's Python, and takes the name that sorts last. A build
+        # number puts those for later Pythons first.
+        build_number = [] if python == PYTHONS[0] else ["0"]
+        for path in sorted(set(folder.glob("*.whl")) - set(folder.glob("numpy-*"))):
+            parts = path.name.split("-")
+            names.setdefault(path, "-".join([*parts[:2], *build_number, *parts[-3:]]))
+        wanted = ["--no-deps", *("==".join(path.name.split("-")[:2]) for path in names)]
+    return {f"wheels/{name}": path for path, name in names.items()}
 
 
 def _entry(name: str) -> ZipInfo:

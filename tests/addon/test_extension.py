@@ -1,6 +1,7 @@
 """The built zip, in a real Blender."""
 
 import json
+import runpy
 import shutil
 import subprocess
 import sys
@@ -29,7 +30,11 @@ def test_blender_accepts_the_zip(archive):
     packages = {name.split("-")[0].lower() for name in wheels}
     assert {"rasterio", "nbtlib", "filelock", "tqdm"} <= packages
     assert not {"numpy", "openexr"} & packages
-    assert [name.split("-")[2] for name in wheels if "rasterio" in name] == ["cp311", "cp313"]
+    assert [name.split("-")[-3] for name in wheels if "rasterio" in name] == ["cp311", "cp313"]
+    # Blender 4.2.0 has only this to choose by, and runs Python 3.11.
+    manager = runpy.run_path(str(next(Path(bpy.__file__).parents[2].rglob("wheel_manager.py"))))
+    taken = set(wheels) - manager["wheel_list_deduplicate_as_skip_set"]([("", wheels)])
+    assert len(taken) == len(packages) and not [name for name in taken if "cp313" in name]
 
 
 @pytest.mark.outside
