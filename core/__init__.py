@@ -5,8 +5,12 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .support.proj_data import prefer_bundled_proj_data
+
 if TYPE_CHECKING:
     from .api import *
+
+prefer_bundled_proj_data()  # Before anything can import rasterio.
 
 __all__ = [
     "Chooser",

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from ..support.errors import QuadTerraError
 from . import build, generate, info, plot, verify, view
-from .arguments import WrongCall
+from .arguments import WrongCall, expanded
 
 COMMANDS = {
     "build": build,
@@ -37,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as end:  # Inside Blender, the caller does the exiting.
         return int(end.code or 0)
 
+    if "sources" in arguments:
+        arguments.sources = expanded(arguments.sources)
     try:
         report = COMMANDS[arguments.command].run(arguments)
     except (QuadTerraError, OSError, MemoryError) as error:

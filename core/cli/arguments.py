@@ -1,5 +1,7 @@
 """Command-line options, made from the settings' declarations."""
 
+import glob
+import os
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,6 +45,16 @@ def add_sources(parser: ArgumentParser) -> None:
         help="Heightmaps, voxel files or a folder",
     )
     add_settings(parser, ReadSettings, "reading")
+
+
+def expanded(sources: list[Path]) -> list[Path]:
+    """Windows leaves ~, * and ? to the program. A name that matches nothing stays as it is."""
+    paths = []
+    for source in sources:
+        pattern = os.path.expanduser(source).replace("[", "[[]")  # noqa: PTH111
+        found = [] if os.path.lexists(source) else sorted(glob.glob(pattern))  # noqa: PTH207
+        paths += map(Path, found or [source])
+    return paths
 
 
 def settings_of(kind: type[S], arguments: Namespace, **defaults: Any) -> S:
