@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .scanlines import expand
+
 _PAIRS = 1 << 15
 
 
@@ -10,8 +12,8 @@ def nearest(line: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray,
     x, y = np.broadcast_arrays(x, y)
     shape, x, y = x.shape, x.ravel(), y.ravel()
     distance, along = np.empty(x.size), np.empty(x.size)
-    groups = [(np.arange(x.size), np.arange(len(line) - 1))] if x.size else []
-    while groups:
+    groups = [(np.arange(x.size, dtype=np.intp), np.arange(len(line) - 1, dtype=np.intp))]
+    while x.size and groups:
         points, segments = groups.pop()
         px, py = x[points], y[points]
         width, height = np.ptp(px), np.ptp(py)
@@ -23,7 +25,7 @@ def nearest(line: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray,
             groups += [(half, segments) for half in np.split(order, [len(points) // 2])]
             continue
         squared, fraction = _projected(line, segments, px, py)
-        best = squared.argmin(axis=0), np.arange(len(points))
+        best = squared.argmin(axis=0), np.arange(len(points), dtype=np.intp)
         distance[points], along[points] = np.sqrt(squared[best]), segments[best[0]] + fraction[best]
     return distance.reshape(shape), along.reshape(shape)
 
@@ -34,8 +36,8 @@ def encloses(ring: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     rows, row = np.unique(y, return_inverse=True)
     ends = np.searchsorted(rows, ring[:, 1])
     first, counts = np.minimum(ends[:-1], ends[1:]), abs(np.diff(ends))
-    edge = np.arange(len(counts)).repeat(counts)
-    crossed = np.arange(len(edge)) - (counts.cumsum() - counts - first)[edge]
+    edge, step = expand(counts)
+    crossed = first[edge] + step
     (ax, ay), (bx, by) = ring[edge].T, ring[edge + 1].T
     # Complex numbers sort by row, then by x. Each earlier row adds an even count.
     crossings = np.sort(crossed + 1j * (ax + (rows[crossed] - ay) * (bx - ax) / (by - ay)))

@@ -32,7 +32,7 @@ def agreed(around: Mapping[tuple[int, int], np.ndarray]) -> np.ndarray:
     absent = np.zeros_like(around[0, 0])
     size = absent.shape[1] - 1
     forces = _forced_round_corner(size)
-    powers = 1 << np.arange(size.bit_length())
+    powers = 1 << np.arange(size.bit_length(), dtype=np.int64)
 
     def eastwards(x: int, y: int) -> np.ndarray:
         return around.get((x, y), absent)[SOUTH] | around.get((x, y - 1), absent)[NORTH]
@@ -66,7 +66,7 @@ def _forced_round_corner(size: int) -> np.ndarray:
     It is the power of two below the distance; or the one above, if the distance falls short of
     that by a power of two. All greater powers of two follow from it.
     """
-    distance = np.arange(size + 1)
+    distance = np.arange(size + 1, dtype=np.int64)
     above = 1 << np.frexp(distance)[1].astype(np.int64)
     short = above - distance
     forced = np.where(short & (short - 1), above // 2, above)

@@ -166,7 +166,7 @@ def _turned_halves(patch: Patch, width: int) -> np.ndarray:
     up, right = np.array([0, 0, 1, 1]), np.array([0, 1, 1, 0])
     missing = void[rows[:, None] + up, columns[:, None] + right].argmax(axis=1)
     turned = (rows + columns + missing) % 2 == 0
-    kept = (missing[turned, None] + np.arange(1, 4)) % 4
+    kept = (missing[turned, None] + np.arange(1, 4, dtype=np.intp)) % 4
     return (rows[turned, None] + up[kept]) * width + columns[turned, None] + right[kept]
 
 

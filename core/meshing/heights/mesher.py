@@ -39,10 +39,13 @@ def mesh_heights(
     if quality not in QUALITIES:
         raise QuadTerraError(f"quality is {quality!r}", " or ".join(QUALITIES))
     dx, dy = _cell_size(cell_size)
-    samples, rounded, doubt = _samples(heights)
-    xs, ys = np.arange(samples.shape[1]) * dx, np.arange(samples.shape[0]) * dy
+    samples, rounded, slack = _samples(heights)
+    xs, ys = (
+        np.arange(n, dtype=np.float64) * d
+        for n, d in zip(samples.shape[::-1], (dx, dy), strict=True)
+    )
     allowed = max(float(max_error) - rounded, 0.0)
-    patch = Patch(samples, xs, ys, max(allowed - doubt, 0.0))
+    patch = Patch(samples, xs, ys, max(allowed - slack, 0.0))
 
     grid, error = mesh_draft(patch)
     if quality == "compact":
@@ -53,7 +56,7 @@ def mesh_heights(
     positions[:, 0] = xs.astype(np.float32).take(grid.columns)
     positions[:, 1] = ys.astype(np.float32).take(grid.rows)
     positions[:, 2] = grid.z
-    error = min(error + doubt if error else 0.0, allowed) + rounded
+    error = min(error + slack if error else 0.0, allowed) + rounded
     return Mesh(positions, grid.triangles, min(error, max(float(max_error), rounded)))
 
 

@@ -102,45 +102,49 @@ class Diamonds:
         ends = z[::2, ::2].copy()
         if h > 1:
             inherit_sides(bounds, h)
-        sag = _sag(z[::2, 1::2], ends[:, :-1], ends[:, 1:])
-        for x, y in self._settle(lattice[::2, 1::2], sag, h, 0, h):
+        offset = _midpoint_error(z[::2, 1::2], ends[:, :-1], ends[:, 1:])
+        for x, y in self._settle(lattice[::2, 1::2], offset, h, 0, h):
             self._measure(x, y, h, 0)
-        sag = _sag(z[1::2, ::2], ends[:-1], ends[1:])
-        for x, y in self._settle(lattice[1::2, ::2], sag, 0, h, h):
+        offset = _midpoint_error(z[1::2, ::2], ends[:-1], ends[1:])
+        for x, y in self._settle(lattice[1::2, ::2], offset, 0, h, h):
             self._measure(x, y, 0, h)
 
         inherit_centres(bounds, h)
         rising = _rising(rows // (2 * h), columns // (2 * h))
         south = np.where(rising, ends[:-1, :-1], ends[:-1, 1:])
         north = np.where(rising, ends[1:, 1:], ends[1:, :-1])
-        for x, y in self._settle(lattice[1::2, 1::2], _sag(z[1::2, 1::2], south, north), h, h, h):
+        for x, y in self._settle(
+            lattice[1::2, 1::2], _midpoint_error(z[1::2, 1::2], south, north), h, h, h
+        ):
             falls = ((x ^ y) & (2 * h)).astype(bool)
             self._measure(x[~falls], y[~falls], h, h)
             self._measure(x[falls], y[falls], -h, h)
 
     def _settle(
-        self, bounds: np.ndarray, sag: np.ndarray, x0: int, y0: int, h: int
+        self, bounds: np.ndarray, offset: np.ndarray, x0: int, y0: int, h: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Add `sag` to the children's `bounds`; yield the columns and rows still in doubt."""
+        """Add `offset` to the children's `bounds`; yield the columns and rows still undecided."""
         inherited = bounds.copy()
-        doubt = np.maximum(inherited, sag) <= self.limit
+        undecided = np.maximum(inherited, offset) <= self.limit
         if self.partial:
-            # A diamond cut by the edge has another shape, so its sag says nothing.
-            cut_rows = (self.north - y0 + h) // (2 * h) if self.north % (2 * h) else len(sag)
-            cut_columns = (self.east - x0 + h) // (2 * h) if self.east % (2 * h) else sag.shape[1]
+            # A diamond cut by the edge has another shape, so its midpoint says nothing.
+            cut_rows = (self.north - y0 + h) // (2 * h) if self.north % (2 * h) else len(offset)
+            cut_columns = (
+                (self.east - x0 + h) // (2 * h) if self.east % (2 * h) else offset.shape[1]
+            )
             cuts = np.s_[cut_rows:], np.s_[:, cut_columns:]
         else:
             cuts = ()
         for cut in cuts:
-            sag[cut] = 0
-        sag += inherited
-        bounds[...] = sag
-        doubt &= sag > self.safe
+            offset[cut] = 0
+        offset += inherited
+        bounds[...] = offset
+        undecided &= offset > self.safe
         for cut in cuts:
-            doubt[cut] = sag[cut] <= self.limit
-        found = np.flatnonzero(doubt)
+            undecided[cut] = offset[cut] <= self.limit
+        found = np.flatnonzero(undecided)
         if len(found):
-            rows, columns = np.divmod(found, doubt.shape[1])
+            rows, columns = np.divmod(found, undecided.shape[1])
             yield columns * (2 * h) + x0, rows * (2 * h) + y0
 
     def _measure(self, x: np.ndarray, y: np.ndarray, dx: int, dy: int) -> None:
@@ -208,20 +212,20 @@ def _round_down(value: float) -> np.float32:
     return nearest if float(nearest) <= value else np.nextafter(nearest, np.float32(0))
 
 
-def _sag(middle: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+def _midpoint_error(middle: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """How far `middle` is from halfway. Differences first: they are exact for near heights."""
     middle = middle.copy()
-    sag = middle - start
+    offset = middle - start
     middle -= end
-    sag += middle
-    np.abs(sag, out=sag)
-    sag *= np.float32(0.5)
-    return sag
+    offset += middle
+    np.abs(offset, out=offset)
+    offset *= np.float32(0.5)
+    return offset
 
 
 def _rising(rows: int, columns: int) -> np.ndarray:
     """(rows, columns) bool: the squares whose diagonal runs from south-west to north-east."""
-    return (np.arange(rows) % 2 == 0)[:, None] == (np.arange(columns) % 2 == 0)
+    return np.equal.outer(*(np.arange(count, dtype=np.intp) % 2 for count in (rows, columns)))
 
 
 def _half_diamond(dx: int, dy: int) -> tuple[np.ndarray, ...]:

@@ -31,9 +31,9 @@ def profile(places: np.ndarray, z: np.ndarray) -> np.ndarray:
 
     A NaN height stands in each gap that a hole leaves.
     """
-    order = np.argsort(places, axis=1) + 2 * np.arange(len(places))[:, None]
+    order = np.argsort(places, axis=1) + 2 * np.arange(len(places), dtype=np.intp)[:, None]
     starts, ends = order[np.argsort(places.take(order[:, 0]))].T
-    points = np.full((2, len(places), 3), np.nan)
+    points = np.full((2, len(places), 3), np.nan, np.float64)
     for row, values in zip(points, (places, z), strict=True):
         row[:, 0], row[:, 1] = values.take(starts), values.take(ends)
     points[0, :, 2] = points[0, :, 1] + 0.5

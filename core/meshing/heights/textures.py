@@ -6,7 +6,7 @@ clamped textures meet without a seam.
 
 import numpy as np
 
-from .deviation import doubled_areas, triangle_spans
+from ...tree.scanlines import doubled_areas, triangle_spans
 from .normals import unit
 from .patch import GridMesh
 
@@ -94,10 +94,10 @@ def _across(
     """As `_interpolated`, for the triangles with these (3, m) columns, rows and vertices."""
     (ux, vx), (uy, vy) = (x[1:] - x[0]).astype(np.float32), (y[1:] - y[0]).astype(np.float32)
     area = ux * vy - uy * vx
-    owner = np.full(shape[0] * shape[1], len(area))
+    owner = np.full(shape[0] * shape[1], len(area), np.intp)
     for spans in triangle_spans(x, y, shape):
-        span, step = spans.samples()
-        owner[(spans.row * shape[1] + spans.column).take(span) + step] = spans.triangle.take(span)
+        triangle, row, column = spans.samples()
+        owner[row * shape[1] + column] = triangle
     owner = owner.reshape(shape)
 
     def at_samples(per_triangle: np.ndarray, outside: float = 0) -> np.ndarray:

@@ -9,11 +9,10 @@ from ...support.errors import QuadTerraError
 from ...support.steps import Progress, Steps
 from ...terrain.base import Terrain
 from ...terrain.voxels.terrain import VoxelTerrain
+from ...tree.scanlines import triangle_spans
 from ..rasters import from_heights
 from .surfaces import Surface
 
-BATCH = 1 << 20
-"""About how many crossings are found together."""
 _SPILL = 1e-7
 """Triangles grow by this share around the middle, so that samples on their rim are hit."""
 
@@ -33,7 +32,7 @@ def heights_terrain(surface: Surface, resolution: int) -> Steps[tuple[Terrain, n
     low, size = corners.min(axis=(0, 1)), np.ptp(corners, axis=(0, 1))
     low[2], cell = 0, float(size[:2].max() or 1) / resolution
     cells = (corners - low) / (cell, cell, 1)
-    columns, rows = (size[:2] / cell + 1e-4).astype(int) + 1
+    columns, rows = (size[:2] / cell + 1e-4).astype(np.int64) + 1
     heights = yield from outermost(cells, (rows, columns), 1)
     if min(heights.shape) < 2 or np.isnan(heights).all():
         raise QuadTerraError(f"{surface.name} has no area when seen from above")
@@ -58,7 +57,7 @@ def outermost(corners: np.ndarray, shape: tuple[int, int], side: int) -> Steps[n
     """float32 [y, x]: the top (side 1) or underside (-1) at whole x and y; NaN beside it."""
     middle = corners.mean(axis=(0, 1))
     grown = corners + (corners - middle) * (_SPILL, _SPILL, 0)
-    heights = np.full(shape[0] * shape[1], -np.inf)
+    heights = np.full(shape[0] * shape[1], -np.inf, np.float64)
     for done, total, found in crossings(grown, shape):
         np.maximum.at(heights, found.y * shape[1] + found.x, side * found.z)
         yield Progress("Measuring heights", done, total)
@@ -71,7 +70,7 @@ def filled(corners: np.ndarray, materials: np.ndarray) -> Steps[np.ndarray]:
     A cell is filled if its centre is inside. A surface with a rim, or one that is too thin to
     hold a centre, also fills the cells that it passes through.
     """
-    size = np.maximum(np.ceil(corners.max(axis=(0, 1)) - 1e-6), 1).astype(int)
+    size = np.maximum(np.ceil(corners.max(axis=(0, 1)) - 1e-6), 1).astype(np.int64)
     centred, passes = corners - 0.5, []
     for axis in 2, 0, 1:
         order = [(axis + 1) % 3, (axis + 2) % 3, axis]
@@ -86,17 +85,17 @@ def filled(corners: np.ndarray, materials: np.ndarray) -> Steps[np.ndarray]:
     column = y * size.max() + x
     rising = np.lexsort((z, column))
     rising = rising[balances[0][column[rising]] == 0]
-    inside = np.flatnonzero(np.cumsum(facing[rising]))
+    inside = np.flatnonzero(np.cumsum(facing[rising], dtype=np.int64))
     lower, upper = rising[inside], rising[inside + 1]
     steps = np.zeros((size[2] + 1, size[1], size[0]), np.uint16)
     for ends, change in (lower, np.add), (upper, np.subtract):
-        layers = np.ceil(z[ends]).clip(0, size[2]).astype(int)
+        layers = np.ceil(z[ends]).clip(0, size[2]).astype(np.int64)
         change.at(steps, (layers, y[ends], x[ends]), materials[triangle[upper]].astype(np.uint16))
-    cells = np.cumsum(steps, axis=0, out=steps)[:-1]
+    cells = np.cumsum(steps, axis=0, dtype=np.uint16, out=steps)[:-1]
 
     if any(balance.any() for balance in balances) or not cells.any():
         for order, found in passes[::-1]:
-            along = np.round(found.z).clip(0, size[order[2]] - 1).astype(int)
+            along = np.round(found.z).clip(0, size[order[2]] - 1).astype(np.int64)
             places = dict(zip(order, (found.x, found.y, along), strict=True))
             cells[places[2], places[1], places[0]] = materials[found.triangle]
     return cells
@@ -107,35 +106,13 @@ def crossings(corners: np.ndarray, shape: tuple[int, ...]) -> Iterator[tuple[int
 
     A line through an edge or a corner crosses just one of the triangles that meet there.
     """
-    u, v = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
-    normals = np.cross(u, v)
-    # Sorted, so that two triangles work out their shared edge with the same arithmetic.
-    order = np.lexsort((corners[..., 0], corners[..., 1]))
-    south, middle, north = np.take_along_axis(corners, order[..., None], 1).transpose(1, 2, 0)
-    first, last = (np.ceil(end[1]).clip(0, shape[0]).astype(np.intp) for end in (south, north))
-    row_counts: np.ndarray = (last - first) * (normals[:, 2] != 0)
-    weights = np.cumsum(row_counts + np.minimum(abs(normals[:, 2]) / 2, shape[0] * shape[1]))
-    batches: list[np.ndarray] = np.split(
-        np.arange(len(corners)), np.flatnonzero(np.diff(weights // BATCH)) + 1
-    )
-    for done, batch in enumerate(batches):
-        owner, step = _counted(row_counts.take(batch))
-        triangle = batch.take(owner)
-        y = first[triangle] + step
-        low, mid, high = south[:, triangle], middle[:, triangle], north[:, triangle]
-        is_below = y < mid[1]
-        short = np.where(is_below, low, mid), np.where(is_below, mid, high)
-        ends = [a[0] + (y - a[1]) / (b[1] - a[1]) * (b[0] - a[0]) for a, b in ((low, high), short)]
-        limits: np.ndarray = np.ceil(np.sort(ends, axis=0)).clip(0, shape[1]).astype(np.intp)
-        span, step = _counted(limits[1] - limits[0])
-        x, y, triangle = limits[0, span] + step, y[span], triangle[span]
-        (nx, ny, nz), (px, py, pz) = normals[triangle].T, south[:, triangle]
-        z = pz - (nx * (x - px) + ny * (y - py)) / nz
-        z = z.clip(corners[triangle, :, 2].min(axis=1), corners[triangle, :, 2].max(axis=1))
-        yield done, len(batches), Crossings(x, y, z, triangle, np.sign(nz).astype(np.intp))
-
-
-def _counted(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each of sum(counts) items: whose it is, and its number there."""
-    owner = np.arange(len(counts)).repeat(counts)
-    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+    x, y, z = corners.T
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).T
+    lowest, highest = z.min(axis=0), z.max(axis=0)
+    for spans in triangle_spans(x, y, shape, closed=False):
+        triangle, row, column = spans.samples()
+        (nx, ny, nz), (px, py, pz) = normals[:, triangle], corners.T[:, 0, triangle]
+        found = pz - (nx * (column - px) + ny * (row - py)) / nz
+        found = found.clip(lowest[triangle], highest[triangle])
+        facing = np.sign(nz).astype(np.intp)
+        yield int(triangle[-1]), len(corners), Crossings(column, row, found, triangle, facing)

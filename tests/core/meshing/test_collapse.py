@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 from quadterra.core.meshing.heights.collapse import blocks
-from quadterra.core.meshing.heights.collapse.fans import Blades, leeway
+from quadterra.core.meshing.heights.collapse.fans import FanTriangles, lift_range
 from quadterra.core.meshing.heights.collapse.mesher import collapse
 from quadterra.core.meshing.heights.draft import mesh_draft, survey, triangulate
 from quadterra.core.meshing.heights.mesher import mesh_heights
@@ -78,7 +78,7 @@ def test_pinned_samples_become_vertices(shape):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_leeway_is_what_the_samples_allow(seed):
+def test_the_lift_range_is_what_the_samples_allow(seed):
     rng = np.random.default_rng(seed)
     reach = rng.choice([2, 5, 20, 150])
     z = rng.normal(0, 1, (2 * reach + 1,) * 2).astype(np.float32)
@@ -86,7 +86,9 @@ def test_leeway_is_what_the_samples_allow(seed):
     ring = ring * reach * 2 // 3 + rng.integers(-(reach // 5), reach // 5 + 1, (8, 2))
     a = np.vstack([ring.T, rng.normal(0, 1, 8)]).astype(np.float32)
     b = np.roll(a, -1, axis=1)
-    least, most = leeway(patch_of(z, 9), np.array([z.size // 2]), Blades(np.zeros(8, int), a, b))
+    least, most = lift_range(
+        patch_of(z, 9), np.array([z.size // 2]), FanTriangles(np.zeros(8, int), a, b)
+    )
 
     y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
     lows, highs = [], []

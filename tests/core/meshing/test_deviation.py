@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from quadterra.core.meshing.heights import deviation
-from quadterra.core.meshing.heights.deviation import triangle_errors, triangle_spans
+from quadterra.core.meshing.heights.deviation import triangle_errors
+from quadterra.core.tree import scanlines
+from quadterra.core.tree.scanlines import triangle_spans
 
 
 def random_triangles(rng, count, low, high):
@@ -23,10 +24,10 @@ def barycentric(x, y, shape):
     return shares, (shares >= 0).all(axis=0) & (shares.sum(axis=0) > 0)
 
 
-@pytest.mark.parametrize("batch", [16, deviation.BATCH])
+@pytest.mark.parametrize("batch", [16, scanlines.BATCH])
 @pytest.mark.parametrize("reach", [(0, 4), (-5, 30), (-3_000_000, 3_000_000)])
 def test_errors_match_a_test_of_every_sample(monkeypatch, batch, reach):
-    monkeypatch.setattr(deviation, "BATCH", batch)
+    monkeypatch.setattr(scanlines, "BATCH", batch)
     rng = np.random.default_rng(1)
     heights = rng.normal(4000, 30, (19, 23)).astype(np.float32)
     heights[rng.random(heights.shape) < 0.2] = np.nan
@@ -45,9 +46,20 @@ def test_spans_cover_each_sample_of_a_triangle_once():
     x, y = random_triangles(np.random.default_rng(2), 500, -6, 20)
     covered = np.zeros((500, 12, 15), int)
     for spans in triangle_spans(x, y, (12, 15)):
-        span, step = spans.samples()
-        np.add.at(covered, (spans.triangle[span], spans.row[span], spans.column[span] + step), 1)
+        np.add.at(covered, spans.samples(), 1)
     assert (covered == [barycentric(x[:, i], y[:, i], (12, 15))[1] for i in range(500)]).all()
+
+
+@pytest.mark.parametrize("jitter", [0, 0.3])
+def test_open_triangles_share_no_sample_and_miss_none(jitter):
+    lattice = np.indices((7, 7)) * 3.0 - 2
+    y, x = (lattice + np.random.default_rng(4).uniform(-jitter, jitter, (2, 7, 7))).reshape(2, -1)
+    cells = np.arange(49).reshape(7, 7)[:-1, :-1].ravel()
+    corners = np.hstack([cells + np.c_[[0, 1, 8]], cells + np.c_[[0, 7, 8]]])
+    covered = np.zeros((12, 15), int)
+    for spans in triangle_spans(x[corners], y[corners], covered.shape, closed=False):
+        np.add.at(covered, spans.samples()[1:], 1)
+    assert (covered == 1).all()
 
 
 def test_a_plane_is_off_by_exactly_nothing():

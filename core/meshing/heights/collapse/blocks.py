@@ -58,10 +58,10 @@ def _split(mesh: GridMesh, shape: tuple[int, ...], twos: int) -> list[np.ndarray
     for strip, (columns, numbers) in enumerate(
         zip(np.array_split(mesh.columns, strips), np.array_split(block, strips), strict=True)
     ):
-        to_the_west = np.cumsum(np.bincount(columns)) - 1
+        to_the_west = np.cumsum(np.bincount(columns), dtype=np.intp) - 1
         numbers[:] = (strip * across + to_the_west * across // len(columns)).take(columns)
     block = block.take(mesh.triangles[:, 2])
-    return np.split(block.argsort(kind="stable"), np.cumsum(np.bincount(block))[:-1])
+    return np.split(block.argsort(kind="stable"), np.cumsum(np.bincount(block), dtype=np.intp)[:-1])
 
 
 def _join(parts: list[GridMesh], shape: tuple[int, ...]) -> GridMesh:
@@ -76,6 +76,6 @@ def _join(parts: list[GridMesh], shape: tuple[int, ...]) -> GridMesh:
     chosen = standing.take(samples)
     stays = chosen == own
     numbers = (np.cumsum(stays, dtype=np.int32) - np.int32(1)).take(chosen)
-    per_part = np.split(numbers, np.cumsum([len(part.z) for part in parts])[:-1])
+    per_part = np.split(numbers, np.cumsum([len(part.z) for part in parts], dtype=np.intp)[:-1])
     triangles = [new.take(part.triangles) for new, part in zip(per_part, parts, strict=True)]
     return GridMesh(columns[stays], rows[stays], z[stays], np.concatenate(triangles))

@@ -1,7 +1,10 @@
-"""Whether a polygon can be filled by a fan of triangles round one hub, and at what height.
+"""Whether a polygon can be filled by a fan of triangles round one centre, and at what height.
 
-A sample under a fan moves with the hub's height in proportion to its share of the hub, so it
+A sample under a fan moves with the centre's height by its barycentric weight, so it
 allows an interval of heights. The fan fits if all those intervals overlap.
+
+This is the mesher's inner loop. Unlike `tree.scanlines`, it visits each sample once, leaves out
+the fan's rim, and counts from the centre in float32.
 """
 
 from collections.abc import Iterator
@@ -13,40 +16,40 @@ import numpy as np
 from ..patch import Patch
 
 MAX_AREA = 1 << 19
-"""Twice a blade's area, in cells. Up to here float32 is exact on products of its corners."""
+"""Twice a triangle's area, in cells. Up to here float32 is exact on products of its corners."""
 ROUNDING = 2.0**-17
-"""The share of a blade's rise, and of the tolerance, that float32 may misjudge an error by."""
+"""The share of a triangle's rise, and of the tolerance, that float32 may misjudge an error by."""
 BATCH = 1 << 16
 """Samples compared at once."""
 
 
-class Blades(NamedTuple):
-    """The triangles (hub, a, b) of fans: counter-clockwise, not thin, and in order of fan."""
+class FanTriangles(NamedTuple):
+    """The triangles (centre, a, b) of fans: counter-clockwise, not thin, and in order of fan."""
 
     fan: np.ndarray
     """(m,) intp"""
     a: np.ndarray
-    """(3, m) float32: columns, rows and metres from the sample at the hub."""
+    """(3, m) float32: columns, rows and metres from the sample at the centre."""
     b: np.ndarray
 
 
-class _Runs(NamedTuple):
-    """Samples along a row of a blade. Each field is (s,); the steps are per column."""
+class _FanSpans(NamedTuple):
+    """Samples along a row of a triangle. Each field is (s,); the steps are per column."""
 
     first: np.ndarray
     """Flat index in the patch."""
     length: np.ndarray
     ground: np.ndarray
-    """The sample at the hub."""
+    """The sample at the centre."""
     level: np.ndarray
-    """The blade's height over `ground` while the hub is not lifted."""
+    """The triangle's height over `ground` while the centre is not lifted."""
     level_step: np.ndarray
     share: np.ndarray
-    """The hub's barycentric weight, times twice the blade's area: a whole number above 0."""
+    """The centre's barycentric weight, times twice the triangle's area: a whole number above 0."""
     share_step: np.ndarray
     area: np.ndarray
-    """Twice the blade's."""
-    doubt: np.ndarray
+    """Twice the triangle's."""
+    rounding: np.ndarray
     """Metres that rounding may hide."""
 
 
@@ -55,55 +58,63 @@ def gather(values: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return values.take(indices, axis=-1, mode="wrap")
 
 
-def leeway(patch: Patch, hubs: np.ndarray, blades: Blades) -> tuple[np.ndarray, np.ndarray]:
-    """The least and most, each (k,), that hubs can be lifted off their samples, in metres.
+def lift_range(
+    patch: Patch, centres: np.ndarray, triangles: FanTriangles
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and most, each (k,), that centres can be lifted off their samples, in metres.
 
-    `hubs` are (k,) flat indices. Where the least exceeds the most, the fan does not fit.
-    Samples on a fan's rim do not depend on the hub, and are not looked at.
+    `centres` are (k,) flat indices. Where the least exceeds the most, the fan does not fit.
+    Samples on a fan's rim do not depend on the centre, and are not looked at.
     """
     tolerance = np.float32(min(patch.tolerance, 1e20) * (1 - ROUNDING))
-    most = np.full(len(hubs), tolerance, np.float32)
+    most = np.full(len(centres), tolerance, np.float32)
     if patch.weights is not None:
-        most /= patch.weights.take(hubs)
+        most /= patch.weights.take(centres)
     least = -most
 
-    blade, y, starts = _rows(blades)
-    x, length = _crossings(blades, blade, y)
+    triangle, y, starts = _rows(triangles)
+    x, length = _crossings(triangles, triangle, y)
     order, batches = _by_length(length)
-    runs = _runs(patch, hubs, blades, *(values.take(order) for values in (blade, x, y, length)))
+    spans = _spans(
+        patch, centres, triangles, *(values.take(order) for values in (triangle, x, y, length))
+    )
     low, high = (np.full(len(y), end, np.float32) for end in (-np.inf, np.inf))
     for width, part in batches:
-        batch = _Runs(*(field[part] for field in runs))
+        batch = _FanSpans(*(field[part] for field in spans))
         low[order[part]], high[order[part]] = _lifts(patch, tolerance, batch, width)
 
-    starts = starts.take(np.searchsorted(blades.fan, np.arange(len(hubs) + 1)))
+    starts = starts.take(np.searchsorted(triangles.fan, np.arange(len(centres) + 1, dtype=np.intp)))
     fans = np.flatnonzero(starts[1:] > starts[:-1])
     least[fans] = np.maximum(least[fans], np.maximum.reduceat(low, starts[fans]))
     most[fans] = np.minimum(most[fans], np.minimum.reduceat(high, starts[fans]))
     return least, most
 
 
-def _rows(blades: Blades) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The blade and the y of each row that a blade crosses, and (m + 1,) where each starts.
+def _rows(triangles: FanTriangles) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The triangle and the y of each row that a triangle crosses, and (m + 1,) where each starts.
 
-    A blade owns its inside and its edge to a, without the ends. So its lowest and highest rows
-    count only if that edge runs along one.
+    A triangle owns its inside and its edge to a, without the ends. So its lowest and highest rows
+    count only if that edge spans along one.
     """
-    ay, by = blades.a[1], blades.b[1]
+    ay, by = triangles.a[1], triangles.b[1]
     level = ay == 0
     bottom = np.minimum(np.minimum(ay, by), 0) + 1 - (level & (by > 0))
     top = np.maximum(np.maximum(ay, by), 0) + (level & (by < 0))
     counts = (top - bottom).astype(np.intp)
     starts = np.zeros(len(counts) + 1, np.intp)
-    np.cumsum(counts, out=starts[1:])
-    blade = np.repeat(np.arange(len(counts)), counts)
-    y = np.arange(len(blade)) - gather(starts[:-1] - bottom.astype(np.intp), blade)
-    return blade, y.astype(np.float32), starts
+    np.cumsum(counts, dtype=np.intp, out=starts[1:])
+    triangle = np.arange(len(counts), dtype=np.intp).repeat(counts)
+    y = np.arange(len(triangle), dtype=np.intp) - gather(
+        starts[:-1] - bottom.astype(np.intp), triangle
+    )
+    return triangle, y.astype(np.float32), starts
 
 
-def _crossings(blades: Blades, blade: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first x and the number of samples, each (s,) float32, of blades in the rows `y`."""
-    (ax, ay), (bx, by) = gather(blades.a[:2], blade), gather(blades.b[:2], blade)
+def _crossings(
+    triangles: FanTriangles, triangle: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first x and the number of samples, each (s,) float32, of triangles in the rows `y`."""
+    (ax, ay), (bx, by) = gather(triangles.a[:2], triangle), gather(triangles.b[:2], triangle)
     # The halves keep rounding from moving a sample across an edge.
     first, last = _beyond(by, bx * y + 0.5)
     first_a, last_a = _beyond(-ay, -0.5 - ax * y)
@@ -123,9 +134,8 @@ def _beyond(rate: np.ndarray, need: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 def _by_length(length: np.ndarray) -> tuple[np.ndarray, Iterator[tuple[int, slice]]]:
-    """An order of the runs that are not empty, and batches of it with their greatest length."""
-    # The exponent of a float32 is its logarithm: 0 for none, then 1, 2, 3 to 4, 5 to 8 ...
-    size = ((np.maximum(2 * length - 1, 0.5).view(np.int32) >> 23) - 126).astype(np.uint8)
+    """An order of the spans that are not empty, and batches of it with their greatest length."""
+    size = _bit_length(2 * length - 1)  # 0 for none, then 1, 2, 3 to 4, 5 to 8 ...
     order = size.argsort(kind="stable")
     sizes = np.arange(int(size.max(initial=0)) + 1, dtype=np.uint8)
     ends = np.searchsorted(size, sizes, side="right", sorter=order)
@@ -137,58 +147,65 @@ def _by_length(length: np.ndarray) -> tuple[np.ndarray, Iterator[tuple[int, slic
     return order[ends[0] :], batches
 
 
-def _runs(
+def _bit_length(numbers: np.ndarray) -> np.ndarray:
+    """uint8 of whole float32, 0 below 1. Their exponent bits give it in a third of frexp's time."""
+    return ((np.maximum(numbers, 0.5).view(np.int32) >> 23) - 126).astype(np.uint8)
+
+
+def _spans(
     patch: Patch,
-    hubs: np.ndarray,
-    blades: Blades,
-    blade: np.ndarray,
+    centres: np.ndarray,
+    triangles: FanTriangles,
+    triangle: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
     length: np.ndarray,
-) -> _Runs:
-    """The runs of `length` samples that start at (x, y) in the blades numbered `blade`."""
-    (ax, ay, az), (bx, by, bz) = blades.a, blades.b
-    hub = hubs.take(blades.fan)
+) -> _FanSpans:
+    """The spans of `length` samples that start at (x, y) in the triangles numbered `triangle`."""
+    (ax, ay, az), (bx, by, bz) = triangles.a, triangles.b
+    centre = centres.take(triangles.fan)
     area = ax * by - ay * bx
-    level_step = gather((az * by - bz * ay) / area, blade)
-    level = level_step * x + gather((bz * ax - az * bx) / area, blade) * y
-    share_step, area = gather(ay - by, blade), gather(area, blade)
-    return _Runs(
-        first=gather(hub, blade) + y.astype(np.intp) * patch.heights.shape[1] + x.astype(np.intp),
+    level_step = gather((az * by - bz * ay) / area, triangle)
+    level = level_step * x + gather((bz * ax - az * bx) / area, triangle) * y
+    share_step, area = gather(ay - by, triangle), gather(area, triangle)
+    return _FanSpans(
+        first=gather(centre, triangle)
+        + y.astype(np.intp) * patch.heights.shape[1]
+        + x.astype(np.intp),
         length=length,
-        ground=gather(patch.heights.take(hub), blade),
+        ground=gather(patch.heights.take(centre), triangle),
         level=level,
         level_step=level_step,
-        share=area + share_step * x + gather(bx - ax, blade) * y,
+        share=area + share_step * x + gather(bx - ax, triangle) * y,
         share_step=share_step,
         area=area,
-        doubt=gather((np.abs(az) + np.abs(bz)) * ROUNDING, blade),
+        rounding=gather((np.abs(az) + np.abs(bz)) * ROUNDING, triangle),
     )
 
 
 def _lifts(
-    patch: Patch, tolerance: np.float32, runs: _Runs, width: int
+    patch: Patch, tolerance: np.float32, spans: _FanSpans, width: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The least and most lift, each (s,), that runs of up to `width` samples allow.
+    """The least and most lift, each (s,), that spans of up to `width` samples allow.
 
-    Each run is longer than half of that, so two windows of half the width cover it, one at
+    Each span is longer than half of that, so two windows of half the width cover it, one at
     either end. The arrays are (window, step, s).
     """
-    skip = np.zeros((min(width, 2), 1, len(runs.first)), np.float32)
+    skip = np.zeros((min(width, 2), 1, len(spans.first)), np.float32)
     width //= len(skip)
-    skip[1:] = runs.length - width
-    index = np.arange(width)[:, None] + (runs.first + skip.astype(np.intp))
+    skip[1:] = spans.length - width
+    index = np.arange(width, dtype=np.intp)[:, None] + (spans.first + skip.astype(np.intp))
     step = np.arange(width, dtype=np.float32)[:, None]
 
     gap = gather(patch.heights.ravel(), index)
-    gap -= runs.ground
-    gap -= runs.level + skip * runs.level_step
-    gap -= step * runs.level_step
-    share = step * runs.share_step + (runs.share + skip * runs.share_step)
+    gap -= spans.ground
+    gap -= spans.level + skip * spans.level_step
+    gap -= step * spans.level_step
+    share = step * spans.share_step + (spans.share + skip * spans.share_step)
     allowed = tolerance if patch.weights is None else tolerance / patch.weights.take(index)
-    allowed = allowed - runs.doubt
+    allowed = allowed - spans.rounding
     low = gap - allowed
     low /= share
     gap += allowed
     gap /= share
-    return low.max(axis=(0, 1)) * runs.area, gap.min(axis=(0, 1)) * runs.area
+    return low.max(axis=(0, 1)) * spans.area, gap.min(axis=(0, 1)) * spans.area

@@ -1,8 +1,8 @@
 """The compact height mesher: collapse the edges of a draft mesh under the same true bound.
 
-Each pass pairs most vertices with a neighbour (`collapse_pairs`). Pair by pair (`collapse_turns`),
-a fan round one new vertex replaces the triangles of the two, if some height for that vertex keeps
-every sample under the fan in tolerance (`collapse_fans`). So the bound holds after every step.
+Each pass pairs most vertices with a neighbour (`pairs`). Pair by pair (`independent_sets`), a fan
+round one new vertex replaces the triangles of the two, if some height for that vertex keeps every
+sample under the fan in tolerance (`fans`). So the bound holds after every step.
 """
 
 from dataclasses import replace
@@ -11,9 +11,9 @@ import numpy as np
 
 from ....support.workers import keep_freed_memory
 from ..patch import MAX_THINNESS, GridMesh, Patch, spans_sliver
-from .fans import MAX_AREA, Blades, gather, leeway
-from .independent_sets import Turn, turns
-from .pairs import NEXT, PREVIOUS, Attempts, Pairs, choose_pairs, scrambled
+from .fans import MAX_AREA, FanTriangles, gather, lift_range
+from .independent_sets import IndependentSet, independent_sets
+from .pairs import NEXT, PREVIOUS, Attempts, Pairs, choose_pairs, hashed
 
 MIN_GAIN = 0.06
 MAX_SIDE = 1 << 24
@@ -62,8 +62,8 @@ class _Collapsing:
         scaled = self.points[:3] / np.array([[1], [1], [self.unit]], np.float32)
         pairs = choose_pairs(scaled, self.corners, self.pinned, self.attempts)
         merged = np.zeros(len(pairs.kept), bool)
-        for turn in turns(pairs, self.corners, len(self.pinned)):
-            merged[turn.pairs] = self._merge(Pairs(*(p.take(turn.pairs) for p in pairs)), turn)
+        for group in independent_sets(pairs, self.corners, len(self.pinned)):
+            merged[group.pairs] = self._merge(Pairs(*(p.take(group.pairs) for p in pairs)), group)
         self._weld(pairs.kept.compress(merged), pairs.dropped.compress(merged))
         return int(np.count_nonzero(merged))
 
@@ -72,50 +72,54 @@ class _Collapsing:
         east, north = self.shifts
         return np.array([columns, rows, z, east.take(columns), north.take(rows)], np.float32)
 
-    def _merge(self, pairs: Pairs, turn: Turn) -> np.ndarray:
-        """Move both vertices of each pair to its hub, where the fan fits. Returns (k,) bool."""
+    def _merge(self, pairs: Pairs, group: IndependentSet) -> np.ndarray:
+        """Move both vertices of each pair to its centre, where the fan fits. Returns (k,) bool."""
         heights = self.patch.heights
         columns = np.minimum(np.maximum(pairs.column, 0), heights.shape[1] - 1)
         rows = np.minimum(np.maximum(pairs.row, 0), heights.shape[0] - 1)
         samples = rows * heights.shape[1] + columns
         ground = heights.take(samples)
-        hubs = self._points(columns, rows, ground)
+        centres = self._points(columns, rows, ground)
 
-        shapely, blades = self._blades(hubs, turn)
-        least, most = leeway(self.patch, samples, blades)
-        # The middle of the leeway leaves the most room for the neighbours' collapses.
+        valid, triangles = self._fan_triangles(centres, group)
+        least, most = lift_range(self.patch, samples, triangles)
+        # The middle of the range leaves the most room for the neighbours' collapses.
         middle = ground + (least + most) / 2
-        hubs[2] = np.where(self.pinned.take(pairs.kept), self.points[2].take(pairs.kept), middle)
-        lift = hubs[2] - ground
-        fits = shapely & (least <= lift) & (lift <= most)
+        centres[2] = np.where(self.pinned.take(pairs.kept), self.points[2].take(pairs.kept), middle)
+        lift = centres[2] - ground
+        fits = valid & (least <= lift) & (lift <= most)
 
         moved = np.array([pairs.kept, pairs.dropped]).compress(fits, axis=1)
-        self.points[:, moved] = hubs.compress(fits, axis=1)[:, None]
+        self.points[:, moved] = centres.compress(fits, axis=1)[:, None]
         return fits
 
-    def _blades(self, hubs: np.ndarray, turn: Turn) -> tuple[np.ndarray, Blades]:
-        """(k,) bool: the fans with no flipped, thin or huge blade; and the blades of those."""
-        hub = gather(hubs, turn.fan)
-        a, b = gather(self.points, turn.a), gather(self.points, turn.b)
-        a -= hub
-        b -= hub
-        # An edge that collapsed in an earlier turn has both its ends in one place.
+    def _fan_triangles(
+        self, centres: np.ndarray, group: IndependentSet
+    ) -> tuple[np.ndarray, FanTriangles]:
+        """(k,) bool: the fans with no flipped, thin or huge triangle; and their triangles."""
+        centre = gather(centres, group.fan)
+        a, b = gather(self.points, group.a), gather(self.points, group.b)
+        a -= centre
+        b -= centre
+        # An edge that collapsed in an earlier set has both its ends in one place.
         real = (a[0] != b[0]) | (a[1] != b[1])
         area = a[0] * b[1] - a[1] * b[0]
         (ax, ay), (bx, by) = a[:2] + a[3:], b[:2] + b[3:]
         # A little short of the limit, which rounded positions would otherwise cross.
         bad = spans_sliver(ax, ay * self.aspect, bx, by * self.aspect, 0.99 * MAX_THINNESS)
         bad |= (area <= 0) | (area > MAX_AREA)
-        shapely = np.ones(hubs.shape[1], bool)
-        shapely[turn.fan.compress(real & bad)] = False
-        live = np.flatnonzero(real & gather(shapely, turn.fan))
-        return shapely, Blades(gather(turn.fan, live), gather(a[:3], live), gather(b[:3], live))
+        valid = np.ones(centres.shape[1], bool)
+        valid[group.fan.compress(real & bad)] = False
+        live = np.flatnonzero(real & gather(valid, group.fan))
+        return valid, FanTriangles(
+            gather(group.fan, live), gather(a[:3], live), gather(b[:3], live)
+        )
 
     def _weld(self, kept: np.ndarray, dropped: np.ndarray) -> None:
         """Make one vertex of each two, and remove the triangles that held both."""
         stays = np.ones(len(self.pinned), bool)
         stays[dropped] = False
-        numbers = np.cumsum(stays) - 1
+        numbers = np.cumsum(stays, dtype=np.intp) - 1
         numbers[dropped] = numbers.take(kept)
         a, b, c = corners = gather(numbers, self.corners)
         self.corners = corners.compress((a != b) & (b != c) & (c != a), axis=1)
@@ -124,10 +128,13 @@ class _Collapsing:
 
 def _shifts(places: np.ndarray) -> np.ndarray:
     """How many cells each column, or row, lies from where even spacing would put it."""
-    return (places - places[0]) / (places[1] - places[0]) - np.arange(len(places))
+    return (places - places[0]) / (places[1] - places[0]) - np.arange(len(places), dtype=np.intp)
 
 
 def _on_boundary(corners: np.ndarray, vertices: int) -> np.ndarray:
-    """(n,) bool. Round an inner vertex, each neighbour comes once after it and once before."""
-    labels = gather(scrambled(np.arange(vertices)).astype(np.float64), corners)
+    """(n,) bool. Round an inner vertex, each neighbour comes once after it and once before.
+
+    So hashes of them cancel, which takes a third of the time of sorting the edges.
+    """
+    labels = gather(hashed(np.arange(vertices, dtype=np.uint32)).astype(np.float64), corners)
     return np.bincount(corners.ravel(), (labels[NEXT] - labels[PREVIOUS]).ravel(), vertices) != 0

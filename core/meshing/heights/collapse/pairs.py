@@ -17,7 +17,7 @@ MAX_COST = 0.6
 ROUGH = 0.1
 """Where slopes vary by more, in tolerances per cell, squared, any edge is worth a try: much of
 its cost lies between the samples, as on a wall."""
-SETBACKS = 4 ** np.minimum(np.arange(256, dtype=np.float32), 10)
+RETRY_PENALTIES = 4 ** np.minimum(np.arange(256, dtype=np.float32), 10)
 """What an edge's cost is multiplied by, for each number of times it has been tried."""
 MATCHING_ROUNDS = 5
 
@@ -41,11 +41,11 @@ class Attempts:
         self.counts = np.zeros(8 << vertices.bit_length(), np.uint8)
 
     def slots(self, x: np.ndarray, y: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
-        labels = scrambled(x.astype(np.uint32) + (y.astype(np.uint32) << np.uint32(16)))
+        labels = hashed(x.astype(np.uint32) + (y.astype(np.uint32) << np.uint32(16)))
         return (gather(labels, u) + gather(labels, v)) & np.uint32(len(self.counts) - 1)
 
 
-def scrambled(numbers: np.ndarray) -> np.ndarray:
+def hashed(numbers: np.ndarray) -> np.ndarray:
     """uint32 that look random, and are the same everywhere."""
     bits = numbers.astype(np.uint32) * np.uint32(0x9E3779B1)
     bits ^= bits >> np.uint32(15)
@@ -61,21 +61,19 @@ def choose_pairs(
     `points` is (3, n) float32: columns, rows, and heights in tolerances. `corners` is (3, m).
     """
     x, y, _ = points
-    bends, areas = _bends(points, corners)
+    quadrics, areas = _quadrics(points, corners)
     u, v = corners.ravel(), corners[NEXT].ravel()
     once = np.flatnonzero(u < v)
     u, v = gather(u, once), gather(v, once)
 
     slots = attempts.slots(x, y, u, v)
-    cost = _costs(bends, u, v, gather(x, v) - gather(x, u), gather(y, v) - gather(y, u))
+    cost = _costs(quadrics, u, v, gather(x, v) - gather(x, u), gather(y, v) - gather(y, u))
     cost /= gather(areas, u) + gather(areas, v)
-    cost *= SETBACKS.take(attempts.counts.take(slots))
-    rough = bends[0] + bends[2] > ROUGH * areas
+    cost *= RETRY_PENALTIES.take(attempts.counts.take(slots))
+    rough = quadrics[0] + quadrics[2] > ROUGH * areas
     likely = (cost < MAX_COST) | gather(rough, u) | gather(rough, v)
     likely = np.flatnonzero(likely & ~(gather(pinned, u) & gather(pinned, v)))
-    # The upper half of a positive float32 sorts as it does, and 16 bits sort in linear time.
-    rank = (cost.take(likely).view(np.uint32) >> np.uint32(16)).astype(np.uint16)
-    likely = likely.take(rank.argsort(kind="stable")[::-1])
+    likely = likely.take(_rough_order(cost.take(likely))[::-1])
     chosen = likely.take(_matching(u.take(likely), v.take(likely), len(x)))
     tried = attempts.counts.take(slots.take(chosen))
     attempts.counts[slots.take(chosen)] += 1
@@ -84,13 +82,18 @@ def choose_pairs(
     kept, dropped = np.where(pinned.take(v), (v, u), (u, v))
     start = gather(points[:2], kept)
     edge = gather(points[:2], dropped) - start
-    way = _meeting(gather(bends, kept), gather(bends, dropped), edge)
+    way = _best_position(gather(quadrics, kept), gather(quadrics, dropped), edge)
     way = np.where(tried % 2, edge / 2, way)  # The best place has just failed.
     column, row = (start + np.rint(way) * ~pinned.take(kept)).astype(np.intp)
     return Pairs(kept, dropped, column, row)
 
 
-def _bends(points: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _rough_order(costs: np.ndarray) -> np.ndarray:
+    """Sort float32 of 0 or more by their upper 16 bits, which numpy does 14 times as fast."""
+    return (costs.view(np.uint32) >> np.uint32(16)).astype(np.uint16).argsort(kind="stable")
+
+
+def _quadrics(points: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How the slopes round each vertex vary, and the (n,) doubled area that they cover.
 
     The first is (3, n): xx, xy and yy of their covariance, times that area. Sliding a vertex
@@ -111,23 +114,23 @@ def _bends(points: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndar
     yy = total(rise_y * rise_y / area) - sum_y * sum_y / areas
     # On a plane only this trace is left, which puts short edges first.
     trace = 0.1
-    bends = np.array([np.abs(xx) + trace, xy, np.abs(yy) + trace], np.float32)
-    return bends, areas.astype(np.float32)
+    quadrics = np.array([np.abs(xx) + trace, xy, np.abs(yy) + trace], np.float32)
+    return quadrics, areas.astype(np.float32)
 
 
 def _costs(
-    bends: np.ndarray, u: np.ndarray, v: np.ndarray, dx: np.ndarray, dy: np.ndarray
+    quadrics: np.ndarray, u: np.ndarray, v: np.ndarray, dx: np.ndarray, dy: np.ndarray
 ) -> np.ndarray:
     """(e,) the squared height swept when the ends of edges meet at the best place between them."""
     squares = np.array([dx * dx, 2 * dx * dy, dy * dy])
-    at_u, at_v = (np.abs((gather(bends, end) * squares).sum(axis=0)) for end in (u, v))
+    at_u, at_v = (np.abs((gather(quadrics, end) * squares).sum(axis=0)) for end in (u, v))
     both = at_u + at_v + np.float32(1e-30)
     # Meeting at a sharp end is not quite free.
     return at_u / both * at_v + np.float32(0.03) * both
 
 
-def _meeting(at_start: np.ndarray, at_end: np.ndarray, edge: np.ndarray) -> np.ndarray:
-    """(2, k) from the starts of (2, k) edges to where the (3, k) bends of their ends cost least."""
+def _best_position(at_start: np.ndarray, at_end: np.ndarray, edge: np.ndarray) -> np.ndarray:
+    """(2, k) from the starts of (2, k) edges to where their ends' (3, k) quadrics cost least."""
     both = at_start + at_end
     scale = 1 / (both[0] + both[2])
     (xx, xy, yy), (end_xx, end_xy, end_yy) = both * scale, at_end * scale
