@@ -5,24 +5,25 @@ from typing import Any
 import bpy
 
 from . import fbx
-from .data import exr, palette_items, properties, sessions, storage
+from .data import exr, palette_items, properties, sessions
 from .jobs import tasks
 from .operators import building, converting, editing, exporting, flat, importing, palette
 from .preview import handlers, overlays
 from .ui import menus, palette_panel, panels, preview_panel, tools
 
-_OPERATORS = importing, converting, flat, building, editing, palette, exporting
-CLASSES = [
-    *palette_items.CLASSES,
-    *properties.CLASSES,
-    *(cls for module in _OPERATORS for cls in module.CLASSES),
-    *menus.CLASSES,
-    *panels.FIRST,
-    *palette_panel.CLASSES,
-    *preview_panel.CLASSES,
-    *panels.LAST,
+_MODULES = (
+    *(palette_items, properties),
+    *(importing, converting, flat, building, editing, palette, exporting),
+    *(menus, panels, palette_panel, preview_panel),
+)
+CLASSES: list[Any] = [
+    cls
+    for module in _MODULES
+    for cls in vars(module).values()
+    if isinstance(cls, type) and cls.__module__ == module.__name__
+    if "bl_idname" in vars(cls) or issubclass(cls, bpy.types.PropertyGroup)
 ]
-_HOOKED = properties, storage, exr, fbx, menus, tools, handlers, overlays
+_HOOKED = properties, exr, fbx, menus, tools, handlers, overlays
 _commands: list[Any] = []
 
 

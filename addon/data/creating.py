@@ -1,6 +1,7 @@
 """A new terrain object, placed and ready to look at."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,13 @@ from mathutils import Matrix
 from ...core.materials.palette import Palette
 from ...core.settings import BuildSettings, ReadSettings
 from ...core.support.steps import Steps
+from ...core.terrain import placement
 from ...core.terrain.fidelity import Fidelity
-from ..jobs import tasks
+from ..jobs import tasks, work
 from ..jobs.transfer import Parcel
 from ..jobs.work import Source
 from ..preview import views
-from . import placement, sessions, storage
-from .options import path_of
+from . import paths, sessions, storage
 
 FIRST_LOOKS = {
     "heights": BuildSettings(quality="draft"),
@@ -33,7 +34,7 @@ def add_terrain(parcel: Parcel, run: tasks.Run, matrix: Any = None) -> Steps[Any
     added = {}
     if matrix is None:
         known = {key: scene[key] for key in placement.SCENE_KEYS if key in scene}
-        matrix, added = yield from run(placement.place, parcel, known)
+        matrix, added = yield from run(work.applied, parcel, placement.place, known)
     look = FIRST_LOOKS[parcel.header["kind"]]
     built = None if run is tasks.here else (yield from sessions.build(parcel, look, run))
     yield from storage.receive(parcel)
@@ -60,7 +61,6 @@ def add_object(name: str, matrix: Any) -> Any:
     context.scene.collection.children.link(collection)
     collection.objects.link(obj)
     obj.matrix_world = Matrix(np.asarray(matrix).tolist())
-    # Renders swap tiles from their own thread, which is safe only while the interface waits.
     return obj
 
 
@@ -112,24 +112,35 @@ def replace_terrain(obj: Any, parcel: Parcel, run: tasks.Run) -> Steps[None]:
         sessions.accept(obj, built)
 
 
-def note_source(obj: Any, source: Source) -> None:
+def change_terrain(obj: Any, run: tasks.Run, change: Callable[..., Any], *args: Any) -> Steps[Any]:
+    """By the steps of `change(terrain, *args)`. Returns the object."""
+    parcel = yield from run(work.changed, (yield from sessions.parcel_of(obj)), change, *args)
+    yield from replace_terrain(obj, parcel, run)
+    return obj
+
+
+def note_source(obj: Any, source: Source, operator: Any) -> None:
+    """`operator` has the paths as they were typed."""
     link = obj.quadterra.sources.add()
     link.name, link.fidelity = source.paths[0].name, source.fidelity
-    link.settings = json.dumps(vars(source.settings), default=str)
     for path in source.paths:
-        link.files.add().path = str(path)
+        link.files.add().path = paths.text_of(path, operator.filepath or operator.directory)
+    settings = dict(vars(source.settings))
+    for name in [name for name, value in settings.items() if isinstance(value, Path)]:
+        file = link.companions.add()
+        file.name, file.path = name, paths.text_of(settings.pop(name), getattr(operator, name))
+    link.settings = json.dumps(settings)
 
 
 def sources_of(obj: Any) -> list[Source]:
     """Without their rules, which the palette panel has held since."""
-    return [
-        Source(
-            [path_of(file.path) for file in link.files],
-            ReadSettings.among(json.loads(link.settings) | {"material_rules": None}),
-            Fidelity(link.fidelity),
-        )
-        for link in obj.quadterra.sources
-    ]
+    sources = []
+    for link in obj.quadterra.sources:
+        companions = {file.name: paths.path_of(file.path) for file in link.companions}
+        settings = json.loads(link.settings) | companions | {"material_rules": None}
+        files = [paths.path_of(file.path) for file in link.files]
+        sources.append(Source(files, ReadSettings.among(settings), Fidelity(link.fidelity)))
+    return sources
 
 
 def original_palette(obj: Any) -> Palette:
@@ -146,5 +157,4 @@ def reader_for(sources: list[Source], run: tasks.Run) -> tasks.Run:
             p.suffix.lower() == ".exr" for p in (path.iterdir() if path.is_dir() else [path])
         )
 
-    paths = (path for source in sources for path in source.paths)
-    return tasks.with_bpy(run) if any(map(has_exr, paths)) else run
+    return tasks.with_bpy(run) if any(has_exr(p) for s in sources for p in s.paths) else run

@@ -11,8 +11,9 @@ from bpy import props
 
 from ...core.formats import FORMATS
 from ...core.settings import Option, Settings
-from ...core.support.errors import QuadTerraError
 from ...core.terrain.fidelity import Fidelity
+from . import paths
+from .paths import path_of
 
 S = TypeVar("S", bound=Settings)
 C = TypeVar("C", bound=type)
@@ -30,8 +31,6 @@ _NAMES = {
     "raw": "RAW",
     "lods": "LODs",
 }
-# Older versions take such paths without being told.
-PATH_OPTIONS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def declaring(kind: type[Settings], *, remembered: bool = False) -> Callable[[C], C]:
@@ -42,10 +41,10 @@ def declaring(kind: type[Settings], *, remembered: bool = False) -> Callable[[C]
     """
 
     def decorate(cls: C) -> C:
-        flags = set() if remembered or not issubclass(cls, bpy.types.Operator) else {"SKIP_SAVE"}
+        flags = {"SKIP_SAVE"} if issubclass(cls, bpy.types.Operator) and not remembered else set()
         declared = {}
         for option in kind.options():
-            declared |= _properties(option, flags)
+            declared |= _properties(option, flags, issubclass(cls, bpy.types.PropertyGroup))
         cls.__annotations__ = declared | vars(cls).get("__annotations__", {})
         return cls
 
@@ -68,7 +67,8 @@ def settings_of(kind: type[S], holder: Any) -> S:
     return kind(**given(kind, holder))
 
 
-def assign(holder: Any, settings: Settings) -> None:
+def assign(holder: Any, settings: Settings, operator: Any = None) -> None:
+    """`operator` has the paths as they were typed."""
     for option in settings.options():
         value = getattr(settings, option.name)
         if _has_switch(option):
@@ -81,7 +81,9 @@ def assign(holder: Any, settings: Settings) -> None:
             # A path that means the same stays as it was typed, which may be relative.
             if _value(option, holder) == value:
                 continue
-            value = str(value or "")
+            if isinstance(value, Path):
+                value = paths.text_of(value, getattr(operator, option.name, ""))
+            value = value or ""
         setattr(holder, option.name, value)
 
 
@@ -122,26 +124,20 @@ def title(word: str) -> str:
     return _NAMES.get(word) or " ".join(_NAMES.get(part, part.title()) for part in parts)
 
 
-def path_of(text: str) -> Path:
-    if text.startswith("//") and not bpy.data.filepath:
-        found = f"{text} is relative to the .blend, which was never saved"
-        raise QuadTerraError(found, advice="save it, or give a full path")
-    path = Path(bpy.path.abspath(text))
-    return path.expanduser() if path.parts[:1] == ("~",) else path.absolute()
-
-
 def as_typed(number: float) -> float:
     """0.1 for the 0.10000000149 that Blender keeps of it."""
     return float(str(np.float32(number)))
 
 
-def _properties(option: Option, flags: set[Any]) -> dict[str, Any]:
+def _properties(option: Option, flags: set[Any], is_stored: bool) -> dict[str, Any]:
     name, default = option.name, option.default
     common: dict[str, Any] = {"name": title(name), "description": option.help, "options": flags}
     if option.type is bool:
         return {name: props.BoolProperty(default=default, **common)}
+    if option.type is Path and is_stored:
+        return {name: paths.linked(name, **common), f"{name}_link": paths.LINK}
     if option.type is Path:
-        common["options"] = flags | PATH_OPTIONS
+        common["options"] = flags | paths.OPTIONS
         return {name: props.StringProperty(subtype="FILE_PATH", **common)}
     if option.type is str and not option.choices:
         return {name: props.StringProperty(default=default or "", **common)}

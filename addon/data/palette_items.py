@@ -141,6 +141,3 @@ class RuleItem(bpy.types.PropertyGroup):
         max=90,
         **_of_rule("max_slope"),
     )
-
-
-CLASSES = MaterialItem, RuleItem

@@ -9,7 +9,7 @@ from ...core.settings import BuildSettings, ExportSettings
 from ...core.support.steps import finish
 from ..jobs import tasks
 from ..preview import updating, views
-from . import options, sessions
+from . import options, paths, sessions
 from .palette_items import MaterialItem, RuleItem
 
 
@@ -17,14 +17,6 @@ def _changed(preview: Any, _: Any) -> None:
     """In the window, the timer notices."""
     if bpy.app.background:
         finish(updating.update(preview.id_data, tasks.here))
-
-
-def _is_camera(preview: Any, obj: Any) -> bool:
-    return obj.type == "CAMERA"
-
-
-def _shows_trait(preview: Any) -> bool:
-    return preview.tint == "TRAIT"
 
 
 def _traits(preview: Any, _context: Any, _text: str) -> list[str]:
@@ -36,7 +28,7 @@ _LIVE: dict[str, Any] = {"update": _changed, "options": set()}
 _DRAWN: dict[str, Any] = {"update": lambda _preview, _context: views.redraw(), "options": set()}
 
 
-class Preview(bpy.types.PropertyGroup):
+class PreviewOptions(bpy.types.PropertyGroup):
     mode: props.EnumProperty(
         name="Choose By",
         items=[
@@ -72,7 +64,7 @@ class Preview(bpy.types.PropertyGroup):
         type=bpy.types.Object,
         name="Follow Camera",
         description="Choose tiles for this camera, and not for the viewport",
-        poll=_is_camera,
+        poll=lambda _preview, obj: obj.type == "CAMERA",
         update=_changed,
     )
     cull: props.BoolProperty(
@@ -105,7 +97,7 @@ class Preview(bpy.types.PropertyGroup):
     highlight: props.BoolProperty(
         name="Highlight Trait",
         description="Show where the materials with a trait are",
-        get=_shows_trait,
+        get=lambda preview: preview.tint == "TRAIT",
         set=lambda preview, is_on: setattr(preview, "tint", "TRAIT" if is_on else "NONE"),
         **_DRAWN,
     )
@@ -131,12 +123,12 @@ class Preview(bpy.types.PropertyGroup):
 
 
 @options.declaring(BuildSettings)
-class Building(bpy.types.PropertyGroup):
+class BuildOptions(bpy.types.PropertyGroup):
     pass
 
 
 @options.declaring(ExportSettings)
-class Exporting(bpy.types.PropertyGroup):
+class ExportOptions(bpy.types.PropertyGroup):
     pass
 
 
@@ -147,22 +139,20 @@ class RegionLink(bpy.types.PropertyGroup):
 
 
 class SourceFile(bpy.types.PropertyGroup):
-    path: props.StringProperty(
-        name="File",
-        description="Read this file when reloading",
-        subtype="FILE_PATH",
-        options=options.PATH_OPTIONS,
-    )
+    path: paths.linked("path", name="File", description="Read this file when reloading")
+    path_link: paths.LINK
 
 
 class SourceLink(bpy.types.PropertyGroup):
     files: props.CollectionProperty(type=SourceFile)
+    companions: props.CollectionProperty(type=SourceFile, description="Named by their settings")
     settings: props.StringProperty(description="`ReadSettings` as JSON")
     fidelity: props.IntProperty()
 
 
 class TerrainState(bpy.types.PropertyGroup):
     kind: props.StringProperty(description="Empty unless the object is a terrain")
+    identity: props.StringProperty(description="Tells it from its duplicates and namesakes")
     header: props.StringProperty(description="The stored form, with its version, as JSON")
     revision: props.StringProperty(description="The header's checksum")
     content: props.StringProperty(description="A checksum of what tiles are made from")
@@ -176,15 +166,13 @@ class TerrainState(bpy.types.PropertyGroup):
     active_material: props.IntProperty(name="Material", description="Paint with this", min=0)
     rules: props.CollectionProperty(type=RuleItem)
     active_rule: props.IntProperty(name="Rule", description="Edit this rule", min=0)
-    building: props.PointerProperty(type=Building)
-    exporting: props.PointerProperty(type=Exporting)
-    directory: props.StringProperty(
-        name="Folder",
-        description="Export to this folder",
-        subtype="DIR_PATH",
-        options=options.PATH_OPTIONS,
+    building: props.PointerProperty(type=BuildOptions)
+    exporting: props.PointerProperty(type=ExportOptions)
+    directory: paths.linked(
+        "directory", "DIR_PATH", name="Folder", description="Export to this folder"
     )
-    preview: props.PointerProperty(type=Preview)
+    directory_link: paths.LINK
+    preview: props.PointerProperty(type=PreviewOptions)
 
     @property
     def paint(self) -> int:
@@ -225,9 +213,6 @@ class SceneState(bpy.types.PropertyGroup):
         description="Let the pen's pressure scale the strength",
         default=True,
     )
-
-
-CLASSES = Preview, Building, Exporting, RegionLink, SourceFile, SourceLink, TerrainState, SceneState
 
 
 def register() -> None:

@@ -8,15 +8,16 @@ a library, whose next edit deletes them.
 import json
 from collections.abc import Callable, Iterator
 from typing import Any
+from uuid import uuid4
 
 import bpy
-from bpy.app.handlers import persistent
 
 from ...core.support.steps import Progress, Steps
 from ...core.terrain import stored
 from ...core.terrain.base import Terrain
 from ...core.tiles.runner import digest
 from ..jobs.transfer import Parcel
+from . import paths
 
 _PREFIX = ".QuadTerra "
 _DATA = "quadterra_region"
@@ -55,6 +56,7 @@ def store(obj: Any, header: dict[str, Any], read: Callable[[str], bytes]) -> Non
     fields = {name: value for name, value in header["fields"].items() if name not in _DERIVED}
     state.header, state.revision = json.dumps(header), header["checksum"]
     state.kind = header["kind"]
+    state.identity = state.identity or header["fields"]["defaults"].get("identity") or uuid4().hex
     state.content = digest(json.dumps([fields, header["regions"]], sort_keys=True))
     known = len(state.materials)
     _resize(state.materials, len(fields["palette"]))
@@ -66,8 +68,35 @@ def store(obj: Any, header: dict[str, Any], read: Callable[[str], bytes]) -> Non
 
 
 def drop_unused() -> None:
-    if unused := [block for block in bpy.data.texts if not block.users and _DATA in block]:
+    if unused := [t for t in bpy.data.texts if not t.users and (_DATA in t or paths.MARK in t)]:
         bpy.data.batch_remove(unused)
+
+
+def separate_duplicates() -> None:
+    """A duplicate is another terrain, which must not export to its original's folder."""
+    identities, folders = {""}, set()
+    for state in (obj.quadterra for obj in _local_terrains()):
+        if state.identity in identities:
+            state.identity = uuid4().hex
+            if state.directory in folders:
+                state.directory = ""
+        identities.add(state.identity)
+        folders.add(state.directory)
+
+
+def prepare_to_save() -> None:
+    """Make Local leaves an object's regions and paths in its library."""
+    separate_duplicates()
+    for obj in _local_terrains():
+        state = obj.quadterra
+        for link in state.regions:
+            if link.block and link.block.library and _DATA in link.block:
+                link.block = _new_block(link.name, link.block[_DATA])
+                obj.update_tag()
+        files = (file for link in state.sources for file in (*link.files, *link.companions))
+        for holder in state, state.building, *files:
+            paths.adopt(holder)
+    drop_unused()
 
 
 def _new_block(checksum: str, content: bytes) -> Any:
@@ -105,20 +134,9 @@ def _resize(items: Any, count: int) -> None:
         items.add().position = position
 
 
-@persistent
-def _before_save(*_: object) -> None:
-    """Make Local leaves an object's regions in its library."""
-    objects: Any = bpy.data.objects if bpy.data.libraries else ()
-    for obj in objects:
-        for link in () if obj.library or obj.override_library else obj.quadterra.regions:
-            if link.block and link.block.library and _DATA in link.block:
-                link.block = _new_block(link.name, link.block[_DATA])
-                obj.update_tag()
-
-
-def register() -> None:
-    bpy.app.handlers.save_pre.append(_before_save)
-
-
-def unregister() -> None:
-    bpy.app.handlers.save_pre.remove(_before_save)
+def _local_terrains() -> list[Any]:
+    """The oldest first."""
+    objects: Any = bpy.data.objects
+    found = (obj for obj in objects if obj.type == "EMPTY" and obj.quadterra.header)
+    local = (obj for obj in found if not (obj.library or obj.override_library))
+    return sorted(local, key=lambda obj: obj.session_uid)

@@ -1,14 +1,12 @@
 """What the operators share: when they are available, how they fail, and how they take long."""
 
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any, ClassVar
 
 import bpy
 
-from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps, finish
-from ..data import options, sessions, storage
+from ..data import paths, sessions, storage
 from ..jobs import tasks
 from ..preview import updating, views
 from ..preview.shading import ROLE
@@ -24,6 +22,10 @@ class Operator(bpy.types.Operator):
     kinds: ClassVar[tuple[str, ...]] = ()
     """The kinds of active terrain that it works on, if it needs one."""
     needs_tiles: ClassVar[bool] = False
+    needs: ClassVar[tuple[str, str] | None] = None
+    """A property of the terrain that must not be empty, and what to say if it is."""
+    object_types: ClassVar[tuple[str, ...]] = ()
+    """Those of the active object, if it takes one."""
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -37,6 +39,9 @@ class Operator(bpy.types.Operator):
             return "Wait for the work in progress, or press Esc to stop it"
         if context.mode != "OBJECT":
             return "Switch to Object Mode"
+        active = context.view_layer.objects.active
+        if cls.object_types and not (active and active.type in cls.object_types):
+            return f"Select a {cls.object_types[0].lower()} object first"
         if not cls.kinds:
             return ""
         if not (obj := sessions.active(context)):
@@ -45,6 +50,8 @@ class Operator(bpy.types.Operator):
             return "Make the linked terrain local first"
         if obj.quadterra.kind not in cls.kinds:
             return f"Select a terrain made of {' or '.join(cls.kinds)}"
+        if cls.needs and not getattr(obj.quadterra, cls.needs[0]):
+            return cls.needs[1]
         return "Build the terrain first" if cls.needs_tiles and not obj.quadterra.built else ""
 
     def act(self, context: Any, obj: Any) -> None:
@@ -60,6 +67,7 @@ class Operator(bpy.types.Operator):
         return {"FINISHED"}
 
     def target(self, context: Any) -> Any:
+        storage.separate_duplicates()
         sessions.activate(context.scene, obj := sessions.active(context))
         return obj
 
@@ -182,12 +190,6 @@ class Dialog:
         return context.window_manager.invoke_props_dialog(self, width=340)
 
 
-def needs_object(context: Any, types: tuple[str, ...], word: str) -> str:
-    """The obstacle, unless the active object is of one of these types."""
-    obj = context.view_layer.objects.active
-    return "" if obj and obj.type in types else f"Select a {word} object first"
-
-
 def patterns(suffixes: Any) -> Any:
     """A `filter_glob` property."""
     text = ";".join(f"*{suffix}" for suffix in suffixes)
@@ -196,7 +198,7 @@ def patterns(suffixes: Any) -> Any:
 
 def path_property(subtype: Any = "FILE_PATH") -> Any:
     return bpy.props.StringProperty(
-        subtype=subtype, options={"HIDDEN", "SKIP_SAVE", *options.PATH_OPTIONS}
+        subtype=subtype, options={"HIDDEN", "SKIP_SAVE", *paths.OPTIONS}
     )
 
 
@@ -208,9 +210,3 @@ def image_property(description: str) -> Any:
             i.name for i in bpy.data.images if ROLE not in i and i.type != "RENDER_RESULT"
         ],
     )
-
-
-def chosen_path(text: str) -> Path:
-    if not text:
-        raise QuadTerraError("No file or folder was chosen")
-    return options.path_of(text)

@@ -13,17 +13,9 @@ from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ..data import creating, geometry, images, options, sessions, volumes
 from ..data.options import as_typed
+from ..data.paths import path_of
 from ..jobs import tasks, work
-from .base import (
-    Dialog,
-    FileChooser,
-    LongOperator,
-    chosen_path,
-    image_property,
-    needs_object,
-    path_property,
-    patterns,
-)
+from .base import Dialog, FileChooser, LongOperator, image_property, path_property, patterns
 
 MAX_VOXELS_ACROSS = 512
 
@@ -92,10 +84,7 @@ class FromObject(Dialog, LongOperator):
         min=1,
         max=8192,
     )
-
-    @classmethod
-    def obstacle(cls, context: Any) -> str:
-        return super().obstacle(context) or needs_object(context, geometry.SHAPED, "mesh")
+    object_types = geometry.SHAPED
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         if self.kind == "VOXELS" and self.resolution > MAX_VOXELS_ACROSS:
@@ -132,7 +121,7 @@ class ImportVolume(FileChooser, LongOperator):
         return super().obstacle(context) or lack
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        chosen = chosen_path(self.filepath), self.grid, as_typed(self.threshold)
+        chosen = path_of(self.filepath), self.grid, as_typed(self.threshold)
         parcel = yield from tasks.with_bpy(run)(volumes.read, *chosen, tasks.scratch("regions"))
         return (yield from creating.add_terrain(parcel, run))
 
@@ -155,6 +144,3 @@ class MakeBlocky(Dialog, LongOperator):
         creating.hide(obj)
         self.catch_up(obj)
         return blocky
-
-
-CLASSES = Generate, FromImage, FromObject, ImportVolume, MakeBlocky

@@ -11,19 +11,20 @@ from ...core.sources.meshes import stamping
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ...core.terrain.brushes import BRUSHES
+from ...core.terrain.generator.horizon import extend_horizon_steps
 from ..data import creating, geometry, options, sessions
-from ..jobs import tasks, work
+from ..jobs import tasks
 from ..preview import views
 from ..ui.tools import tool_id
 from . import strokes
-from .base import TERRAINS, Dialog, LongOperator, Operator, Outcome, needs_object
+from .base import TERRAINS, Dialog, LongOperator, Operator, Outcome
 
 _BRUSHES = [(name, brush.label, brush.description) for name, brush in BRUSHES.items()]
 DABS_PER_EVENT = 6
 """A quick sweep spaces its dabs wider, and does not leave the pointer behind."""
 
 
-class Stroke(Operator):
+class Sculpt(Operator):
     """Drag over the terrain to change it. Esc takes the stroke back"""
 
     bl_idname, bl_label = "quadterra.stroke", "Terrain Stroke"
@@ -127,21 +128,13 @@ class Stamp(Dialog, LongOperator):
             ("REPLACE", "Replace", "Set the ground to the object's top, or paint voxels within it"),
         ],
     )
-
-    @classmethod
-    def obstacle(cls, context: Any) -> str:
-        return super().obstacle(context) or needs_object(context, geometry.SHAPED, "mesh")
+    object_types = geometry.SHAPED
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         surface = geometry.surface_of(bpy.context.object, obj.matrix_world.inverted_safe())
-        material = obj.quadterra.paint
+        how = self.mode.lower(), obj.quadterra.paint
         yield Progress("Starting", 0, 1)
-        parcel = yield from sessions.parcel_of(obj)
-        parcel = yield from run(
-            work.changed, parcel, stamping.stamp, surface, self.mode.lower(), material
-        )
-        yield from creating.replace_terrain(obj, parcel, run)
-        return obj
+        return (yield from creating.change_terrain(obj, run, stamping.stamp, surface, *how))
 
 
 class FlattenAlongCurve(Dialog, LongOperator):
@@ -159,10 +152,7 @@ class FlattenAlongCurve(Dialog, LongOperator):
         min=0,
         unit="LENGTH",
     )
-
-    @classmethod
-    def obstacle(cls, context: Any) -> str:
-        return super().obstacle(context) or needs_object(context, ("CURVE",), "curve")
+    object_types = ("CURVE",)
 
     def invoke(self, context: Any, event: Any) -> Outcome:
         obj = sessions.active(context)
@@ -173,10 +163,7 @@ class FlattenAlongCurve(Dialog, LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         lines = geometry.lines_of(bpy.context.object, obj.matrix_world.inverted_safe())
         lengths = (strokes.local_radius(obj, length) for length in (self.width, self.bank))
-        parcel = yield from sessions.parcel_of(obj)
-        parcel = yield from run(work.changed, parcel, stamping.flatten_along, lines, *lengths)
-        yield from creating.replace_terrain(obj, parcel, run)
-        return obj
+        return creating.change_terrain(obj, run, stamping.flatten_along, lines, *lengths)
 
 
 @options.declaring(HorizonSettings)
@@ -192,10 +179,6 @@ class ExtendHorizon(Dialog, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         settings = options.settings_of(HorizonSettings, self)
-        parcel = yield from run(work.extend_horizon, (yield from sessions.parcel_of(obj)), settings)
-        yield from creating.replace_terrain(obj, parcel, run)
+        yield from creating.change_terrain(obj, run, extend_horizon_steps, settings)
         views.reach(obj, *creating.extent(obj))
         return obj
-
-
-CLASSES = Stroke, PickBrush, Stamp, FlattenAlongCurve, ExtendHorizon

@@ -1,6 +1,5 @@
 """Terrain out: as a tile set, as a source file again, or as a saved world."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
@@ -11,10 +10,11 @@ from ...core.formats.sources import heightmaps, voxel_files
 from ...core.settings import BuildSettings, ExportSettings
 from ...core.support.steps import Steps
 from ..data import options, sessions
+from ..data.paths import path_of, text_of
 from ..jobs import tasks, work
 from ..jobs.background import Background
 from ..ui.file_summary import tile_count
-from .base import TERRAINS, FileChooser, LongOperator, Outcome, chosen_path, path_property, patterns
+from .base import TERRAINS, FileChooser, LongOperator, Outcome, path_property, patterns
 
 
 class Preset(NamedTuple):
@@ -103,7 +103,7 @@ class Export(LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         typed = self.directory or obj.quadterra.directory
-        folder, (building, settings) = chosen_path(typed), self.settings(obj)
+        folder, (building, settings) = path_of(typed), self.settings(obj)
         parcel = yield from sessions.parcel_of(obj)
         run = tasks.with_bpy(run) if FORMATS[settings.format].needs_blender else run
         result = yield from run(work.export, parcel, building, tasks.tile_cache(), folder, settings)
@@ -111,8 +111,8 @@ class Export(LongOperator):
         options.assign(state.exporting, settings)
         if self.preset in PRESETS:
             state.building.placement = (building.placement or options.AUTOMATIC).upper()
-        if Path(bpy.path.abspath(state.directory)) != folder:
-            state.directory = typed if typed.startswith("//") else str(folder)
+        if self.directory not in ("", bpy.path.abspath(state.directory)):
+            state.directory = text_of(folder, typed)
         size = f"{tile_count(result['tiles'])}, {result['bytes'] / 1e6:,.1f} MB"
         self.report({"INFO"}, f"Wrote {result['entry']}: {size}")
 
@@ -148,7 +148,7 @@ class ExportSource(FileChooser, LongOperator):
             self.layout.column().prop(self, "height_range")
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        path, (low, high) = chosen_path(self.filepath), map(options.as_typed, self.height_range)
+        path, (low, high) = path_of(self.filepath), map(options.as_typed, self.height_range)
         parcel = yield from sessions.parcel_of(obj)
         yield from run(work.write_source, parcel, path, (low, high) if low != high else None)
         self.report({"INFO"}, f"Wrote {path}")
@@ -166,7 +166,7 @@ class SaveWorld(FileChooser, LongOperator):
     )
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        folder, parcels = chosen_path(self.directory), {}
+        folder, parcels = path_of(self.directory), {}
         for each in sessions.terrains(bpy.context.scene) if self.all_terrains else [obj]:
             if each.quadterra.kind in TERRAINS:
                 parcels[each.name] = yield from sessions.parcel_of(each)
@@ -180,26 +180,16 @@ class OpenInBrowser(LongOperator):
     bl_idname, bl_label = "quadterra.open_in_browser", "Open in Browser"
     bl_options = set()
     kinds = (*TERRAINS, sessions.PREVIEW)
-
-    @classmethod
-    def obstacle(cls, context: Any) -> str:
-        if obstacle := super().obstacle(context):
-            return obstacle
-        if not sessions.active(context).quadterra.directory:
-            return "Export as 3D Tiles, QuadLOD or X3D first"
-        return ""
+    needs = "directory", "Export as 3D Tiles, QuadLOD or X3D first"
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         import webbrowser
 
-        folder = chosen_path(obj.quadterra.directory)
+        folder = path_of(obj.quadterra.directory)
         stop_serving()
         # A worker of its own, because the others are killed when their work is cancelled.
         _servers.append(server := Background(tasks.scratch("messages")))
         webbrowser.open((yield from server.run(work.serve, folder)))
-
-
-CLASSES = Export, ExportSource, SaveWorld, OpenInBrowser
 
 
 def stop_serving() -> None:

@@ -46,6 +46,3 @@ class FlatMesh(Dialog, LongOperator):
         assert scene
         scene.collection.objects.link(flat)
         creating.select(flat)
-
-
-CLASSES = (FlatMesh,)

@@ -15,10 +15,11 @@ from ...core.support.steps import Progress, Steps
 from ...core.terrain.fidelity import Fidelity
 from ...core.tiles.runner import digest
 from ..data import creating, options, sessions
+from ..data.paths import path_of, text_of
 from ..jobs import tasks, work
 from ..jobs.work import Source
 from ..ui import file_summary
-from .base import TERRAINS, FileChooser, LongOperator, Outcome, chosen_path, path_property, patterns
+from .base import TERRAINS, FileChooser, LongOperator, Outcome, path_property, patterns
 
 _HEIGHTS_FIRST = "cell_size", "height_range", "exaggeration", "nodata"
 _VOXELS_FIRST = "cell_size", "similarity"
@@ -36,8 +37,8 @@ class Reading:
 
     def source(self) -> Source:
         names = [file.name for file in self.files if file.name]
-        paths = [chosen_path(self.directory) / name for name in names]
-        paths = paths or [chosen_path(self.filepath or self.directory)]
+        paths = [path_of(self.directory) / name for name in names]
+        paths = paths or [path_of(self.filepath or self.directory)]
         return Source(paths, options.settings_of(ReadSettings, self))
 
     def invoke(self: Any, context: Any, event: Any) -> Outcome:
@@ -71,7 +72,7 @@ class Importing(Reading):
         parcel = yield from reader(work.load, source, tasks.scratch("regions"))
         obj = yield from creating.add_terrain(parcel, run)
         if not worlds.takes(source.paths[0]):
-            creating.note_source(obj, source)
+            creating.note_source(obj, source, self)
         self.report_notices(obj)
         return obj
 
@@ -127,7 +128,7 @@ class AddSource(Reading, LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         source = self.source()._replace(fidelity=Fidelity[self.fidelity])
         yield from _layer(self, obj, [source], run)
-        creating.note_source(obj, source)
+        creating.note_source(obj, source, self)
         return obj
 
 
@@ -136,12 +137,7 @@ class Reload(LongOperator):
 
     bl_idname, bl_label = "quadterra.reload", "Reload Sources"
     kinds = TERRAINS
-
-    @classmethod
-    def obstacle(cls, context: Any) -> str:
-        return super().obstacle(context) or (
-            "" if sessions.active(context).quadterra.sources else "The terrain came from no file"
-        )
+    needs = "sources", "The terrain came from no file"
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         yield from _layer(self, obj, creating.sources_of(obj), run)
@@ -156,10 +152,10 @@ class ImportExport(FileChooser, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         yield Progress("Reading", 0, 1)
-        tiles, _ = read_export(folder := chosen_path(self.directory))
+        tiles, _ = read_export(folder := path_of(self.directory))
         obj = creating.add_object(tiles.name, np.eye(4))
         state = obj.quadterra
-        state.kind, state.directory = sessions.PREVIEW, str(folder)
+        state.kind, state.directory = sessions.PREVIEW, text_of(folder, self.directory)
         state.built = digest(state.directory)
         creating.select(obj)
         creating.present(obj)
@@ -190,15 +186,3 @@ def _layer(operator: Any, obj: Any, sources: list[Source], run: tasks.Run) -> St
     known = set(sessions.terrain_of(obj).notices)
     yield from creating.replace_terrain(obj, parcel, run)
     operator.report_notices(obj, known)
-
-
-CLASSES = (
-    ImportHeightmap,
-    ImportVoxels,
-    ImportWorld,
-    ImportExport,
-    AddSource,
-    Reload,
-    HeightmapDrop,
-    VoxelDrop,
-)

@@ -17,6 +17,7 @@ from ...core.support.folders import write_file
 from ...core.support.steps import Steps
 from ...core.terrain.heights.rules import Rule
 from ..data import creating, sessions
+from ..data.paths import path_of
 from ..jobs import palettes, tasks
 from ..preview import stand_ins
 from .base import (
@@ -26,7 +27,6 @@ from .base import (
     LongOperator,
     Operator,
     Outcome,
-    chosen_path,
     path_property,
     patterns,
 )
@@ -51,11 +51,7 @@ class PaletteEdit(Operator):
 
 
 class NeedsMaterial(Operator):
-    @classmethod
-    def obstacle(cls, context: Any) -> str:
-        return super().obstacle(context) or (
-            "" if sessions.active(context).quadterra.materials else "Add a material first"
-        )
+    needs = "materials", "Add a material first"
 
 
 class AddMaterial(PaletteEdit):
@@ -106,7 +102,7 @@ class LoadPalette(FileChooser, PaletteEdit):
     )
 
     def edit(self, terrain: Any, state: Any) -> None:
-        loaded, own = load_palette(chosen_path(self.filepath)), list(terrain.palette)
+        loaded, own = load_palette(path_of(self.filepath)), list(terrain.palette)
         if self.append:
             terrain.palette.merge(loaded)
             return
@@ -129,7 +125,7 @@ class SavePalette(FileChooser, NeedsMaterial):
         return super().invoke(context, event)
 
     def act(self, context: Any, obj: Any) -> None:
-        if (path := chosen_path(self.filepath)).suffix.lower() != ".pal":
+        if (path := path_of(self.filepath)).suffix.lower() != ".pal":
             raise QuadTerraError(f"{path.name} is no palette's name", "one ending in .pal")
         write_file(path, sessions.terrain_of(obj).palette.to_bytes())
 
@@ -226,17 +222,3 @@ def _renumber(obj: Any, palette: Palette, table: np.ndarray, run: tasks.Run) -> 
             entry.material = shown.get(index)
     state.active_material = active - 1
     return obj
-
-
-CLASSES = (
-    AddMaterial,
-    AddNaturalMaterials,
-    ToggleTrait,
-    LoadPalette,
-    SavePalette,
-    RemoveMaterial,
-    MergeMaterials,
-    AddRule,
-    RemoveRule,
-    MoveRule,
-)

@@ -9,7 +9,7 @@ from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_
 from mathutils import Vector
 
 from ...core.support.errors import QuadTerraError
-from ...core.terrain.brushes import BRUSHES, Dab
+from ...core.terrain.brushes import BRUSHES, StrokeSample
 from ...core.terrain.heights import rays
 from ...core.terrain.voxels import rays as voxel_rays
 from ..data import sessions
@@ -90,7 +90,7 @@ class Stroke(ExitStack):
         self.first = self.first or spot
         edited = None
         for x, y, z in points:
-            dab = Dab(
+            dab = StrokeSample(
                 x / self.terrain.cell_size[0],
                 y / self.terrain.cell_size[1],
                 z,

@@ -25,6 +25,7 @@ def tick() -> float:
     scene: Any = bpy.context.scene
     if is_changed := _scene["terrains"] is None:
         objects.drop_orphans()
+        storage.separate_duplicates()
         _scene["terrains"] = [
             obj.name for obj in sessions.terrains(scene) if sessions.is_local(obj)
         ]
@@ -109,7 +110,7 @@ def _after_swap(*_: object) -> None:
 @persistent
 def _before_save(*_: object) -> None:
     objects.drop_orphans()
-    storage.drop_unused()
+    storage.prepare_to_save()
 
 
 _HANDLERS = [

@@ -14,12 +14,12 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from ...core.support.steps import Steps, finish
+from ...core.support.steps import Progress, Steps, finish
 from ...core.tiles.tileset import Tile, TileSet
 from ..data import sessions
 from ..jobs import tasks
 from . import meshes, updating
-from .objects import TileObjects
+from .objects import TileObjects, drop_orphans
 from .views import View
 
 PATIENCE_SECONDS = 20
@@ -123,6 +123,20 @@ def _prepare(obj: Any, scene: Any, depsgraph: Any, run: tasks.Run) -> Steps[None
 
 
 @persistent
+def _begin_render(*_: object) -> None:
+    """A script may have deleted a terrain since the timer last ran, if there is a timer."""
+
+    def tidy() -> Steps[None]:
+        drop_orphans()
+        yield Progress("Tidying up", 1, 1)
+
+    if threading.current_thread() is threading.main_thread():
+        drop_orphans()
+    elif not bpy.app.background:
+        _await(tidy())
+
+
+@persistent
 def _begin_frame(*_: object) -> None:
     _render.prepared = set()
 
@@ -134,6 +148,7 @@ def _end_frame(*_: object) -> None:
 
 HANDLERS = [
     ("frame_change_post", _on_frame),
+    ("render_init", _begin_render),
     ("render_pre", _begin_frame),
     *((event, _end_frame) for event in ("render_post", "render_cancel", "render_complete")),
 ]

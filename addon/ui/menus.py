@@ -71,7 +71,6 @@ def _additions(menu: Any, context: Any) -> None:
     menu.layout.menu(NewMenu.bl_idname, icon="RNDCURVE")
 
 
-CLASSES = NewMenu, PaletteMenu, ExportMenu
 _ENTRIES = {
     "TOPBAR_MT_file_import": _imports,
     "TOPBAR_MT_file_export": _exports,

@@ -55,7 +55,7 @@ def _swatch(layout: Any, entry: Any) -> Any:
     return row
 
 
-class Palette(Panel):
+class PalettePanel(Panel):
     bl_idname, bl_label, bl_options = "QUADTERRA_PT_palette", "Palette", {"DEFAULT_CLOSED"}
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
@@ -83,9 +83,9 @@ class Palette(Panel):
             column.prop(state.preview, "trait", placeholder="Any")
 
 
-class PaletteRules(Panel):
+class PaletteRulesPanel(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_rules", "Height and Slope Rules"
-    bl_parent_id, bl_options = Palette.bl_idname, {"DEFAULT_CLOSED"}
+    bl_parent_id, bl_options = PalettePanel.bl_idname, {"DEFAULT_CLOSED"}
     kinds = ("heights",)
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
@@ -101,6 +101,3 @@ class PaletteRules(Panel):
             column = layout.column()
             for name in "material", "min_height", "max_height", "min_slope", "max_slope":
                 column.prop(state.rules[state.active_rule], name)
-
-
-CLASSES = Materials, Rules, Palette, PaletteRules

@@ -25,7 +25,7 @@ _GLOBE = "placement", "location", "geoid_offset"
 _HEIGHTS_ONLY = "max_triangles", "seams", "textures", "drape", "detail_mask", "detail_ratio"
 
 
-class Terrain(bpy.types.Panel):
+class TerrainPanel(bpy.types.Panel):
     bl_idname, bl_label = "QUADTERRA_PT_terrain", "Terrain"
     bl_space_type, bl_region_type, bl_category = "VIEW_3D", "UI", "Terrain"
 
@@ -80,7 +80,7 @@ def _draw_status(layout: Any, context: Any, obj: Any) -> None:
         layout.label(text=f"{length(east)} × {length(north)}", translate=False)
 
 
-class Build(Panel):
+class BuildPanel(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_build", "Build"
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
@@ -107,9 +107,9 @@ def _draw_build_status(layout: Any, obj: Any) -> None:
         layout.label(text="Showing a quick draft" if is_first else "Settings changed", icon="INFO")
 
 
-class MoreBuild(Panel):
+class MoreBuildPanel(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_more_build", "More Settings"
-    bl_parent_id, bl_options = Build.bl_idname, {"DEFAULT_CLOSED"}
+    bl_parent_id, bl_options = BuildPanel.bl_idname, {"DEFAULT_CLOSED"}
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         kind = obj.quadterra.kind
@@ -118,7 +118,7 @@ class MoreBuild(Panel):
         options.draw(layout, obj.quadterra.building, BuildSettings, names)
 
 
-class Edit(Panel):
+class EditPanel(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_edit", "Edit"
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
@@ -145,9 +145,9 @@ class Edit(Panel):
                 layout.operator("quadterra.add_natural_materials", icon="ADD")
 
 
-class Shapes(Panel):
+class ShapesPanel(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_shapes", "With Objects"
-    bl_parent_id, bl_options = Edit.bl_idname, {"DEFAULT_CLOSED"}
+    bl_parent_id, bl_options = EditPanel.bl_idname, {"DEFAULT_CLOSED"}
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         layout.operator("quadterra.stamp", icon="MESH_MONKEY")
@@ -155,8 +155,9 @@ class Shapes(Panel):
             layout.operator("quadterra.flatten_along_curve", icon="CURVE_BEZCURVE")
 
 
-class Sources(Panel):
+class SourcesPanel(Panel):
     bl_idname, bl_label, bl_options = "QUADTERRA_PT_sources", "Sources", {"DEFAULT_CLOSED"}
+    bl_order = 1
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         for link in obj.quadterra.sources:
@@ -176,9 +177,9 @@ class Sources(Panel):
             note(layout, context, notice, "INFO")
 
 
-class Fidelities(Panel):
+class FidelitiesPanel(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_fidelities", "What Is Fidelity?"
-    bl_parent_id, bl_options = Sources.bl_idname, {"DEFAULT_CLOSED"}
+    bl_parent_id, bl_options = SourcesPanel.bl_idname, {"DEFAULT_CLOSED"}
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         note(layout, context, "Data never replaces better data. From worst to best:")
@@ -186,8 +187,8 @@ class Fidelities(Panel):
             note(layout.box(), context, f"{fidelity.label}: {fidelity.explanation}")
 
 
-class Export(Panel):
-    bl_idname, bl_label = "QUADTERRA_PT_export", "Export"
+class ExportPanel(Panel):
+    bl_idname, bl_label, bl_order = "QUADTERRA_PT_export", "Export", 2
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         state = obj.quadterra
@@ -200,9 +201,9 @@ class Export(Panel):
         layout.operator("quadterra.open_in_browser", icon="URL")
 
 
-class Globe(Panel):
+class GlobePanel(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_globe", "On the Globe"
-    bl_parent_id, bl_options = Export.bl_idname, {"DEFAULT_CLOSED"}
+    bl_parent_id, bl_options = ExportPanel.bl_idname, {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Any) -> bool:
@@ -214,16 +215,12 @@ class Globe(Panel):
         options.draw(layout, obj.quadterra.building, BuildSettings, _GLOBE)
 
 
-class OtherExports(Panel):
+class OtherExportsPanel(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_other_exports", "Other Ways Out"
-    bl_parent_id, bl_options = Export.bl_idname, {"DEFAULT_CLOSED"}
+    bl_parent_id, bl_options = ExportPanel.bl_idname, {"DEFAULT_CLOSED"}
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         text = "Voxel File" if obj.quadterra.kind == "voxels" else "Heightmap"
         layout.operator("quadterra.export_source", text=text, icon="IMAGE_DATA")
         layout.operator("quadterra.save_world", icon="WORLD")
         layout.operator("quadterra.make_real", icon="OUTLINER_OB_MESH")
-
-
-FIRST = Terrain, Build, MoreBuild, Edit, Shapes
-LAST = Sources, Fidelities, Export, Globe, OtherExports

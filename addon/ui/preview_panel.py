@@ -10,7 +10,7 @@ from .base import Panel, note
 from .file_summary import length, tile_count
 
 
-class Preview(Panel):
+class PreviewPanel(Panel):
     bl_idname, bl_label, bl_options = "QUADTERRA_PT_preview", "Preview", {"DEFAULT_CLOSED"}
     kinds = ALL_KINDS
 
@@ -28,8 +28,8 @@ class Preview(Panel):
         layout.operator("quadterra.make_real", icon="OUTLINER_OB_MESH")
 
 
-class Overlays(Panel):
-    bl_idname, bl_label, bl_parent_id = "QUADTERRA_PT_overlays", "Overlays", Preview.bl_idname
+class OverlaysPanel(Panel):
+    bl_idname, bl_label, bl_parent_id = "QUADTERRA_PT_overlays", "Overlays", PreviewPanel.bl_idname
     kinds = ALL_KINDS
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
@@ -43,8 +43,8 @@ class Overlays(Panel):
         column.prop(preview, "show_switch_boxes")
 
 
-class Depths(Panel):
-    bl_idname, bl_label, bl_parent_id = "QUADTERRA_PT_depths", "Depths", Preview.bl_idname
+class DepthsPanel(Panel):
+    bl_idname, bl_label, bl_parent_id = "QUADTERRA_PT_depths", "Depths", PreviewPanel.bl_idname
     kinds = ALL_KINDS
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
@@ -64,6 +64,3 @@ class Depths(Panel):
 
 def _brief(count: int) -> str:
     return f"{count / 1e6:.3g} M" if count >= 1e6 else f"{count:,}"
-
-
-CLASSES = Preview, Overlays, Depths

@@ -9,7 +9,7 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Vector
 
-from ...core.terrain.brushes import BRUSHES
+from ...core.terrain.brushes import BRUSHES, SMOOTHING
 from ...core.tree import Rect
 from ..data import sessions
 from ..jobs import tasks
@@ -26,6 +26,7 @@ ICONS = {
     "ADD": "ops.mesh.extrude_region_move",
     "CARVE": "ops.sculpt.box_trim",
     "PAINT_VOXELS": "brush.paint_texture.fill",
+    "SMOOTH_VOXELS": "ops.mesh.vertices_smooth",
 }
 NO_BRUSH = "builtin.select_box"
 RING_POINTS = 64
@@ -97,9 +98,12 @@ def _tool(name: str) -> type:
         event = {"type": key, "value": "PRESS", "repeat": True}
         return "wm.context_scale_float", event, {"properties": values}
 
-    def stroke(invert: bool) -> tuple[Any, ...]:
-        values = [("brush", name), ("invert", invert)]
-        return "quadterra.stroke", press | {"ctrl": invert}, {"properties": values}
+    def stroke(ctrl: bool, shift: bool) -> tuple[Any, ...]:
+        values = [("brush", SMOOTHING[brush.kind] if shift else name), ("invert", ctrl)]
+        return "quadterra.stroke", press | {"ctrl": ctrl, "shift": shift}, {"properties": values}
+
+    # A drag that starts no stroke, as while other work runs, would move what is selected.
+    drag = press | {"value": "CLICK_DRAG", "ctrl": -1, "shift": -1}
 
     members = {
         "bl_space_type": "VIEW_3D",
@@ -110,7 +114,8 @@ def _tool(name: str) -> type:
         "bl_icon": ICONS[name],
         "bl_cursor": "PAINT_CROSS",
         "bl_keymap": (
-            *map(stroke, (False, True)),
+            *(stroke(ctrl, shift) for ctrl in (False, True) for shift in (False, True)),
+            ("wm.tool_set_by_id", drag, {"properties": [("name", tool_id(name))]}),
             resize("LEFT_BRACKET", 0.8),
             resize("RIGHT_BRACKET", 1.25),
         ),

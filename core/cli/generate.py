@@ -73,7 +73,7 @@ def run(arguments: Namespace) -> Report:
     if is_heightmap:
         files = heightmaps.write_heightmap(terrain, out)
     else:
-        with_progress(worlds.save_world_steps(terrain, out))
+        with_progress(worlds.save_world_steps(terrain, out, replace=True))
         files = [out]
 
     rows, columns = terrain.bounds.shape

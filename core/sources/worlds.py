@@ -23,10 +23,10 @@ MAX_HEADER_BYTES = 1 << 30
 _SETTINGS = "dimension", "material_rules", "blocky", "block_height"
 
 
-class _Files:
+class _RegionFiles:
     """The regions of an opened dimension."""
 
-    opened: ClassVar[WeakSet["_Files"]] = WeakSet()
+    opened: ClassVar[WeakSet["_RegionFiles"]] = WeakSet()
 
     def __init__(self, folder: Path, checksums: set[str], held: dict[str, bytes]) -> None:
         self.folder, self.checksums, self.held = folder, checksums, held
@@ -36,7 +36,7 @@ class _Files:
         return self.held.get(checksum) or (self.folder / _file(checksum)).read_bytes()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Files, (self.folder, self.checksums, self.held)
+        return _RegionFiles, (self.folder, self.checksums, self.held)
 
     def hold_all_but(self, staying: set[str]) -> None:
         """Take into memory the files that a save is about to delete."""
@@ -78,10 +78,11 @@ def read(paths: Sequence[Path], settings: ReadSettings) -> Steps[Terrain]:
 def open_world(path: str | os.PathLike[str]) -> dict[str, Terrain]:
     """Each dimension by its name. Regions are read, and checked, when they are needed."""
     folder = folder_of(path)
-    return {
-        name: stored.restore(header, _Files(folder, _checksums([header]), {}))
-        for name, header in _headers(folder).items()
-    }
+    world = {}
+    for name, header in _headers(folder).items():
+        world[name] = stored.restore(header, _RegionFiles(folder, _checksums([header]), {}))
+        world[name].defaults["identity"] = _identity(header)
+    return world
 
 
 @checked
@@ -91,11 +92,12 @@ def save_world(
     *,
     remove: Collection[str] = (),
 ) -> None:
-    """Save terrains by name, all or nothing. A lone terrain goes under its own name.
+    """Save terrains by name, all or nothing. The other dimensions stay, except those in `remove`.
 
-    The world's other dimensions stay, except those in `remove`.
+    A lone terrain goes under its own name, unless an unrelated terrain has that.
     """
-    finish(save_world_steps(dimensions, path, remove=remove))
+    replace = not isinstance(dimensions, Terrain)
+    finish(save_world_steps(dimensions, path, remove=remove, replace=replace))
 
 
 def save_world_steps(
@@ -103,6 +105,7 @@ def save_world_steps(
     path: str | os.PathLike[str],
     *,
     remove: Collection[str] = (),
+    replace: bool = False,
 ) -> Steps[None]:
     if isinstance(dimensions, Terrain):
         dimensions = {dimensions.name: dimensions}
@@ -115,18 +118,26 @@ def save_world_steps(
         for name, terrain in dimensions.items():
             if not name:
                 raise QuadTerraError(f"A dimension is named {name!r}", "some text")
-            terrain = terrain.copy()
-            terrain.name = name
-            headers[name], blobs = stored.dump(terrain)
+            saved = terrain.copy()
+            saved.name = name
+            headers[name], blobs = stored.dump(saved)
+            rival = None if replace or name in remove else old.get(name)
+            if rival and not _succeeds(headers[name], rival):
+                raise QuadTerraError(
+                    f"The world {path} already holds another terrain named {name!r}",
+                    advice="rename this one, choose another folder, or ask to replace it",
+                )
             for done, (checksum, data) in enumerate(blobs.items()):
                 yield Progress("Saving", done, len(blobs))
                 folder.add(_file(checksum), data)
         staying = _checksums(headers.values())
-        for files in list(_Files.opened):
+        for files in list(_RegionFiles.opened):
             if files.folder == path:
                 files.hold_all_but(staying)
         world = stored.seal({"version": stored.VERSION, "dimensions": headers})
         folder.commit(ENTRY, json.dumps(world, sort_keys=True).encode() + b"\n")
+    for name, terrain in dimensions.items():
+        terrain.defaults["identity"] = _identity(headers[name])
 
 
 def folder_of(path: str | os.PathLike[str]) -> Path:
@@ -147,6 +158,17 @@ def _headers(folder: Path) -> dict[str, Any]:
     with stored.unsealed(world, str(file)):
         _checksums(world["dimensions"].values())
         return world["dimensions"]
+
+
+def _identity(header: dict[str, Any]) -> str:
+    """What all later states of a terrain share: unless given, the checksum of its first save."""
+    return header["fields"]["defaults"].get("identity") or header["checksum"]
+
+
+def _succeeds(new: dict[str, Any], old: dict[str, Any]) -> bool:
+    """Is it a later state of the same terrain, or equal to it?"""
+    ours, theirs = ((h["regions"], h["fields"] | {"defaults": None}) for h in (new, old))
+    return new["fields"]["defaults"].get("identity") == _identity(old) or ours == theirs
 
 
 def _checksums(headers: Iterable[Any]) -> set[str]:

@@ -15,6 +15,7 @@ import traceback
 from pathlib import Path
 
 import bpy
+import numpy as np
 from mathutils import Vector
 
 ZIP, FOLDER = map(Path, sys.argv[sys.argv.index("--") + 1 :][:2])
@@ -108,16 +109,16 @@ def middle(east=0, north=0):
     return Vector((view.x + view.width / 2 + east, view.y + view.height / 2 + north))
 
 
-def drag(start, end, finish=("LEFTMOUSE", "RELEASE"), shot=None):
-    send("MOUSEMOVE", "NOTHING", start)
+def drag(start, end, finish=("LEFTMOUSE", "RELEASE"), shot=None, **held):
+    send("MOUSEMOVE", "NOTHING", start, **held)
     yield from pause(2)
-    send("LEFTMOUSE", "PRESS", start)
+    send("LEFTMOUSE", "PRESS", start, **held)
     for step in range(1, 9):
         yield
-        send("MOUSEMOVE", "NOTHING", start.lerp(end, step / 8))
+        send("MOUSEMOVE", "NOTHING", start.lerp(end, step / 8), **held)
     if shot:
         yield from screenshot(shot)
-    send(*finish, end)
+    send(*finish, end, **held)
     yield from pause()
 
 
@@ -134,7 +135,7 @@ def unfold(*names):
     renamed = {cls.bl_idname: f"{cls.bl_idname}_x" for cls in panels}
     for cls in panels:
         cls.bl_idname = renamed[cls.bl_idname]
-        cls.bl_options = set() if cls.__name__ in ("Terrain", *names) else {"DEFAULT_CLOSED"}
+        cls.bl_options = set() if cls.__name__[:-5] in ("Terrain", *names) else {"DEFAULT_CLOSED"}
         if hasattr(cls, "bl_parent_id"):
             cls.bl_parent_id = renamed[cls.bl_parent_id]
         bpy.utils.register_class(cls)
@@ -243,6 +244,25 @@ def stroke_and_undo():
         assert heights() == wanted, "A stroke is not one undo step"
         state = terrain().quadterra
         assert state.built_from == state.content and shown(), "The tiles did not follow"
+
+
+def shift_drag():
+    def roughness():
+        stored = module("data.storage").load(terrain())
+        return float((np.diff(stored.window(stored.bounds).astype(float), 2) ** 2).sum())
+
+    place, path = terrain().matrix_world.copy(), (middle(-60, -20), middle(60, 0))
+    for ctrl in False, True:
+        before = roughness()
+        yield from drag(*path, shift=True, ctrl=ctrl)
+        yield from idle()
+        assert roughness() < before, "Shift did not smooth"
+    tasks = module("jobs.tasks")
+    busy = tasks.Task((step for step in ()), is_modal=True)
+    for shift in False, True:
+        yield from drag(*path, shift=shift)
+    busy.cancel()
+    assert terrain().matrix_world == place, "A drag moved the terrain"
 
 
 def paint():
@@ -368,8 +388,8 @@ def disable():
 
 
 def script():
-    parts = start, drop_and_stop, import_and_build, stroke_and_undo, paint, fly, render, export
-    for part in *parts, in_japanese, disable:
+    parts = start, drop_and_stop, import_and_build, stroke_and_undo, shift_drag, paint, fly
+    for part in *parts, render, export, in_japanese, disable:
         began = time.monotonic()
         yield from part()
         result[part.__name__] = round(time.monotonic() - began, 1)

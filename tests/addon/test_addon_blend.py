@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -92,9 +94,9 @@ def test_undo_and_redo(ops, tmp_path):
 
 def test_an_edit_replaces_only_its_own_region(ops, tmp_path):
     built(ops, tmp_path, np.arange(1200, dtype=np.float32).reshape(2, 600), tile_size=1024)
-    before = set(bpy.data.texts.keys())
+    before = {text.name for text in bpy.data.texts if not text.filepath}
     ops.stroke(brush="RAISE", start=(20, 0, 0))
-    after = set(bpy.data.texts.keys())
+    after = {text.name for text in bpy.data.texts if not text.filepath}
     assert (len(before), len(after), len(before & after)) == (2, 2, 1)
 
 
@@ -151,7 +153,7 @@ def test_a_later_version_and_damage_are_named(ops, tmp_path):
         ops.build()
     state.header = header
     state.regions[0].block = None
-    bpy.data.texts.remove(bpy.data.texts[0])
+    bpy.data.batch_remove(bpy.data.texts[:])
     reopen(tmp_path / "a.blend")
     with pytest.raises(RuntimeError, match="is missing"):
         ops.build()
@@ -251,6 +253,103 @@ def test_relative_paths_need_a_saved_file_and_move_with_it(ops, tmp_path, monkey
     assert top(30.1, 30.2) is None
     ops.export()
     assert (tmp_path / "b" / "tiles" / "tileset.json").exists()
+
+
+def project(ops, folder, typed):
+    """A saved file whose source, material map, drape and export lie beside it."""
+    folder.mkdir()
+    np.save(folder / "hills.npy", hills(9))
+    Image.new("RGB", (9, 9), "red").save(folder / "photo.png")
+    bpy.context.preferences.filepaths.use_relative_paths = typed != "relative"
+    if typed != "before saving":
+        bpy.ops.wm.save_as_mainfile(filepath=str(folder / "map.blend"))
+    start = "//" if typed == "relative" else f"{folder}/"
+    ops.import_heightmap(filepath=f"{start}hills.npy", material_map=f"{start}photo.png")
+    ops.build(drape=f"{start}photo.png", quality="DRAFT")
+    ops.export(directory=f"{start}tiles")
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "map.blend"), relative_remap=True)
+
+
+def paths_of(obj):
+    state, (source,) = obj.quadterra, obj.quadterra.sources
+    texts = source.files[0].path, source.companions[0].path, state.building.drape, state.directory
+    return [Path(bpy.path.abspath(text)).resolve() for text in texts]
+
+
+def paths_in(folder):
+    return [folder / name for name in ("hills.npy", "photo.png", "photo.png", "tiles")]
+
+
+@pytest.mark.parametrize("typed", ["relative", "in full", "before saving"])
+def test_a_copied_project_uses_its_own_files(ops, tmp_path, typed):
+    project(ops, tmp_path / "a", typed)
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    shutil.rmtree(tmp_path / "a")
+    np.save(tmp_path / "b" / "hills.npy", hills(9) + 5)
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "b" / "map.blend"))
+    assert paths_of(bpy.data.objects["hills"]) == paths_in(tmp_path / "b")
+    ops.reload()
+    ops.export()
+    assert np.array_equal(heights_of(bpy.data.objects["hills"]), hills(9)[::-1] + 5)
+    assert not (tmp_path / "a").exists()
+
+
+@pytest.mark.parametrize("way", ["save as", "copy", "no remap", "absolute", "append", "make local"])
+def test_paths_are_adjusted_as_blenders_own(ops, tmp_path, way):
+    project(ops, tmp_path / "a", "relative")
+    bpy.data.images.load("//photo.png").use_fake_user = True
+    (tmp_path / "b").mkdir()
+    file = str(tmp_path / "b" / "other.blend")
+    if way == "absolute":
+        bpy.ops.file.make_paths_absolute()
+    elif way == "append":
+        bpy.ops.wm.read_homefile(use_empty=True)
+        append(tmp_path / "a" / "map.blend", "Object", "hills")
+    elif way == "make local":
+        linked(tmp_path / "a" / "map.blend", "Object").select_set(True)
+        bpy.ops.object.make_local(type="SELECT_OBJECT")
+    remap = way not in ("no remap", "absolute")
+    bpy.ops.wm.save_as_mainfile(filepath=file, copy=way == "copy", relative_remap=remap)
+    (tmp_path / "a" / "map.blend").unlink()
+    bpy.ops.wm.open_mainfile(filepath=file)
+    found = paths_of(bpy.data.objects["hills", None])
+    assert found == paths_in(tmp_path / ("b" if way == "no remap" else "a"))
+    if own := bpy.data.images.get("photo.png"):
+        assert found[1] == Path(bpy.path.abspath(own.filepath)).resolve()
+    if way == "save as":
+        assert bpy.ops.file.pack_all() == {"FINISHED"}
+
+
+def test_the_paths_of_version_1_are_taken_up(ops, tmp_path):
+    state = imported(ops, tmp_path).quadterra
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "map.blend"))
+    state["directory"] = "//tiles"
+    assert state.directory == "//tiles"
+    (tmp_path / "b").mkdir()
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "b" / "map.blend"))
+    assert state.directory == "//../tiles"
+
+
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_a_duplicate_has_no_folder_to_export_to(ops, tmp_path, is_reopened):
+    imported(ops, tmp_path, hills(9))
+    ops.export(directory=str(tmp_path / "out"))
+    bpy.ops.object.duplicate()
+    bpy.context.object.name = "a twin"
+    if is_reopened:
+        reopen(tmp_path / "a.blend")
+    with pytest.raises(RuntimeError, match="No file or folder"):
+        ops.export()
+    ops.select(name="hills")
+    assert ops.export() == {"FINISHED"}
+
+
+def test_a_terrain_that_a_script_deleted_does_not_render(ops, tmp_path):
+    obj = built(ops, tmp_path, hills(17))
+    blender.add_camera((8, 8, 40))
+    assert blender.rendered(tmp_path, 8)[..., 3].any()
+    bpy.data.objects.remove(obj)
+    assert not blender.rendered(tmp_path, 8)[..., 3].any()
 
 
 @pytest.mark.parametrize("chosen", ["first", "second"])

@@ -217,3 +217,18 @@ def test_a_sketch_has_the_colours_of_the_tile_that_follows(ops, tmp_path):
     sketched = colors()
     ops.update_preview()
     assert np.quantile(abs(sketched - colors()), 0.95) < 0.005
+
+
+def test_smoothing_voxels_follows_the_majority_within_the_ball(ops, tmp_path):
+    obj = built_voxels(ops, tmp_path)
+    box = (4, 4, -2), (20, 20, 14)
+    before = terrain_of(obj).cells(*box)
+    set_brush(radius=4)
+    ops.stroke(brush="SMOOTH_VOXELS", start=(10.5, 11.5, 5.5), rebuild=False)
+    expected = before > 0
+    for z, y, x in np.ndindex(before.shape):
+        if (x - 6) ** 2 + (y - 7) ** 2 + (z - 7) ** 2 <= 16:
+            expected[z, y, x] = (before[z - 1 : z + 2, y - 1 : y + 2, x - 1 : x + 2] > 0).sum() > 13
+    after = terrain_of(obj).cells(*box)
+    assert np.array_equal(after > 0, expected) and (after != before).any()
+    assert np.array_equal(after[expected & (before > 0)], before[expected & (before > 0)])

@@ -24,7 +24,7 @@ EMPTY = {
 }
 
 
-class Layer(NamedTuple):
+class Channel(NamedTuple):
     tree: str
     given: Callable[[Regions, Rect, int], np.ndarray]
     """The samples as the data at their level and above have them."""
@@ -34,7 +34,7 @@ class Layer(NamedTuple):
     """The given samples that thinning may change even without finer data; None for all."""
 
 
-def sample(regions: Regions, bounds: Rect, layer: Layer, rect: Rect, level: int) -> np.ndarray:
+def sample(regions: Regions, bounds: Rect, channel: Channel, rect: Rect, level: int) -> np.ndarray:
     """Samples indexed [y, x]. Coarser data is spread, and finer data thinned."""
     if rect.is_empty or level < 0:
         raise QuadTerraError(
@@ -46,36 +46,36 @@ def sample(regions: Regions, bounds: Rect, layer: Layer, rect: Rect, level: int)
         # A coarse sample stands in for finer ones just to its west and south, too.
         around = (node.moved(east, north) for east in (0, -1) for north in (0, -1))
         return not square_of(node).overlap(reach).is_empty and any(
-            regions.has_finer(other, layer.tree) for other in around
+            regions.has_finer(other, channel.tree) for other in around
         )
 
     def thinned(part: Rect) -> np.ndarray:
-        samples = np.full(part.shape, EMPTY[layer.tree])
+        samples = np.full(part.shape, EMPTY[channel.tree])
         inner = part.overlap(reach)
-        if layer.unsettled and not inner.is_empty and regions.levels(layer.tree)[-1] >= level:
+        if channel.unsettled and not inner.is_empty and regions.levels(channel.tree)[-1] >= level:
             # Around a site, most of a coarse square needs no thinning.
-            samples[inner.within(part)] = given = layer.given(regions, inner, level)
-            needed = layer.unsettled(given)
-            for held in regions.finer_parts(layer.tree, inner, level):
+            samples[inner.within(part)] = given = channel.given(regions, inner, level)
+            needed = channel.unsettled(given)
+            for held in regions.finer_parts(channel.tree, inner, level):
                 if not (held := held.overlap(inner)).is_empty:
                     needed[held.within(inner)] = True
             inner = inner.holding(needed)
         if not inner.is_empty:
             x0, y0, x1, y1 = inner.at_level(-1)
-            finer = sample(regions, bounds, layer, Rect(x0 - 1, y0 - 1, x1, y1), level - 1)
-            samples[inner.within(part)] = layer.halve(finer)
+            finer = sample(regions, bounds, channel, Rect(x0 - 1, y0 - 1, x1, y1), level - 1)
+            samples[inner.within(part)] = channel.halve(finer)
         return samples
 
     squares = {Node(level, x, y): square for x, y, square in rect.blocks(REGION_SIZE)}
     if level == 0 or not any(map(is_thinned, squares)):
-        return layer.given(regions, rect, level)
-    window = np.empty(rect.shape, EMPTY[layer.tree].dtype)
+        return channel.given(regions, rect, level)
+    window = np.empty(rect.shape, EMPTY[channel.tree].dtype)
     for node, square in squares.items():
         part = square.overlap(rect)
         window[part.within(rect)] = (
-            regions.patched(f"thinned {layer.tree}", node, thinned)[part.within(square)]
+            regions.patched(f"thinned {channel.tree}", node, thinned)[part.within(square)]
             if is_thinned(node)
-            else layer.given(regions, part, level)
+            else channel.given(regions, part, level)
         )
     return window
 
@@ -165,13 +165,13 @@ def _halved_fidelity(fine: np.ndarray) -> np.ndarray:
     return np.minimum(rows[:, 1::2], rows[:, 2::2])
 
 
-HEIGHTS = Layer("heights", given_heights, halved, np.isnan)
-MATERIALS = Layer(
+HEIGHTS = Channel("heights", given_heights, halved, np.isnan)
+MATERIALS = Channel(
     "materials", partial(_highest, "materials", 0.5, MATERIAL_BITS), _halved_materials
 )
-DETAIL = Layer("detail", partial(_highest, "detail", 0.5, DETAIL_BITS), _halved_detail)
+DETAIL = Channel("detail", partial(_highest, "detail", 0.5, DETAIL_BITS), _halved_detail)
 node_materials = partial(_highest, "materials", 0.0, MATERIAL_BITS)
-FIDELITY = Layer(
+FIDELITY = Channel(
     "fidelity",
     partial(_highest, "fidelity", 0.0, 0),
     _halved_fidelity,

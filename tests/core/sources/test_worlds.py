@@ -232,3 +232,19 @@ def die_at(step):
             name,
             lambda *a, real=real, **k: os._exit(9) if next(calls) == step else real(*a, **k),
         )
+
+
+def test_a_namesake_does_not_replace_a_dimension_unasked(tmp_path):
+    first, other = (core.from_heights(np.full((3, 3), h), name="island") for h in (1.0, 2.0))
+    twin = first.copy()
+    for terrain in first, twin:  # The same again loses nothing.
+        core.save_world(terrain, tmp_path)
+    for terrain in first, core.load(tmp_path):
+        edits.flatten(terrain, Rect(0, 0, 3, 3), 5)
+        core.save_world(terrain, tmp_path)
+    for terrain in other, core.from_heights(np.ones((3, 3)), name="island"):
+        with pytest.raises(QuadTerraError, match="another terrain named 'island'"):
+            core.save_world(terrain, tmp_path)
+    assert core.load(tmp_path).height_range() == (5, 5)
+    core.save_world({"island": other}, tmp_path)
+    assert core.load(tmp_path).height_range() == (2, 2)

@@ -5,21 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ...core.support.errors import QuadTerraError
-from ...core.support.steps import Progress, Steps
-from ...core.terrain.base import Terrain
-from ...core.terrain.georeference import Georeference, parse_crs
-from ..jobs.transfer import Parcel
+from ..support.errors import QuadTerraError
+from ..support.steps import Progress, Steps
+from .base import Terrain
+from .georeference import Georeference, parse_crs
 
 SCENE_KEYS = "SRID", "crs x", "crs y", "scale", "longitude", "latitude"
 """The scene's point (x, y) lies at (crs x + x * scale, crs y + y * scale) in the system SRID."""
 
 
-def place(parcel: Parcel, scene: dict[str, Any]) -> Steps[tuple[np.ndarray, dict[str, Any]]]:
+def place(terrain: Terrain, scene: dict[str, Any]) -> Steps[tuple[np.ndarray, dict[str, Any]]]:
     """The terrain's (4, 4) matrix, and the properties to give to a scene that has these."""
     yield Progress("Placing", 0, 1)
-    terrain, matrix = parcel.open(), np.eye(4)
-    place = terrain.georeference
+    matrix, place = np.eye(4), terrain.georeference
     low, high = np.reshape(terrain.bounds, (2, 2))
     if not place or not place.is_on_earth:
         if (np.maximum(low, -high) > high - low).any():  # As a far part of a Minecraft world is.
