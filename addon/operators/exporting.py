@@ -11,7 +11,7 @@ from ...core.settings import BuildSettings, ExportSettings
 from ...core.support.steps import Steps
 from ..data import options, sessions
 from ..data.paths import path_of, text_of
-from ..jobs import tasks, work
+from ..jobs import tasks, work, worlds
 from ..jobs.background import Background
 from ..ui.file_summary import tile_count
 from .base import TERRAINS, FileChooser, LongOperator, Outcome, path_property, patterns
@@ -164,13 +164,18 @@ class SaveWorld(FileChooser, LongOperator):
     all_terrains: props.BoolProperty(
         name="All Terrains", description="Save each terrain of the scene under its name"
     )
+    replace: props.BoolProperty(
+        name="Replace",
+        description="Save over another terrain of the same name",
+        options={"SKIP_SAVE"},
+    )
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         folder, parcels = path_of(self.directory), {}
-        for each in sessions.terrains(bpy.context.scene) if self.all_terrains else [obj]:
-            if each.quadterra.kind in TERRAINS:
-                parcels[each.name] = yield from sessions.parcel_of(each)
-        yield from run(work.save_world, parcels, folder)
+        chosen = sessions.terrains(bpy.context.scene) if self.all_terrains else [obj]
+        for each in [each for each in chosen if each.quadterra.header]:
+            parcels[each.name] = each.quadterra.identity, (yield from sessions.parcel_of(each))
+        yield from run(worlds.save_world, parcels, folder, self.replace)
         self.report({"INFO"}, f"Saved {', '.join(parcels)} to {folder}")
 
 

@@ -260,7 +260,6 @@ def project(ops, folder, typed):
     folder.mkdir()
     np.save(folder / "hills.npy", hills(9))
     Image.new("RGB", (9, 9), "red").save(folder / "photo.png")
-    bpy.context.preferences.filepaths.use_relative_paths = typed != "relative"
     if typed != "before saving":
         bpy.ops.wm.save_as_mainfile(filepath=str(folder / "map.blend"))
     start = "//" if typed == "relative" else f"{folder}/"
@@ -342,6 +341,26 @@ def test_a_duplicate_has_no_folder_to_export_to(ops, tmp_path, is_reopened):
         ops.export()
     ops.select(name="hills")
     assert ops.export() == {"FINISHED"}
+
+
+def test_save_world_tells_a_terrain_from_its_namesake(ops, tmp_path):
+    def save_edited(**more):
+        ops.stroke(brush="RAISE", start=(4, 4, 0))
+        ops.save_world(directory=str(tmp_path / "world"), **more)
+        saved = core.load(tmp_path / "world")
+        assert np.array_equal(saved.window(saved.bounds), heights_of(bpy.context.object))
+
+    imported(ops, tmp_path, hills(9))
+    save_edited()
+    save_edited()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    ops.import_world(directory=str(tmp_path / "world"))
+    save_edited()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    imported(ops, tmp_path, hills(9))
+    with pytest.raises(RuntimeError, match="another terrain named 'hills'"):
+        save_edited()
+    save_edited(replace=True)
 
 
 def test_a_terrain_that_a_script_deleted_does_not_render(ops, tmp_path):
