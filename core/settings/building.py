@@ -45,8 +45,10 @@ class BuildSettings(Settings):
         low=-180,
         high=180,
     )
-    geoid_offset: float = setting(
-        0.0, "Add this height of sea level above the ellipsoid, on the globe", unit="m"
+    geoid_offset: float | None = setting(
+        None,
+        "Put height 0 this far above the globe's ellipsoid (default: at sea level, by EGM96)",
+        unit="m",
     )
     textures: bool = setting(True, "Bake a colour texture and a normal map for each tile")
     drape: Path | None = setting(

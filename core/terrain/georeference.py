@@ -5,11 +5,14 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..support.errors import QuadTerraError
 
 _WGS84 = 6378137.0, 1 / 298.257223563
-# Their units are far from metres on the ground, away from one parallel.
-_STRETCHED_PROJECTIONS = "merc", "webmerc", "eqc"
+# Surveyors' projections are truer than this, and keep their round cell sizes.
+_TRUE_SCALE = 0.005
+_ELLIPSOIDAL = r'(?i)AXIS\["ellipsoidal height|VERT_DATUM\["[^"]*",2002|VERT_CS\["[^"]*ellipsoid'
 
 
 class Georeference(NamedTuple):
@@ -26,6 +29,11 @@ class Georeference(NamedTuple):
         crs = parse_crs(self.crs)
         is_global = crs.is_geographic or crs.is_projected
         return is_global and math.isclose(_ellipsoid(crs)[0], _WGS84[0], rel_tol=0.01)
+
+    @property
+    def has_ellipsoidal_heights(self) -> bool:
+        """Does the system count heights from the ellipsoid, as satellite receivers do?"""
+        return bool(self.crs and re.search(_ELLIPSOIDAL, parse_crs(self.crs).to_wkt()))
 
     def position(self, i: Any, j: Any) -> tuple[Any, Any]:
         """The coordinates in the CRS of samples, given as numbers or arrays."""
@@ -45,28 +53,56 @@ class Georeference(NamedTuple):
         return Georeference(self.crs, (a, b, c, d, e, f))
 
     def cell_size(self, i: float, j: float) -> tuple[float, float]:
-        """The metres between samples along each axis, near sample (i, j)."""
+        """The metres on the ground between samples along each axis, near sample (i, j)."""
         a, b, _, d, e, _ = self.transform
-        east, north = self._unit_size(*self.position(i, j))
-        return math.hypot(a * east, d * north), math.hypot(b * east, e * north)
+        crs = parse_crs(self.crs) if self.crs else None
+        unit = crs.units_factor[1] if crs else 1.0
+        if crs and crs.is_geographic:
+            east, north = (unit * r for r in _radii(crs, self.position(i, j)[1] * unit))
+            return math.hypot(a * east, d * north), math.hypot(b * east, e * north)
+        mapped = math.hypot(a, d) * unit, math.hypot(b, e) * unit
+        if not (crs and crs.is_projected):
+            return mapped
+        # The ground under a metre of the map, along each axis.
+        steps = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]]) / np.array(mapped)[:, None] / 2
+        try:
+            ends = self.surface_points(i + steps[0], j + steps[1], _degrees_on(*_ellipsoid(crs)))
+        except QuadTerraError:
+            return mapped
+        scales = np.linalg.norm(ends[1::2] - ends[::2], axis=1).round(7)
+        east, north = (scales * mapped).tolist()
+        return (east, north) if abs(scales - 1).max() > _TRUE_SCALE else mapped
 
-    def _unit_size(self, x: float, y: float) -> tuple[float, float]:
-        """The metres that one unit of the CRS spans, east and north."""
-        if not self.crs:
-            return 1.0, 1.0
-        crs = parse_crs(self.crs)
-        unit = crs.units_factor[1]
-        if crs.is_geographic:
-            east, north = _radii(crs, y * unit)
-            return east * unit, north * unit
-        if self.is_on_earth and crs.to_dict().get("proj") in _STRETCHED_PROJECTIONS:
-            from rasterio.warp import transform
+    def surface_points(self, i: np.ndarray, j: np.ndarray, degrees: str) -> np.ndarray:
+        """(n, 3) metres from the centre of a geographic system's ellipsoid, to samples on it."""
+        longitude, latitude = np.radians(reprojected(self.crs, degrees, *self.position(i, j)))
+        level, radii = np.cos(latitude), semi_axes(degrees)
+        up = np.c_[level * np.cos(longitude), level * np.sin(longitude), np.sin(latitude)]
+        return up * radii**2 / np.linalg.norm(up * radii, axis=1, keepdims=True)
 
-            lon, lat, *_ = transform(crs, "EPSG:4326", [x - 1, x + 1, x], [y - 1, y + 1, y])
-            east, north = _radii(crs, math.radians(lat[2]))
-            across, up = (lon[1] - lon[0]) % 360 / 2, (lat[1] - lat[0]) / 2
-            return east * math.radians(across), north * math.radians(up)
-        return unit, unit
+
+def reprojected(source: str, target: str, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    import rasterio
+    from rasterio._err import CPLE_BaseError  # pyright: ignore[reportMissingImports]
+    from rasterio.warp import transform
+
+    try:
+        with rasterio.Env():
+            moved = np.array(transform(parse_crs(source), parse_crs(target), x.ravel(), y.ravel()))
+    except CPLE_BaseError:
+        moved = np.array(np.inf)
+    if not np.isfinite(moved).all():
+        raise QuadTerraError(
+            f"Places in {source[:40]} cannot be found in {target[:40]}",
+            advice="check the coordinate systems, or crop the source",
+        )
+    return [along.reshape(x.shape) for along in moved]
+
+
+def semi_axes(crs: str) -> np.ndarray:
+    """Of a system's ellipsoid, along x, y and z."""
+    radius, flattening = _ellipsoid(parse_crs(crs))
+    return radius * np.array([1, 1, 1 - flattening])
 
 
 @lru_cache(maxsize=64)
@@ -107,6 +143,15 @@ def _ellipsoid(crs: Any) -> tuple[float, float]:
         return _WGS84
     radius, inverse = float(found[1]), float(found[2])
     return radius, 1 / inverse if inverse else 0.0
+
+
+def _degrees_on(radius: float, flattening: float) -> str:
+    """Latitude and longitude with no datum, which PROJ reaches without shifting anything."""
+    return (
+        'GEOGCS["degrees",DATUM["unknown",'
+        f'SPHEROID["unknown",{radius},{flattening and 1 / flattening}]],'
+        'PRIMEM["zero",0],UNIT["degree",0.0174532925199433]]'
+    )
 
 
 def _radii(crs: Any, latitude: float) -> tuple[float, float]:

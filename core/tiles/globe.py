@@ -17,11 +17,15 @@ from ..meshing.heights.normals import unit
 from ..settings import BuildSettings
 from ..support.errors import QuadTerraError
 from ..terrain.base import Terrain
-from ..terrain.georeference import Georeference, parse_crs
+from ..terrain.geoid import geoid_height
+from ..terrain.georeference import Georeference
+from ..terrain.storage.resampling import interpolated
 
 RADII = np.array([6378137.0, 6378137.0, 6356752.314245179])
 LEAST_RADIUS = 6.3e6
 """Of curvature, anywhere on the ellipsoid."""
+_GEOID_SPACING = 1024
+"""The metres between the places at which the geoid is looked up."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +36,8 @@ class Globe:
     """(degree + 1, degree + 1, 3): Chebyshev series in x and y for the ellipsoid's surface."""
     middle: tuple[float, float]
     reach: tuple[float, float]
-    geoid_offset: float
+    geoid_offset: float | None
+    """Of height 0 above the ellipsoid. None follows the geoid."""
     bends: tuple[float, float] = (0.0, 0.0)
     """Per metre, the most curvature that `drop` leaves out: (sideways, upwards)."""
 
@@ -47,10 +52,14 @@ class Globe:
             raise QuadTerraError(
                 f"{terrain.name} has no place on the globe", advice="give it a location"
             )
+        offset = settings.geoid_offset
+        if offset is None and terrain.georeference and terrain.georeference.has_ellipsoidal_heights:
+            offset = 0.0
         for degree in (3, 5, 8, 12, 18):
             nodes = chebyshev.chebpts2(2 * degree + 1)
             u, v = (axis.ravel() for axis in np.meshgrid(nodes, nodes))
-            points = _earth_centred(georeference, (middle + np.c_[u, v] * reach) / cell)
+            i, j = ((middle + np.c_[u, v] * reach) / cell).T
+            points = georeference.surface_points(i, j, "EPSG:4326")
             transform = _east_north_up(points[len(points) // 2])
             local = (points - transform[:3, 3]) @ transform[:3, :3]
             # On a lattice, least squares go one axis at a time. Rounding hides the last bits,
@@ -61,7 +70,7 @@ class Globe:
             )
             misses = chebyshev.chebval2d(u, v, fitted).T - local
             if abs(misses).max() < max(0.001, reach.max() * 1e-8):
-                globe = cls(transform, fitted, tuple(middle), tuple(reach), settings.geoid_offset)
+                globe = cls(transform, fitted, tuple(middle), tuple(reach), offset)
                 return replace(globe, bends=globe._bends(middle + nodes[:, None] * reach))
         raise QuadTerraError(
             f"{terrain.name} does not lie smoothly on the globe",
@@ -74,16 +83,19 @@ class Globe:
         return float(max(self.reach)) * 2.0**-23
 
     def tangent_transform(self) -> np.ndarray:
-        """(4, 4) that lays the flat frame, unbent, on the ellipsoid at the terrain's middle."""
+        """(4, 4) that lays the flat frame, unbent, on sea level at the terrain's middle."""
         at = (*np.array(self.middle)[:, None], *np.zeros((2, 1), np.intp))
         x, y, _ = unit(self._series(self._derived(1, 0), *at)[:, 0])
-        flat = np.array([[x, -y, 0, 0], [y, x, 0, 0], [0, 0, 1, self.geoid_offset], [0, 0, 0, 1]])
+        z = self.drop(*at[:2]).item()
+        flat = np.array([[x, -y, 0, 0], [y, x, 0, 0], [0, 0, 1, z], [0, 0, 0, 1]])
         flat[:2, 3] = -flat[:2, :2] @ self.middle
         return self.transform @ flat
 
     def drop(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
-        """(rows, columns): the ellipsoid's z, 0 or less. Added to heights, it is meshed too."""
-        return self._series(self.coefficients[..., 2:], xs, ys, *np.ogrid[: len(ys), : len(xs)])[0]
+        """(rows, columns): the z of sea level. Added to heights, it is meshed too."""
+        z = self._series(self.coefficients[..., 2:], xs, ys, *np.ogrid[: len(ys), : len(xs)])[0]
+        z += self._geoid(xs, ys) if self.geoid_offset is None else self.geoid_offset
+        return z
 
     def place(
         self,
@@ -101,7 +113,7 @@ class Globe:
         # At a pole only the fit's noise points east. The push outweighs it, and turns nothing else.
         eastwards += slopes[0] * up + 1e-4 * np.cross(northwards, up, axis=0)
         northwards += slopes[1] * up
-        positions = ground + up * (dropped - ground[2] + self.geoid_offset)
+        positions = ground + up * (dropped - ground[2])
         return positions, unit(np.cross(eastwards, northwards, axis=0)), unit(eastwards), up
 
     def warp(self, length: Any, slope: Any) -> np.ndarray:
@@ -142,7 +154,17 @@ class Globe:
         ground = self._series(self.coefficients, *flat.T, each, each)
         up, away = self._up(ground), positions.T - ground
         heights = (away * up).sum(axis=0)
-        return heights + ground[2] - self.geoid_offset, np.linalg.norm(away - heights * up, axis=0)
+        return heights + ground[2], np.linalg.norm(away - heights * up, axis=0)
+
+    def _geoid(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+        (xs, columns), (ys, rows) = _posts(xs), _posts(ys)
+        at = np.indices((len(ys), len(xs)), dtype=np.int64).reshape(2, -1)
+        x, y, z = _turned(
+            self.transform[:3, :3], self._up(self._series(self.coefficients, xs, ys, *at))
+        )
+        metres = geoid_height(*np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
+        # Rounding hides the last bits of the arc tangents, which differ between processors.
+        return interpolated(metres.round(3).reshape(len(ys), -1), columns[None], rows[:, None])
 
     def _derived(self, in_x: int, in_y: int) -> np.ndarray:
         series = chebyshev.chebder(self.coefficients, in_x, 1 / self.reach[0], axis=0)
@@ -196,22 +218,13 @@ def _located(
     return Georeference(crs.to_wkt(), (cell[0], 0, -middle[0], 0, cell[1], -middle[1]))
 
 
-def _earth_centred(georeference: Georeference, samples: np.ndarray) -> np.ndarray:
-    """(n, 3) on the ellipsoid, for (n, 2) fractional sample coordinates."""
-    from rasterio.warp import transform
-
-    crs, mapped = parse_crs(georeference.crs), georeference.position(*samples.T)
-    try:
-        longitude, latitude = np.radians(transform(crs, "EPSG:4326", *mapped))
-    except Exception as error:  # GDAL's errors have no public base class.
-        raise QuadTerraError(
-            f"The terrain's coordinates have no place on Earth ({error})",
-            advice="give a location, or use the placement 'local'",
-        ) from error
-    up = np.c_[
-        np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)
-    ]
-    return up * RADII**2 / np.linalg.norm(up * RADII, axis=1, keepdims=True)
+def _posts(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The multiples of the geoid's spacing around some places, and where those lie among them."""
+    # Binary fractions add up exactly, so a place gives the same bits in every tile.
+    steps = np.rint(places / _GEOID_SPACING * 2**20) / 2**20
+    before = np.floor(steps)
+    posts = np.union1d(before, before + 1)
+    return posts * _GEOID_SPACING, np.searchsorted(posts, before) + (steps - before)
 
 
 def _east_north_up(origin: np.ndarray) -> np.ndarray:

@@ -77,6 +77,15 @@ def test_layering_and_reloading_keep_hand_edits(ops, tmp_path):
     assert heights[60, 5] == pytest.approx(hills()[4, 5] + 2, abs=0.01)
 
 
+def test_reloading_a_source_that_was_written_over_changes_nothing(ops, tmp_path):
+    path = geotiff(tmp_path / "a.tif", "EPSG:32632", 400_000, 5_000_000, 10)
+    ops.import_heightmap(filepath=path, exaggeration=2)
+    for _ in range(2):
+        ops.export_source(filepath=path)
+        ops.reload()
+        assert np.allclose(heights_of(bpy.context.object), 2 * hills()[::-1])
+
+
 def test_reloading_voxels_keeps_hand_edits(ops, tmp_path):
     obj = built_voxels(ops, tmp_path)
     ops.stroke(brush="CARVE", start=(30.5, 30.5, 3.5))

@@ -1,6 +1,5 @@
 """A height terrain as a heightmap again, with its material map. See docs/heightmaps.md."""
 
-import json
 import math
 import os
 import struct
@@ -9,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
 from ...sources.rasters.raster import MAX_SAMPLES_IN_MEMORY, check_size
-from ...sources.rasters.sidecars import MATERIAL_MAP_ENDING, NOTES_KEY, notes
+from ...sources.rasters.sidecars import MATERIAL_MAP_ENDING, checksum, leftovers, notes, shaping
 from ...support.arguments import checked
 from ...support.errors import QuadTerraError
 from ...support.folders import write_file
@@ -20,6 +20,7 @@ from ...terrain.base import Terrain
 from ...terrain.georeference import Georeference, parse_crs
 from ...terrain.heights.terrain import HeightTerrain
 from ...tree import Rect
+from .sidecars import not_ours, notes_file, write_with_sidecars
 
 _WHITE = 0xFFFF
 _TIFF_SUFFIXES = ".tif", ".tiff"
@@ -70,22 +71,43 @@ def write_heightmap(
             noted |= coding
         data = _ENCODERS[suffix](heights)
 
-    files = {}
-    if (materials := terrain.material_window(rect, level)) is not None:
-        indices = materials[::-1, :, None].astype(np.uint8 if materials.max() < 256 else np.uint16)
-        map_path = path.with_name(path.stem + MATERIAL_MAP_ENDING)
-        files[map_path] = encode_image(indices, "png")
-        files[_sidecar(map_path)] = _json({"palette": terrain.palette.to_json()})
-        noted["has_material_map"] = True
-        _check_ours(map_path, map_path)
-        _check_ours(_sidecar(map_path), map_path)
-    if noted or (path.parent.is_dir() and notes(path)):
-        _check_ours(_sidecar(path), path)
-        files[_sidecar(path)] = _json(noted)
-    files[path] = data
-    for file, content in files.items():
+    sidecars, before = _material_map(terrain, rect, level, path), notes(path)
+    noted |= {"has_material_map": True} if sidecars else {}
+    if overwritten := _overwritten(terrain, path, before):
+        # Other programs write GeoTIFFs that explain themselves. A picture is only painted on.
+        noted |= overwritten | (
+            {"checksum": xxh3_64_hexdigest(data)} if suffix in _TIFF_SUFFIXES else {}
+        )
+    final = notes_file(path, noted) if noted or before else {}
+    if final:
+        # Whenever this is killed, a reader can tell which notes go with the file that it finds.
+        replacing = {"checksum": checksum(path), "notes": {"version": 1, **before}}
+        sidecars |= notes_file(path, noted | {"replacing": replacing})
+    write_with_sidecars(path, data, sidecars)
+    for file, content in final.items():
         write_file(file, content)
-    return list(reversed(files))
+    return [path, *reversed(sidecars)]
+
+
+def _material_map(terrain: HeightTerrain, rect: Rect, level: int, path: Path) -> dict[Path, bytes]:
+    if (materials := terrain.material_window(rect, level)) is None:
+        return {}
+    indices = materials[::-1, :, None].astype(np.uint8 if materials.max() < 256 else np.uint16)
+    file = path.with_name(path.stem + MATERIAL_MAP_ENDING)
+    if file.exists() and "palette" not in notes(file):
+        raise not_ours(file)
+    return notes_file(file, {"palette": terrain.palette.to_json()}) | {
+        file: encode_image(indices, "png")
+    }
+
+
+def _overwritten(terrain: HeightTerrain, path: Path, before: dict[str, Any]) -> dict[str, Any]:
+    """Notes on what went with the old file at this path, and must not be applied to the new."""
+    # Terrains of version 1 know only the settings of their first source.
+    first = shaping(terrain.defaults.get("reading", {})) if terrain.name == path.stem else {}
+    applied = before.get("applied", {}) | terrain.defaults.get(f"read {path.name}", first)
+    noted = {"applied": path.exists() and applied, "outdated": leftovers(path)}
+    return {key: value for key, value in noted.items() if value}
 
 
 def _from_north_west(place: Georeference | None, rect: Rect, level: int) -> Georeference | None:
@@ -177,17 +199,3 @@ _ENCODERS: dict[str, Callable[[np.ndarray], bytes]] = {
     ".r32": lambda heights: heights.astype("<f4", copy=False).tobytes(),
     ".exr": _exr,
 }
-
-
-def _sidecar(path: Path) -> Path:
-    return path.with_name(path.name + ".json")
-
-
-def _json(noted: dict[str, Any]) -> bytes:
-    return json.dumps({NOTES_KEY: {"version": 1, **noted}}, indent=1).encode()
-
-
-def _check_ours(file: Path, described: Path) -> None:
-    """The user named only the heightmap, so what goes beside it must not replace another's file."""
-    if file.exists() and not notes(described):
-        raise QuadTerraError(f"{file} was not written by QuadTerra", advice="choose another name")

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
 from ...materials.material import Material
 from ...materials.palette import Palette
+from ...sources.rasters.sidecars import notes
 from ...sources.voxels.model import check_grid, check_points, from_y_up
 from ...sources.voxels.vox import MAX_MODEL_SIDE
 from ...support.arguments import checked
@@ -19,6 +21,7 @@ from ...terrain.base import Terrain
 from ...terrain.storage.regions import square_of
 from ...terrain.voxels.runs import spans, unpack
 from ...terrain.voxels.terrain import VoxelTerrain
+from .sidecars import not_ours, notes_file, write_with_sidecars
 
 SUFFIXES = ".vox", ".grd"
 
@@ -52,8 +55,18 @@ def write_voxels(terrain: Terrain, path: str | os.PathLike[str]) -> None:
     check_grid(east, north, up)
     # The flip is its own inverse.
     cells = from_y_up(terrain.cells(*box)).transpose(1, 0, 2).astype(">u2", order="C")
-    write_file(path.with_suffix(".pal"), palette.to_bytes())
-    write_file(path, struct.pack(">3I", east, up, north) + cells.data)
+    colors = _pal(path.with_suffix(".pal"), palette.to_bytes(), np.flatnonzero(counts))
+    write_with_sidecars(path, struct.pack(">3I", east, up, north) + cells.data, colors)
+
+
+def _pal(file: Path, data: bytes, used: np.ndarray) -> dict[Path, bytes]:
+    """A project's own palette, which its other grids share, will do if it has the colours used."""
+    if file.is_file() and "checksum" not in notes(file):
+        theirs = file.read_bytes()
+        if any(theirs[end - 16 : end] != data[end - 16 : end] for end in 2 + 16 * used):
+            raise not_ours(file)
+        return {}
+    return notes_file(file, {"checksum": xxh3_64_hexdigest(data)}) | {file: data}
 
 
 def _vox_colors(palette: Palette, counts: np.ndarray) -> tuple[Palette, np.ndarray]:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...support.errors import QuadTerraError
-from ...terrain.georeference import Georeference, parse_crs
+from ...terrain.georeference import Georeference, parse_crs, reprojected
 from ...tree import Rect
 
 UNPLACED = Georeference("", (1, 0, 0, 0, 1, 0))
@@ -33,7 +32,7 @@ class Alignment(NamedTuple):
         """The target's fractional samples at some of the source's."""
         x, y = self.source.position(i, j)
         if self.reprojects:
-            x, y = _reprojected(self.source.crs, self.target.crs, x, y)
+            x, y = reprojected(self.source.crs, self.target.crs, x, y)
         return self.target.sample(x, y)
 
     def lattice(self, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -72,24 +71,6 @@ def samples_within(x0: float, y0: float, x1: float, y1: float) -> Rect:
     """The samples within fractional bounds, ends included."""
     low = (math.ceil(end - 1e-6) for end in (x0, y0))
     return Rect(*low, *(math.floor(end + 1e-6) + 1 for end in (x1, y1)))
-
-
-def _reprojected(source: str, target: str, x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
-    import rasterio
-    from rasterio._err import CPLE_BaseError  # pyright: ignore[reportMissingImports]
-    from rasterio.warp import transform
-
-    try:
-        with rasterio.Env():
-            moved = np.array(transform(parse_crs(source), parse_crs(target), x.ravel(), y.ravel()))
-    except CPLE_BaseError:
-        moved = np.array(np.inf)
-    if not np.isfinite(moved).all():
-        raise QuadTerraError(
-            f"Places in {source[:40]} cannot be found in {target[:40]}",
-            advice="check that the files show the same area, and crop the larger",
-        )
-    return [along.reshape(x.shape) for along in moved]
 
 
 def _stretched(controls: np.ndarray, rows: int, columns: int) -> np.ndarray:

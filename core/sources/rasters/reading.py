@@ -25,7 +25,7 @@ from .layering import write_layer
 from .material_maps import write_material_map
 from .mosaics import mosaic_name
 from .raster import MAX_SAMPLES_IN_MEMORY, Raster, array_reader, check_size, shifted
-from .sidecars import noted_material_map
+from .sidecars import noted_material_map, shaping, without_applied
 from .smoothing import deterraced
 from .source import RasterSource
 from .storing import store
@@ -39,8 +39,10 @@ _DESCRIBED_SAMPLES = 1 << 22
 
 def read(paths: Paths, settings: ReadSettings) -> Steps[HeightTerrain]:
     """Files and folders as one terrain, whose cells are those of the finest."""
-    source = yield from _opened(paths, settings)
-    return (yield from _terrain(source, mosaic_name(Path(paths[0])), settings))
+    source, used = yield from _opened(paths, settings)
+    terrain = yield from _terrain(source, mosaic_name(Path(paths[0])), used)
+    _remember(terrain, paths, settings)
+    return terrain
 
 
 @checked
@@ -70,8 +72,7 @@ def describe(paths: Paths, settings: ReadSettings | None = None) -> dict[str, An
     Unless "is_exact", "min" and "max" come from a part of the rows. Unless "is_metres", the source
     has only shades, and wants a height range.
     """
-    settings = settings or ReadSettings()
-    source = finish(_opened(paths, settings))
+    source, settings = finish(_opened(paths, settings or ReadSettings()))
     grid = source.grids[0]
     strips = list(grid.strips())
     is_exact = grid.shape[0] * grid.shape[1] <= _DESCRIBED_SAMPLES
@@ -101,7 +102,8 @@ def layer(
     terrain: HeightTerrain, paths: Paths, settings: ReadSettings, fidelity: Fidelity
 ) -> Steps[None]:
     """Without coordinates on both sides, the source's south-west sample goes to (0, 0)."""
-    source = yield from _opened(paths, settings, terrain.cell_size)
+    _remember(terrain, paths, settings)
+    source, settings = yield from _opened(paths, settings, terrain.cell_size)
     written = []
     for grid in source.grids:
         if grid.georeference and terrain.georeference:
@@ -123,15 +125,24 @@ def layer(
 
 def _opened(
     paths: Paths, settings: ReadSettings, cell_size: tuple[float, float] | None = None
-) -> Steps[RasterSource]:
-    """`cell_size` is for the files that have none."""
+) -> Steps[tuple[RasterSource, ReadSettings]]:
+    """With the settings that are left to apply. `cell_size` is for the files that have none."""
     files, grids = files_of([Path(path) for path in paths]), []
+    settings, notices = without_applied(settings, files[0]) if len(files) == 1 else (settings, [])
     for done, file in enumerate(files):
         yield Progress("Opening", done, len(files))
         grid = open_file(file, settings)
         is_sized = grid.cell_size or grid.georeference
         grids.append(grid if is_sized else replace(grid, cell_size=cell_size))
-    return RasterSource(grids, settings, noted_material_map(files[0]) if len(files) == 1 else None)
+    grids[0].notices.extend(notices)
+    material_map = noted_material_map(files[0]) if len(files) == 1 else None
+    return RasterSource(grids, settings, material_map), settings
+
+
+def _remember(terrain: HeightTerrain, paths: Paths, settings: ReadSettings) -> None:
+    """For `write_heightmap`, should it write over this source."""
+    if len(paths) == 1 and (applied := shaping(settings.changed())):
+        terrain.defaults[f"read {Path(paths[0]).name}"] = applied
 
 
 def _terrain(source: RasterSource, name: str, settings: ReadSettings) -> Steps[HeightTerrain]:

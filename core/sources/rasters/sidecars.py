@@ -1,5 +1,6 @@
 """The small files beside a raster that say where it lies and what its values mean."""
 
+import hashlib
 import json
 import math
 from collections.abc import Sequence
@@ -9,6 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
+import xxhash
+
+from ...settings import ReadSettings
 from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference, crs_text, parse_crs
 from .raster import Raster
@@ -16,6 +20,9 @@ from .raster import Raster
 MAX_SIDECAR_BYTES = 64 << 20
 MATERIAL_MAP_ENDING = "_materials.png"
 NOTES_KEY = "quadterra_heightmap"
+_NOT_SHAPING = "material_rules", "blocky", "block_height"
+# Notes that hold only for the file of the noted checksum, if there is one.
+_KINDS = {"applied": dict, "outdated": list, "checksum": str}
 
 
 class Meaning(NamedTuple):
@@ -28,13 +35,16 @@ class Meaning(NamedTuple):
 
 
 def beside(path: Path, *names: str) -> Path | None:
-    """The first of these files in the same folder, in any letter case."""
-    files = _listing(path.parent.absolute(), path.parent.stat().st_mtime_ns)
-    for name in names:
-        for found in path.with_name(name), files.get(name.lower()):
-            if found and found.is_file():
-                return found
-    return None
+    """The first of these files in the same folder, in any letter case, that is about this one."""
+    found = _first(path, *names)
+    return None if found and found.name in notes(path).get("outdated", ()) else found
+
+
+def leftovers(path: Path) -> list[str]:
+    """The names of other programs' files that would describe a raster at this path."""
+    names = [path.name + ending for ending in (".aux.xml", ".msk", ".prj")]
+    names += [path.stem + ".prj", *_world_files(path)]
+    return [found.name for name in names if (found := _first(path, name))]
 
 
 def corner_georeference(path: Path, crs: str, transform: Sequence[float]) -> Georeference:
@@ -54,9 +64,7 @@ def transform_beside(path: Path, own: Georeference | None) -> Georeference | Non
     if text := _auxiliary(path, "*").get("GeoTransform"):
         c, a, b, f, d, e = _numbers(path.name + ".aux.xml", text.replace(",", " "))
         return corner_georeference(path, "", (a, b, c, d, e, f))
-    suffix = path.suffix[1:]
-    endings = suffix[:1] + suffix[-1:] + "w", suffix + "w", "wld"
-    if not own and (world := beside(path, *(f"{path.stem}.{ending}" for ending in endings))):
+    if not own and (world := beside(path, *_world_files(path))):
         a, d, b, e, c, f = _numbers(world.name, _text(world).replace(",", "."))
         return checked_georeference(world, "", (a, b, c, d, e, f))
     return own
@@ -99,15 +107,44 @@ def meaning_beside(path: Path, band: int, own: Meaning) -> Meaning:
 
 
 def notes(path: Path) -> dict[str, Any]:
-    """What `write_heightmap` noted beside a file; empty for a file from elsewhere."""
-    sidecar = beside(path, path.name + ".json")
+    """What a writer of ours noted beside a file; empty for a file from elsewhere."""
+    sidecar = _first(path, path.name + ".json")
     text = _text(sidecar) if sidecar else ""
     if NOTES_KEY not in text:
         return {}
     try:
-        return dict(json.loads(text)[NOTES_KEY])
+        noted = dict(json.loads(text)[NOTES_KEY])
+        # The writing was cut short, before or after the file itself was replaced.
+        if (old := noted.pop("replacing", None)) and old["checksum"] == checksum(path):
+            noted = dict(old["notes"])
+        noted |= {key: kind(noted[key]) for key, kind in _KINDS.items() if key in noted}
     except (ValueError, TypeError, KeyError, RecursionError):
         raise QuadTerraError(f"{path.name}.json is damaged") from None
+    if "checksum" in noted and noted["checksum"] != checksum(path):
+        return {key: noted[key] for key in noted.keys() - _KINDS.keys()}
+    return noted
+
+
+def checksum(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # pyright: ignore
+
+
+def shaping(settings: dict[str, Any]) -> dict[str, Any]:
+    """Those of some settings whose effect a written heightmap holds, as JSON gives them back."""
+    kept = {name: value for name, value in settings.items() if name not in _NOT_SHAPING}
+    return json.loads(json.dumps(kept))
+
+
+def without_applied(settings: ReadSettings, path: Path) -> tuple[ReadSettings, list[str]]:
+    """A heightmap written over its source holds what the import's settings did. With a notice."""
+    applied, given = notes(path).get("applied", {}), shaping(settings.changed())
+    same = {name for name in applied.keys() & given.keys() if applied[name] == given[name]}
+    spent = {option.name: option.default for option in settings.options() if option.name in same}
+    notice = f"{path.name} was written with {', '.join(spent)} applied, so that was not done again."
+    return replace(settings, **spent), [notice] if spent else []
 
 
 def noted_material_map(path: Path) -> Path | None:
@@ -139,6 +176,22 @@ def with_notes(grid: Raster, path: Path) -> Raster:
     except (ValueError, TypeError, KeyError):
         raise QuadTerraError(f"{path.name}.json is damaged") from None
     return replace(grid, read=lambda rect: (found := read(rect)).without(found.codes == void))
+
+
+def _first(path: Path, *names: str) -> Path | None:
+    if not path.parent.is_dir():
+        return None
+    files = _listing(path.parent.absolute(), path.parent.stat().st_mtime_ns)
+    for name in names:
+        for found in path.with_name(name), files.get(name.lower()):
+            if found and found.is_file():
+                return found
+    return None
+
+
+def _world_files(path: Path) -> list[str]:
+    suffix = path.suffix[1:]
+    return [f"{path.stem}.{end}" for end in (suffix[:1] + suffix[-1:] + "w", suffix + "w", "wld")]
 
 
 def _auxiliary(path: Path, where: str) -> dict[str, str]:

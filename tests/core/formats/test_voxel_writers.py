@@ -60,6 +60,24 @@ def test_a_grd_file_has_the_cubos_layout(tmp_path):
     assert load(tmp_path / "a.grd").palette == terrain.palette
 
 
+def test_a_grd_file_replaces_no_palette_but_its_own(tmp_path):
+    red, green = Material((1, 0, 0)), Material((0, 1, 0))
+    theirs = Palette([red, green]).to_bytes()
+    (tmp_path / "main.pal").write_bytes(theirs)
+    with pytest.raises(QuadTerraError, match=r"main\.pal was not written by QuadTerra"):
+        write_voxels(terrain_of([green], 0, 0, 0, 1), tmp_path / "main.grd")
+    assert not (tmp_path / "main.grd").exists()
+    write_voxels(terrain_of([red], 0, 0, 0, 1), tmp_path / "main.grd")
+    assert (tmp_path / "main.pal").read_bytes() == theirs
+
+    for material in red, green:
+        write_voxels(terrain_of([material], 0, 0, 0, 1), tmp_path / "a.grd")
+        assert load(tmp_path / "a.grd").palette == Palette([material])
+    (tmp_path / "a.pal").write_bytes(theirs)
+    with pytest.raises(QuadTerraError, match="not written by QuadTerra"):
+        write_voxels(terrain_of([green], 0, 0, 0, 1), tmp_path / "a.grd")
+
+
 def test_the_cubos_car_is_written_back_byte_for_byte(data, tmp_path):
     car = data / "voxels/cubos_car"
     write_voxels(load(car / "car.grd"), tmp_path / "car.grd")

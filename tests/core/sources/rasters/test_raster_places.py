@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import rasterio
+import rasterio.warp
 from helpers.rasters import UTM, geotiff, heights, hills, north_up, notices, save
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -264,3 +265,19 @@ def test_two_sites_far_apart_cost_only_themselves(tmp_path):
     terrain = load(tmp_path)
     assert_array_equal(terrain.window(core.Rect(100_000, 100_000, 100_008, 100_008))[::-1], land)
     assert len(terrain.regions) == 2
+
+
+@pytest.mark.parametrize(
+    ("crs", "longitude", "latitude", "size"),
+    [
+        # The parallel's length on the ellipsoid over its length on the map; areas are kept.
+        ("EPSG:6933", 10, 60, (57.83, 172.9)),
+        ("EPSG:3031", 0, -90, (102.8, 102.8)),
+        ("ESRI:54008", 0, 60, (100, 100)),
+        ("EPSG:32632", 9, 45, (100, 100)),
+    ],
+)
+def test_any_projection_gets_its_size_on_the_ground(tmp_path, crs, longitude, latitude, size):
+    (x,), (y,) = rasterio.warp.transform("EPSG:4326", crs, [longitude], [latitude])
+    path = geotiff(tmp_path / "a.tif", hills(4, 4), north_up(100, x - 200, y + 200), crs)
+    assert core.load(path).cell_size == pytest.approx(size, rel=2e-4)
