@@ -54,7 +54,7 @@ def ring(terrain: Any, spot: strokes.Spot, radius: float) -> np.ndarray:
     points = np.roll(circle, int(np.argmax(np.abs(spot.normal))) + 1, axis=1) + spot.point
     if terrain.kind == "heights":
         level = max(int(radius / min(terrain.cell_size) / 32).bit_length(), 0)
-        x, y = (points[:, :2] / terrain.cell_size / 2**level).round().astype(int).T
+        x, y = (points[:, :2] / terrain.cell_size / 2**level).round().astype(np.int64).T
         rect = Rect(*map(int, (x.min(), y.min(), x.max() + 1, y.max() + 1)))
         heights = terrain.window(rect, level)[y - rect.y0, x - rect.x0]
         points[:, 2] = np.where(np.isnan(heights), spot.point.z, heights)

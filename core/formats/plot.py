@@ -140,7 +140,9 @@ def _stored(terrain: Terrain, rect: Rect, level: int) -> np.ndarray:
     """The level of the leaf under each sample's south-west corner."""
     levels = np.zeros(rect.shape, np.uint8)
     for at in reversed(terrain.regions.levels(terrain.kind)):
-        rows, columns = (np.arange(*ends) << level >> at for ends in (rect[1::2], rect[::2]))
+        rows, columns = (
+            np.arange(*ends, dtype=np.int64) << level >> at for ends in (rect[1::2], rect[::2])
+        )
         for node in terrain.regions.touching(terrain.kind, rect.at_level(at - level), at):
             x0, y0, x1, y1 = square_of(node)
             down, across = (
@@ -177,8 +179,8 @@ def _outlines(levels: np.ndarray, rect: Rect, level: int, zoom: int) -> np.ndarr
     """The pixels on the west and south sides of nodes, and where their size changes."""
     up = (levels.astype(np.int64) - level).repeat(zoom, axis=0).repeat(zoom, axis=1)
     widths = np.where(up >= 0, zoom << up.clip(0), 1)
-    x = np.arange(rect.x0 * zoom, rect.x1 * zoom)
-    y = np.arange(rect.y0 * zoom, rect.y1 * zoom)[:, None]
+    x = np.arange(rect.x0 * zoom, rect.x1 * zoom, dtype=np.int64)
+    y = np.arange(rect.y0 * zoom, rect.y1 * zoom, dtype=np.int64)[:, None]
     large = widths >= _SMALLEST_OUTLINED
     after_large = np.zeros_like(large)
     after_large[1:] = large[:-1]

@@ -26,7 +26,13 @@ def distances(candidates: np.ndarray, color: np.ndarray) -> np.ndarray:
 def nearest(candidates: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """For each of (4, m) queries the nearest of (4, n) candidates, the first on a tie."""
     result = np.zeros(queries.shape[1], np.intp)
-    pending = [(queries, np.arange(len(result)), np.arange(candidates.shape[1]))]
+    pending = [
+        (
+            queries,
+            np.arange(len(result), dtype=np.int64),
+            np.arange(candidates.shape[1], dtype=np.int64),
+        )
+    ]
     while pending and len(result):
         group, places, alive = pending.pop()
         low, high = group.min(axis=1), group.max(axis=1)

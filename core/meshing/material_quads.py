@@ -27,7 +27,7 @@ def of_colors(codes: np.ndarray, cell_size: float) -> Steps[tuple[Mesh, Palette]
     if len(colors) > MAX_MATERIALS:
         raise QuadTerraError(f"The image has {len(colors):,} colours", f"at most {MAX_MATERIALS:,}")
     table = np.zeros(len(is_used), np.uint16)
-    table[colors + 1] = np.arange(len(colors)) + 1
+    table[colors + 1] = np.arange(len(colors), dtype=np.int64) + 1
     palette = Palette(Material((*from_hex(code), 1)) for code in colors.tolist())
     return _mesh(table[codes], cell_size), palette
 

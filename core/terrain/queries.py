@@ -71,7 +71,8 @@ def nodes_to_render(
         fine = Regions({n: entry for n, entry in regions.entries.items() if n.level <= level})
     levels = np.full(rect.shape, level, np.uint8)
     missing = wanted & (channels.fidelities(fine, rect, level) == 0)
-    rows, columns = np.arange(rect.y0, rect.y1), np.arange(rect.x0, rect.x1)
+    rows = np.arange(rect.y0, rect.y1, dtype=np.int64)
+    columns = np.arange(rect.x0, rect.x1, dtype=np.int64)
     for above in coarser:
         up, around = above - level, rect.at_level(above - level)
         north, east = (rows >> up) - around.y0, (columns >> up) - around.x0
@@ -99,7 +100,8 @@ def _ring(x: float, y: float, level: int, near: float, far: float) -> tuple[Rect
         raise QuadTerraError(
             f"The ring spans {count:,} nodes", f"at most {MAX_NODES:,}", "ask for a higher level"
         )
-    east, north = np.arange(rect.x0, rect.x1), np.arange(rect.y0, rect.y1)[:, None]
+    east = np.arange(rect.x0, rect.x1, dtype=np.int64)
+    north = np.arange(rect.y0, rect.y1, dtype=np.int64)[:, None]
     (dx, wide), (dy, tall) = _gaps(east, 2**level, x), _gaps(north, 2**level, y)
     return rect, (dx**2 + dy**2 <= far**2) & (wide**2 + tall**2 >= near**2)
 
@@ -119,7 +121,7 @@ def _any_of(cells: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndar
 
 def _listed(chosen: np.ndarray, rect: Rect, level: int) -> np.ndarray:
     y, x = np.nonzero(chosen)
-    return np.column_stack([np.full(len(x), level), x + rect.x0, y + rect.y0]).astype(np.int64)
+    return np.column_stack([np.full(len(x), level, np.int64), x + rect.x0, y + rect.y0])
 
 
 def _keys(nodes: np.ndarray) -> np.ndarray:

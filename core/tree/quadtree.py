@@ -83,7 +83,7 @@ class QuadTree:
                 "use leaves()",
             )
         if self.leaf_count == 1:
-            return np.full((self.size, self.size), self._values[0])
+            return np.full((self.size, self.size), self._values[0], self.dtype)
         cells = self._values
         if len(cells) < self.size**2:
             # A node is one run of the Z curve, and so one row at its depth.
@@ -95,7 +95,7 @@ class QuadTree:
                     quads = f"V{4 * self.dtype.itemsize}"
                     cells.view(quads)[places[split]] = last.view(quads)
                     break
-                places = (4 * places[split, None] + np.arange(4)).ravel()
+                places = (4 * places[split, None] + np.arange(4, dtype=np.int64)).ravel()
         return _reordered(cells, into_z=False).reshape(self.size, self.size)
 
     def leaves(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
@@ -237,7 +237,7 @@ def _graft(depths: Depths, x: int, y: int, branch: Depths) -> None:
             break
         else:
             siblings = values[:3] if split[path[depth]] else np.delete(values[:4], quadrant)
-        four_split = (np.arange(4) == quadrant) & root_split[0]
+        four_split = (np.arange(4, dtype=np.int64) == quadrant) & root_split[0]
         four = np.concatenate([siblings[:quadrant], root_value, siblings[quadrant:]])
         if root_split[0] or _differ(four_split, four)[0]:
             branch = [(np.ones(1, bool), four[:0]), (four_split, four), *branch[1:]]
@@ -304,11 +304,11 @@ def _reordered(cells: np.ndarray, into_z: bool) -> np.ndarray:
 
 @lru_cache
 def _pair_order(level: int, into_z: bool) -> np.ndarray:
-    bit = np.arange(level)
-    spread = (((np.arange(1 << level)[:, None] >> bit) & 1) << 2 * bit).sum(axis=1)
+    bit = np.arange(level, dtype=np.int64)
+    spread = (((np.arange(1 << level, dtype=np.int64)[:, None] >> bit) & 1) << 2 * bit).sum(axis=1)
     places = (spread[:, None] + spread[::2] // 2).ravel()
     if not into_z:
         return places
     order = np.empty_like(places)
-    order[places] = np.arange(len(places))
+    order[places] = np.arange(len(places), dtype=np.int64)
     return order

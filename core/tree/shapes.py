@@ -202,7 +202,9 @@ class Points:
 
 def mask(shape: Shape, rect: Rect) -> np.ndarray:
     """bool [y, x]: which cells of `rect` belong to the shape."""
-    x, y = np.meshgrid(np.arange(rect.x0, rect.x1), np.arange(rect.y0, rect.y1))
+    x, y = np.meshgrid(
+        np.arange(rect.x0, rect.x1, dtype=np.int64), np.arange(rect.y0, rect.y1, dtype=np.int64)
+    )
     return shape.cover(x, y, 1)[1]
 
 

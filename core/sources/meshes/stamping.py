@@ -21,10 +21,10 @@ def stamp(terrain: Any, surface: Surface, mode: str, material: int) -> Steps[Non
     corners, _ = surface.triangles()
     if terrain.kind == "voxels":
         cells = corners / terrain.voxel_size
-        low = np.floor(cells.min(axis=(0, 1)) + 1e-6).astype(int)
-        _check(np.prod(cells.max(axis=(0, 1)) - low + 1), MAX_VOXELS)
+        low = np.floor(cells.min(axis=(0, 1)) + 1e-6).astype(np.int64)
+        _check(np.prod(cells.max(axis=(0, 1)) - low + 1, dtype=float), MAX_VOXELS)
         z, y, x = np.nonzero(
-            (yield from scan_conversion.filled(cells - low, np.ones(len(cells), int)))
+            (yield from scan_conversion.filled(cells - low, np.ones(len(cells), np.int64)))
         )
         solid = voxel_edits.Cells(x + low[0], y + low[1], z + low[2])
         if mode == "lower":
@@ -34,7 +34,7 @@ def stamp(terrain: Any, surface: Surface, mode: str, material: int) -> Steps[Non
     else:
         cells = corners / (*terrain.cell_size, 1)
         ends = np.r_[np.floor(cells.min(axis=(0, 1))[:2]), cells.max(axis=(0, 1))[:2] + 2]
-        rect = Rect(*ends.astype(int).tolist()).overlap(terrain.bounds)
+        rect = Rect(*ends.astype(np.int64).tolist()).overlap(terrain.bounds)
         if rect.is_empty:
             raise QuadTerraError("The object lies beside the terrain", advice="move it over it")
         _check(np.prod(rect.shape, dtype=float), MAX_SAMPLES)
@@ -45,7 +45,7 @@ def stamp(terrain: Any, surface: Surface, mode: str, material: int) -> Steps[Non
 
 def flatten_along(terrain: Any, lines: list[np.ndarray], width: float, bank: float) -> Steps[None]:
     """Each line is (n, 3). All lengths are in metres."""
-    cell, is_touched = np.sqrt(np.prod(terrain.cell_size)), False
+    cell, is_touched = np.sqrt(np.prod(terrain.cell_size, dtype=float)), False
     for done, line in enumerate(lines):
         yield Progress("Flattening", done, len(lines))
         points, radius = line / (*terrain.cell_size, 1), (width / 2 + bank) / cell

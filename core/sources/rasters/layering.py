@@ -105,7 +105,7 @@ def _resampled(
     Beyond it, slopes run on where `continued`. Elsewhere the edge's height does, so that no
     height is invented that the source lacks.
     """
-    xs, ys = (np.arange(rect[n], rect[n + 2]) * 2.0**level for n in (0, 1))
+    xs, ys = (np.arange(rect[n], rect[n + 2], dtype=np.int64) * 2.0**level for n in (0, 1))
     u, v = alignment.lattice(xs, ys)
     x, y = np.clip(u, 0, grid.shape[1] - 1), np.clip(v, 0, grid.shape[0] - 1)
     beyond = np.maximum(np.abs(u - x), np.abs(v - y))

@@ -45,7 +45,7 @@ def write_material_map(
     parts = [(part, level) for rect, level in areas for part in rect.parts(REGION_SIZE)]
     for done, (part, level) in enumerate(parts):
         yield Progress("Reading materials", done, len(parts))
-        xs, ys = (np.arange(part[n], part[n + 2]) * 2.0**level for n in (0, 1))
+        xs, ys = (np.arange(part[n], part[n + 2], dtype=np.int64) * 2.0**level for n in (0, 1))
         u, v = picture.alignment.lattice(xs, ys)
         rows = _nearest(v - picture.rect.y0, picture.rect.shape[0])
         columns = _nearest(u - picture.rect.x0, picture.rect.shape[1])
@@ -103,7 +103,7 @@ def _median_cut(colors: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
         errors = (offsets**2 * counts[box, None]).sum(axis=0)
         return errors.max(), box, offsets[:, errors.argmax()] > 0
 
-    boxes = [measured(np.arange(len(colors)))]
+    boxes = [measured(np.arange(len(colors), dtype=np.int64))]
     while len(boxes) < QUANTISED_COLORS:
         _, box, above = boxes.pop(max(range(len(boxes)), key=lambda n: boxes[n][0]))
         boxes += measured(box[~above]), measured(box[above])

@@ -29,7 +29,9 @@ def mosaics(grids: Sequence[Raster], settings: RasterSettings) -> list[Raster]:
     if not all(grid.georeference for grid in grids):
         return [_joined(_by_name(grids, settings), settings)]
     joined = [_joined(placed, settings) for placed in _by_coordinates(_unwrapped(grids))]
-    return sorted(joined, key=lambda grid: np.prod(cell_size_of(grid, RasterSettings())))
+    return sorted(
+        joined, key=lambda grid: np.prod(cell_size_of(grid, RasterSettings()), dtype=float)
+    )
 
 
 def mosaic_name(path: Path) -> str:
@@ -126,7 +128,7 @@ def _starts(lengths: dict[int, int], overlap: int) -> dict[int, int]:
     if len(numbers) > 16 * len(lengths):
         raise QuadTerraError("The tiles' names skip most numbers", "x0, x1, x2 and so on")
     steps = [lengths.get(number, max(lengths.values())) - overlap for number in numbers]
-    return dict(zip(numbers, np.cumsum([0, *steps[:-1]]).tolist(), strict=True))
+    return dict(zip(numbers, np.cumsum([0, *steps[:-1]], dtype=np.int64).tolist(), strict=True))
 
 
 def _arrangement(tiles: dict[tuple[int, int], Raster], settings: RasterSettings) -> tuple[int, int]:

@@ -40,7 +40,7 @@ def read(path: Path, settings: ReadSettings) -> Model:
     blue_first, right_handed, coded, _has_face_masks = flags
     matrices = [_matrix(file, coded) for _ in range(count)]
     file.finish()
-    check_points(sum(int(matrix.lengths.sum()) for matrix in matrices))
+    check_points(sum(int(matrix.lengths.sum(dtype=np.int64)) for matrix in matrices))
 
     used = np.unique(np.concatenate([np.zeros(0, np.uint32), *(m.colors for m in matrices)]))
     notices = []
@@ -86,8 +86,8 @@ def _runs(file: Cursor, area: int, slices: int) -> tuple[np.ndarray, np.ndarray,
     lengths = np.ones(len(words), np.int64)
     lengths[ends] = lengths[runs] = lengths[runs + 1] = 0
     lengths[runs + 2] = words[runs + 1]
-    totals = lengths.cumsum()
-    if (totals[ends] != area * np.arange(1, slices + 1)).any():
+    totals = lengths.cumsum(dtype=np.int64)
+    if (totals[ends] != area * np.arange(1, slices + 1, dtype=np.int64)).any():
         raise damaged("the runs of a slice do not add up to its size")
     kept = np.flatnonzero(lengths)
     return (totals - lengths)[kept], lengths[kept], words[kept]
@@ -112,9 +112,9 @@ def _flags(words: np.ndarray, slices: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _points(matrix: _Matrix, materials: np.ndarray, right_handed: bool) -> Iterator[VoxelBatch]:
     ends = matrix.lengths.cumsum(dtype=np.int64)
-    total, gaps = int(matrix.lengths.sum()), matrix.starts + matrix.lengths - ends
+    total, gaps = int(matrix.lengths.sum(dtype=np.int64)), matrix.starts + matrix.lengths - ends
     for first in range(0, total, _BATCH):
-        voxels = np.arange(first, min(first + _BATCH, total))
+        voxels = np.arange(first, min(first + _BATCH, total), dtype=np.int64)
         run = ends.searchsorted(voxels, side="right")
         row, x = np.divmod((voxels + gaps[run]).astype(np.int32), matrix.size[0])
         depth, up = np.divmod(row, matrix.size[1])

@@ -30,7 +30,7 @@ def palette(chunks: Mapping[bytes, list[Cursor]]) -> tuple[Palette, np.ndarray]:
         if sorted(order) != list(range(1, 256)):
             raise damaged("the palette's order leaves out a colour")
     indices = np.zeros(256, np.uint16)
-    indices[order] = np.arange(1, 256)
+    indices[order] = np.arange(1, 256, dtype=np.int64)
     return Palette(_material(colors[n - 1], shading.get(n, {})) for n in order), indices
 
 

@@ -31,7 +31,8 @@ class Noise:
     """Smooth random fields. Each `layer` is unrelated to the others, and turned against them."""
 
     def __init__(self, seed: int) -> None:
-        x, y = np.arange(_PERIOD + 1)[None] % _PERIOD, np.arange(_PERIOD + 1)[:, None] % _PERIOD
+        x = np.arange(_PERIOD + 1, dtype=np.int64)[None] % _PERIOD
+        y = np.arange(_PERIOD + 1, dtype=np.int64)[:, None] % _PERIOD
         self._east, self._north = (white(x, y, 2 * seed + n).ravel() * 2 - 1 for n in (0, 1))
 
     def smooth(self, x: np.ndarray, y: np.ndarray, layer: int) -> np.ndarray:

@@ -50,7 +50,7 @@ def sample(regions: Regions, bounds: Rect, channel: Channel, rect: Rect, level: 
         )
 
     def thinned(part: Rect) -> np.ndarray:
-        samples = np.full(part.shape, EMPTY[channel.tree])
+        samples = np.full(part.shape, EMPTY[channel.tree], EMPTY[channel.tree].dtype)
         inner = part.overlap(reach)
         if channel.unsettled and not inner.is_empty and regions.levels(channel.tree)[-1] >= level:
             # Around a site, most of a coarse square needs no thinning.
@@ -121,7 +121,8 @@ def spread(
     """
     up = above - level
     east, north = (int(part * ((1 << up) - 1) + 0.5) for part in lean)
-    x, y = np.arange(rect.x0, rect.x1) + east >> up, np.arange(rect.y0, rect.y1) + north >> up
+    x = np.arange(rect.x0, rect.x1, dtype=np.int64) + east >> up
+    y = np.arange(rect.y0, rect.y1, dtype=np.int64) + north >> up
     around = Rect(int(x[0]), int(y[0]), int(x[-1]) + 1, int(y[-1]) + 1)
     return own(regions, tree, around, above).take(x - x[0], axis=1).take(y - y[0], axis=0)
 

@@ -36,7 +36,9 @@ def doubled(coarse: np.ndarray) -> np.ndarray:
     fine[::2, ::2] = coarse
     fine[::2, 1::2] = (coarse[:, :-1] + coarse[:, 1:]) / 2
     fine[1::2, ::2] = (coarse[:-1] + coarse[1:]) / 2
-    rising = (np.arange(rows - 1)[:, None] + np.arange(columns - 1)) % 2 == 0
+    rising = (
+        np.arange(rows - 1, dtype=np.int64)[:, None] + np.arange(columns - 1, dtype=np.int64)
+    ) % 2 == 0
     fine[1::2, 1::2] = (
         np.where(rising, coarse[:-1, :-1] + coarse[1:, 1:], coarse[:-1, 1:] + coarse[1:, :-1]) / 2
     )
@@ -75,7 +77,7 @@ def blurred(samples: np.ndarray, reach: int) -> np.ndarray:
     width, present = 2 * reach + 1, ~np.isnan(samples)
     sums = np.stack([np.where(present, samples, 0), present]).astype(np.float64)
     for _ in range(2):
-        total = np.cumsum(sums, axis=2)
+        total = np.cumsum(sums, axis=2, dtype=np.float64)
         sums = total[..., width - 1 :].copy()
         sums[..., 1:] -= total[..., :-width]
         sums = sums.transpose(0, 2, 1)

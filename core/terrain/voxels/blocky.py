@@ -65,7 +65,7 @@ def blocky_steps(
         notices=heights.notices.copy(),
     )
     materials = np.array([terrain.palette.add(material) for material, _ in layers], np.uint16)
-    depths = np.cumsum([0, *(int(thickness) for _, thickness in layers)])
+    depths = np.cumsum([0, *(int(thickness) for _, thickness in layers)], dtype=np.int64)
     lowest, highest = np.divide(ends, terrain.voxel_size[2])
     check_range(0, 0, [lowest - depths[-1] - 1, highest + 1])
     floor = math.floor(lowest) - depths[-1]

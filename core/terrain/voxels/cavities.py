@@ -40,7 +40,7 @@ def without_cavities(
         regions.append(_caves(terrain, node, is_opaque))
         yield Progress("Finding cavities", len(regions), len(nodes))
 
-    offsets = np.cumsum([0, *(caves.total for caves in regions)])
+    offsets = np.cumsum([0, *(caves.total for caves in regions)], dtype=np.int64)
     doors = [
         caves.doors + np.array([0, 0, 0, n]) for caves, n in zip(regions, offsets, strict=False)
     ]
@@ -68,7 +68,7 @@ def _caves(terrain: VoxelTerrain, node: Node, is_opaque: np.ndarray) -> _Caves:
     window = square_of(node).grown(1)
     rock = terrain.runs(window).mapped(is_opaque)
     starts, ends = _gaps(rock)
-    gaps = Runs.from_intervals(starts, ends, np.arange(len(starts)) + _ROCK + 1)
+    gaps = Runs.from_intervals(starts, ends, np.arange(len(starts), dtype=np.int64) + _ROCK + 1)
     labels = gaps.combined(rock, np.add)
     pairs = []
     for step in EAST, NORTH:
@@ -97,7 +97,7 @@ def _depth(keys: np.ndarray) -> np.ndarray:
 
 def _components(count: int, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
     """For each of `count` things, the lowest one that these pairs connect it to."""
-    roots = np.arange(count)
+    roots = np.arange(count, dtype=np.int64)
     while len(ones):
         np.minimum.at(roots, np.maximum(ones, others), np.minimum(ones, others))
         while ((jumped := roots[roots]) != roots).any():

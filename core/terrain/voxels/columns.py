@@ -56,7 +56,9 @@ class Columns:
         counts = self.table["counts"][ids].astype(np.int64)
         changes = spans(self._starts[ids], counts)
         keys = np.cumsum(self.table["rises"][changes], dtype=np.int64)
-        floors = bases + self.table["floors"][ids] - keys[np.cumsum(counts) - counts]
+        floors = (
+            bases + self.table["floors"][ids] - keys[np.cumsum(counts, dtype=np.int64) - counts]
+        )
         keys += np.repeat(floors, counts)
         return Runs(keys, self.table["materials"][changes].astype(np.uint16))
 
@@ -64,12 +66,12 @@ class Columns:
         """As `np.unique(ids, return_inverse=True)`, without sorting."""
         present = np.zeros(len(self.table["counts"]), bool)
         present[ids] = True
-        return np.flatnonzero(present), (np.cumsum(present) - 1)[ids]
+        return np.flatnonzero(present), (np.cumsum(present, dtype=np.int64) - 1)[ids]
 
     def renumbered(self, table: np.ndarray) -> Region:
         """The region with `table[m]` for each material m. No two may become one, and 0 stays."""
         materials = _extended(BLANK.arrays["materials"], table[self.table["materials"]])
-        ids, hashes = np.arange(len(self.table["counts"])), [BLANK.arrays["hashes"]]
+        ids, hashes = np.arange(len(self.table["counts"]), dtype=np.int64), [BLANK.arrays["hashes"]]
         for part in np.array_split(ids[1:], len(materials) // _BATCH + 1):
             keys, values = self.runs(part)
             starts = np.flatnonzero(firsts(keys >> BITS))
@@ -106,7 +108,7 @@ class Columns:
         is_new = np.zeros(len(alike) + len(hashes), bool)
         is_new[first] = True
         is_new = is_new[len(alike) :]
-        candidates = np.append(alike, len(old) - 1 + np.cumsum(is_new))
+        candidates = np.append(alike, len(old) - 1 + np.cumsum(is_new, dtype=np.int64))
         ids = np.zeros(max(count, numbers[starts].max(initial=0) + 1), np.int64)
         ids[numbers[starts]] = candidates[first[same[len(alike) :]]]
 
@@ -139,7 +141,7 @@ class Columns:
         if 4 * table["counts"][~used].sum(dtype=np.int64) > len(table["rises"]):
             changes = np.repeat(used, table["counts"])
             table = {n: a[used if n in _PER_COLUMN else changes] for n, a in table.items()}
-            all_ids = (np.cumsum(used) - 1)[all_ids]
+            all_ids = (np.cumsum(used, dtype=np.int64) - 1)[all_ids]
         all_ids = all_ids.astype(np.min_scalar_type(len(table["counts"])))
         trees = {"voxels": all_ids, "fidelity": fidelities}
         marks = self.edited.copy()
@@ -151,7 +153,7 @@ class Columns:
 
 def region_of(runs: Runs, fidelity: np.ndarray | int) -> Region:
     """A whole region, from runs that count from its corner and a fidelity for all or [y, x]."""
-    places = np.arange(1 << 2 * REGION_LEVEL)
+    places = np.arange(1 << 2 * REGION_LEVEL, dtype=np.int64)
     return Columns(BLANK).replaced(places, places, by_place(runs), np.ravel(fidelity))
 
 

@@ -156,9 +156,11 @@ def _edited(
     if isinstance(solid, Prism):
         ids, numbers = columns.distinct(old)
     else:
-        ids, numbers = old, np.arange(len(old))
+        ids, numbers = old, np.arange(len(old), dtype=np.int64)
     heights = solid.heights(square.x0 + places % REGION_SIZE, square.y0 + (places >> REGION_LEVEL))
-    starts, ends = (numbered(len(ids)) + np.clip(z, -MAX_Z, MAX_Z).astype(int) for z in heights)
+    starts, ends = (
+        numbered(len(ids)) + np.clip(z, -MAX_Z, MAX_Z).astype(np.int64) for z in heights
+    )
     brush = Runs.from_intervals(starts, np.maximum(starts, ends), material + 1)
     table, new = columns.with_columns(stamped(columns.runs(ids), brush, only_filled), len(ids))
     changed = new[numbers] != old
@@ -176,7 +178,7 @@ def _regions(terrain: VoxelTerrain, shape: Shape, only_old: bool) -> Iterator[tu
     else:
         bounds = shape.bounds
         top = max(int(max(bounds.shape)).bit_length(), REGION_LEVEL)
-        x, y = np.array([block[:2] for block in bounds.blocks(1 << top)], int).reshape(-1, 2).T
+        x, y = np.array([block[:2] for block in bounds.blocks(1 << top)], np.int64).reshape(-1, 2).T
         for level in range(top, REGION_LEVEL, -1):
             touched, _ = shape.cover(x << level, y << level, 1 << level)
             x = (2 * x[touched, None] + (0, 1, 0, 1)).ravel()
@@ -193,9 +195,11 @@ def _regions(terrain: VoxelTerrain, shape: Shape, only_old: bool) -> Iterator[tu
 def _places(shape: Shape, square: Rect) -> np.ndarray:
     """A shape's places in a region. Single cells are tested only in the chunks on its outline."""
     side = 1 << CHUNK_LEVEL
-    y, x = np.indices((REGION_SIZE // side,) * 2).reshape(2, -1) * side
+    y, x = np.indices((REGION_SIZE // side,) * 2, dtype=np.int64).reshape(2, -1) * side
     touched, inside = shape.cover(square.x0 + x, square.y0 + y, side)
-    within = (np.arange(side)[:, None] * REGION_SIZE + np.arange(side)).ravel()
+    within = (
+        np.arange(side, dtype=np.int64)[:, None] * REGION_SIZE + np.arange(side, dtype=np.int64)
+    ).ravel()
     whole, part = (
         ((y * REGION_SIZE + x)[chunks, None] + within).ravel()
         for chunks in (inside, touched & ~inside)

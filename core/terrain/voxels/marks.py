@@ -65,7 +65,7 @@ def cells_with(terrain: "VoxelTerrain", trait: str) -> tuple[np.ndarray, np.ndar
     for chunk in marks.ordered_chunks(trait):
         east, north = (n >> REGION_LEVEL - CHUNK_LEVEL for n in chunk)
         regions.setdefault((east, north), []).append(chunk)
-    within = np.indices((CHUNK, CHUNK)).reshape(2, 1, -1)
+    within = np.indices((CHUNK, CHUNK), dtype=np.int64).reshape(2, 1, -1)
     for chunks in regions.values():
         x, y = (np.transpose(chunks)[:, :, None] * CHUNK + within).reshape(2, -1)
         starts, ends, _ = terrain.runs_at(x, y).mapped(has_trait).intervals()

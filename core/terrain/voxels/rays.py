@@ -39,9 +39,13 @@ def cast_ray(terrain: VoxelTerrain, origin: Vector, direction: Vector) -> Hit | 
         crossings = [np.array([near, end])]
         for axis in 0, 1:
             low, high = np.sort(start[axis] + crossings[0] * step[axis])
-            crossings.append((np.arange(np.floor(low), high + 1) - start[axis]) / step[axis])
+            crossings.append(
+                (np.arange(np.floor(low), high + 1, dtype=float) - start[axis]) / step[axis]
+            )
         times = np.unique(np.concatenate(crossings).clip(near, end))
-        x, y = np.floor(start[:2, None] + (times[:-1] + times[1:]) / 2 * step[:2, None]).astype(int)
+        x, y = np.floor(start[:2, None] + (times[:-1] + times[1:]) / 2 * step[:2, None]).astype(
+            np.int64
+        )
         starts, ends, materials = terrain.runs_at(x, y).intervals()
         column, bottoms, tops = starts >> BITS, (starts & MASK) - Z_BIAS, (ends & MASK) - Z_BIAS
         lows = np.stack([x[column], y[column], bottoms], axis=1)
@@ -51,8 +55,8 @@ def cast_ray(terrain: VoxelTerrain, origin: Vector, direction: Vector) -> Hit | 
         if len(hits := np.flatnonzero(entry < leaves.min(axis=1))):
             first = hits[entry[hits].argmin()]
             point, axis = start + entry[first] * step, enters[first].argmax()
-            cell = np.floor(point).clip(lows[first], highs[first] - 1).astype(int)
-            normal = np.zeros(3, int)
+            cell = np.floor(point).clip(lows[first], highs[first] - 1).astype(np.int64)
+            normal = np.zeros(3, np.int64)
             normal[axis] = -np.sign(step[axis]) * (enters[first, axis] >= 0)
             position = tuple((point * terrain.voxel_size).tolist())
             return Hit(

@@ -84,8 +84,10 @@ class Runs(NamedTuple):
         changes = firsts(line)
         changes[:1] = line[:1] != 0
         places = np.flatnonzero(changes)
-        floors = pack(np.arange(columns), np.arange(rows)[:, None], -Z_BIAS) + pack(*origin)
-        floors = floors.ravel() - np.arange(rows * columns) * (height + 1)
+        floors = pack(
+            np.arange(columns, dtype=np.int64), np.arange(rows, dtype=np.int64)[:, None], -Z_BIAS
+        ) + pack(*origin)
+        floors = floors.ravel() - np.arange(rows * columns, dtype=np.int64) * (height + 1)
         return cls(floors[places // (height + 1)] + places, line[places])
 
     @classmethod
@@ -134,7 +136,7 @@ class Runs(NamedTuple):
 
     def cropped(self, x0: int, y0: int, x1: int, y1: int) -> "Runs":
         """The columns x0 <= x < x1, y0 <= y < y1."""
-        rows = np.arange(y0, y1)
+        rows = np.arange(y0, y1, dtype=np.int64)
         starts, ends = (np.searchsorted(self.keys, pack(x, rows, -Z_BIAS)) for x in (x0, x1))
         kept = spans(starts, ends - starts)
         return Runs(self.keys[kept], self.values[kept])
