@@ -128,14 +128,14 @@ class Globe:
         Newton's method strays and a raster's sides may meet.
         """
         lattice = self.middle + np.linspace(-1, 1, 3)[:, None] * self.reach
-        at = np.indices((3, 3)).reshape(2, -1)
+        at = np.indices((3, 3), dtype=np.int64).reshape(2, -1)
         east, north = (self._series(self._derived(*n), *lattice.T, *at) for n in ((1, 0), (0, 1)))
         areas = np.linalg.norm(np.cross(east, north, axis=0), axis=0)
         return bool(max(self.reach) < 1e6 and areas.min() > areas.max() / 2)
 
     def unbend(self, positions: np.ndarray) -> np.ndarray:
         """(n, 2) x and y of (n, 3) placed points, by Newton's method."""
-        each = np.arange(len(positions))
+        each = np.arange(len(positions), dtype=np.int64)
         flat = np.array(self.middle)[:, None].repeat(len(positions), axis=1)
         for _ in range(20):
             ground, *axes = (
@@ -150,7 +150,7 @@ class Globe:
 
     def measure(self, positions: np.ndarray, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Placed points' dropped heights, and their distances from the verticals at `flat`."""
-        each = np.arange(len(positions))
+        each = np.arange(len(positions), dtype=np.int64)
         ground = self._series(self.coefficients, *flat.T, each, each)
         up, away = self._up(ground), positions.T - ground
         heights = (away * up).sum(axis=0)
@@ -187,7 +187,7 @@ class Globe:
         return unit(_turned(turn.T, outward))
 
     def _bends(self, lattice: np.ndarray) -> tuple[float, float]:
-        at = np.indices((len(lattice),) * 2).reshape(2, -1)
+        at = np.indices((len(lattice),) * 2, dtype=np.int64).reshape(2, -1)
         up = self._up(self._series(self.coefficients, *lattice.T, *at))
         second = [
             self._series(self._derived(*n), *lattice.T, *at) for n in ((2, 0), (1, 1), (0, 2))

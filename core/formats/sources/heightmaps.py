@@ -144,7 +144,9 @@ def _coded(
         low = lowest - first * step
         high = low + _WHITE * step
     codes = np.empty(heights.shape, "<u2")
-    for rows in np.array_split(np.arange(len(heights)), heights.size // (1 << 20) + 1):
+    for rows in np.array_split(
+        np.arange(len(heights), dtype=np.int64), heights.size // (1 << 20) + 1
+    ):
         scaled = np.clip(np.rint((heights[rows].astype(float) - low) / step), first, _WHITE)
         codes[rows] = np.where(void[rows], 0, scaled)
     return codes, {"height_range": (low, high)} | ({"nodata": 0} if first else {})
@@ -187,7 +189,11 @@ def _exr(heights: np.ndarray) -> bytes:
         header += name + struct.pack("<xi", len(value)) + value
     header += b"\0"
     lines = np.empty(rows, [("y", "<i4"), ("size", "<i4"), ("pixels", "<f4", (columns,))])
-    lines["y"], lines["size"], lines["pixels"] = np.arange(rows), 4 * columns, heights
+    lines["y"], lines["size"], lines["pixels"] = (
+        np.arange(rows, dtype=np.int64),
+        4 * columns,
+        heights,
+    )
     offsets = len(header) + 8 * rows + lines.itemsize * np.arange(rows, dtype=np.int64)
     return header + offsets.astype("<u8").tobytes() + lines.tobytes()
 

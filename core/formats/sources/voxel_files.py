@@ -72,7 +72,7 @@ def _pal(file: Path, data: bytes, used: np.ndarray) -> dict[Path, bytes]:
 def _vox_colors(palette: Palette, counts: np.ndarray) -> tuple[Palette, np.ndarray]:
     """At most 255 materials, and the index among them for each of the terrain's."""
     used = np.flatnonzero(counts).tolist()
-    table = np.arange(len(counts))
+    table = np.arange(len(counts), dtype=np.int64)
     if used[-1] <= _VOX_COLORS:
         return palette, table
     # The file has neither names nor traits, so materials that differ only in those are one.

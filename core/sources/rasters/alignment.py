@@ -76,7 +76,7 @@ def samples_within(x0: float, y0: float, x1: float, y1: float) -> Rect:
 def _stretched(controls: np.ndarray, rows: int, columns: int) -> np.ndarray:
     for count in columns, rows:
         places = np.linspace(0, _CONTROL_POINTS - 1, count)
-        before = np.minimum(places.astype(int), _CONTROL_POINTS - 2)
+        before = np.minimum(places.astype(np.int64), _CONTROL_POINTS - 2)
         controls = controls.T
         controls = controls[before] + np.diff(controls, axis=0)[before] * (places - before)[:, None]
     return controls
