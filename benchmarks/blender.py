@@ -14,7 +14,6 @@ from typing import Any
 import bpy
 import numpy as np
 import quadterra
-from mathutils import Vector
 from measuring import DATA, best_time, heights, table, write_geotiff
 from quadterra.addon.data import arrays, sessions
 from quadterra.addon.operators import strokes
@@ -99,7 +98,7 @@ def dabs(folder: Path, size: int) -> Row:
     with strokes.Stroke(obj, "RAISE", brush, False) as stroke:
         for step in np.linspace(-300, 300, 60) * CELL:
             start = time.perf_counter()
-            stroke.move_to(strokes.Spot(Vector((middle + step, middle + step / 3, 0))))
+            stroke.move_to(strokes.SurfacePoint((middle + step, middle + step / 3, 0)))
             bpy.context.view_layer.update()
             times.append(time.perf_counter() - start)
     measured = f"{statistics.median(times) * 1000:.0f} ms (slowest {max(times) * 1000:.0f} ms)"

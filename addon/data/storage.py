@@ -72,10 +72,13 @@ def drop_unused() -> None:
         bpy.data.batch_remove(unused)
 
 
-def separate_duplicates() -> None:
-    """A duplicate is another terrain, which must not export to its original's folder."""
+def settle_newcomers() -> None:
+    """Give identities to terrains of version 1, and to duplicates, which lose the export folder."""
     identities, folders = {""}, set()
     for state in (obj.quadterra for obj in _local_terrains()):
+        if not state.identity and state.building.is_property_set("geoid_offset"):
+            # Version 1 kept 0 where none was given.
+            state.building.use_geoid_offset = state.building.geoid_offset != 0
         if state.identity in identities:
             state.identity = uuid4().hex
             if state.directory in folders:
@@ -86,7 +89,7 @@ def separate_duplicates() -> None:
 
 def prepare_to_save() -> None:
     """Make Local leaves an object's regions and paths in its library."""
-    separate_duplicates()
+    settle_newcomers()
     for obj in _local_terrains():
         state = obj.quadterra
         for link in state.regions:

@@ -67,7 +67,7 @@ class Operator(bpy.types.Operator):
         return {"FINISHED"}
 
     def target(self, context: Any) -> Any:
-        storage.separate_duplicates()
+        storage.settle_newcomers()
         sessions.activate(context.scene, obj := sessions.active(context))
         return obj
 

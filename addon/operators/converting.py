@@ -8,7 +8,7 @@ from mathutils import Matrix
 
 from ...core.settings import ReadSettings
 from ...core.settings.generating import GenerateSettings
-from ...core.sources.meshes import scan_conversion
+from ...core.sources.meshes.scan_conversion import heights_terrain, voxels_terrain
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ..data import creating, geometry, images, options, sessions, volumes
@@ -91,11 +91,7 @@ class FromObject(Dialog, LongOperator):
             found = f"The resolution is {self.resolution:,}"
             raise QuadTerraError(found, f"at most {MAX_VOXELS_ACROSS} for voxels")
         source: Any = bpy.context.object
-        job = (
-            scan_conversion.heights_terrain
-            if self.kind == "HEIGHTS"
-            else scan_conversion.voxels_terrain
-        )
+        job = heights_terrain if self.kind == "HEIGHTS" else voxels_terrain
         surface, folder = geometry.surface_of(source), tasks.scratch("regions")
         yield Progress("Starting", 0, 1)
         parcel, low = yield from run(work.from_surface, job, surface, self.resolution, folder)

@@ -12,6 +12,7 @@ from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ...core.terrain.brushes import BRUSHES
 from ...core.terrain.generator.horizon import extend_horizon_steps
+from ...core.terrain.picking import SurfacePoint
 from ..data import creating, geometry, options, sessions
 from ..jobs import tasks
 from ..preview import views
@@ -24,7 +25,7 @@ DABS_PER_EVENT = 6
 """A quick sweep spaces its dabs wider, and does not leave the pointer behind."""
 
 
-class Sculpt(Operator):
+class BrushStroke(Operator):
     """Drag over the terrain to change it. Esc takes the stroke back"""
 
     bl_idname, bl_label = "quadterra.stroke", "Terrain Stroke"
@@ -57,7 +58,7 @@ class Sculpt(Operator):
         ) as stroke:
             for point in ends:
                 local = obj.matrix_world.inverted_safe() @ Vector(point)
-                stroke.move_to(strokes.Spot(local, (0, 0, 0)), self.pressure)
+                stroke.move_to(SurfacePoint(local[:], (0, 0, 0)), self.pressure)
         if self.rebuild:
             self.catch_up(obj)
 
@@ -91,7 +92,7 @@ class Sculpt(Operator):
     def _follow(self, context: Any, event: Any) -> Outcome:
         stroke, pointer = self._stroke, (event.mouse_region_x, event.mouse_region_y)
         try:
-            if spot := strokes.spot_under(context, stroke.obj, stroke.before, pointer):
+            if spot := strokes.point_under(context, stroke.obj, stroke.before, pointer):
                 stroke.move_to(spot, event.pressure if event.is_tablet else 1, DABS_PER_EVENT)
         except BaseException as error:
             stroke.abandon()
@@ -115,7 +116,7 @@ class PickBrush(Operator):
         bpy.ops.wm.tool_set_by_id(name=tool_id(self.brush))
 
 
-class Stamp(Dialog, LongOperator):
+class StampObject(Dialog, LongOperator):
     """Press the shape of the active mesh object into the terrain"""
 
     bl_idname, bl_label = "quadterra.stamp", "Stamp Object"

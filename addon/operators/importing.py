@@ -21,8 +21,10 @@ from ..jobs.work import Source
 from ..ui import file_summary
 from .base import TERRAINS, FileChooser, LongOperator, Outcome, path_property, patterns
 
-_HEIGHTS_FIRST = "cell_size", "height_range", "exaggeration", "nodata"
-_VOXELS_FIRST = "cell_size", "similarity"
+_SHOWN = {
+    "heights": (("cell_size", "height_range", "exaggeration", "nodata"), RasterSettings, "palette"),
+    "voxels": (("cell_size", "similarity"), VoxelSettings, "crop"),
+}
 
 
 @options.declaring(ReadSettings)
@@ -53,16 +55,12 @@ class Reading:
     def draw_reading(self: Any, kind: str) -> None:
         layout = self.layout
         file_summary.draw(layout, self.source, kind)
-        first = _HEIGHTS_FIRST if kind == "heights" else _VOXELS_FIRST
+        first, own, last = _SHOWN[kind]
         options.draw(layout, self, ReadSettings, first)
         header, body = layout.panel("quadterra_more", default_closed=True)
         header.label(text="More Options")
-        if body and kind == "heights":
-            options.draw(
-                body, self, ReadSettings, [*options.others(RasterSettings, first), "palette"]
-            )
-        elif body:
-            options.draw(body, self, ReadSettings, [*options.others(VoxelSettings, first), "crop"])
+        if body:
+            options.draw(body, self, ReadSettings, [*options.others(own, first), last])
 
 
 class Importing(Reading):

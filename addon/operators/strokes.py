@@ -2,44 +2,29 @@
 
 import math
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
-from mathutils import Vector
 
 from ...core.support.errors import QuadTerraError
+from ...core.terrain.base import Terrain
 from ...core.terrain.brushes import BRUSHES, StrokeSample
-from ...core.terrain.heights import rays
-from ...core.terrain.voxels import rays as voxel_rays
+from ...core.terrain.picking import SurfacePoint, pick
 from ..data import sessions
 from ..preview.stand_ins import Sketchpad
 
 SPACING = 0.3
 """Between dabs, in radii."""
-MAX_RADIUS = {"heights": 2048, "voxels": 256}
-"""In cells."""
 SAMPLES_IN_RADIUS = 8
-"""A flat area that has no finer tiles is sketched at least this finely."""
+"""A flat area that has no finer tiles gets stand-ins at least this fine."""
 
 
-class Spot(NamedTuple):
-    """On the surface, in the terrain's frame."""
-
-    point: Any
-    normal: tuple[int, int, int] = (0, 0, 1)
-
-
-def spot_under(context: Any, obj: Any, terrain: Any, pointer: Any) -> Spot | None:
+def point_under(context: Any, obj: Any, terrain: Terrain, pointer: Any) -> SurfacePoint | None:
     """`pointer` is in the pixels of the context's region."""
     view, inverse = (context.region, context.region_data, pointer), obj.matrix_world.inverted_safe()
     origin, direction = region_2d_to_origin_3d(*view), region_2d_to_vector_3d(*view)
-    ray = (inverse @ origin)[:], (inverse.to_3x3() @ direction)[:]
-    if terrain.kind == "voxels":
-        hit = voxel_rays.cast_ray(terrain, *ray)
-        return hit and Spot(Vector(hit.position), hit.normal)
-    point = rays.cast_ray(terrain, *ray)
-    return Spot(Vector(point)) if point else None
+    return pick(terrain, (inverse @ origin)[:], (inverse.to_3x3() @ direction)[:])
 
 
 def local_radius(obj: Any, radius: float) -> float:
@@ -55,8 +40,7 @@ class Stroke(ExitStack):
     ) -> None:
         super().__init__()
         self.obj, self.brush, self.inverted = obj, BRUSHES[brush], inverted
-        self.settings = settings
-        state = obj.quadterra
+        self.settings, state = settings, obj.quadterra
         if self.brush.kind != state.kind:
             found = f"{obj.name} is made of {state.kind}"
             raise QuadTerraError(found, f"{self.brush.kind} for the brush {self.brush.label}")
@@ -67,26 +51,26 @@ class Stroke(ExitStack):
         """The pointer follows this surface, so that a stroke does not climb its own work."""
         self.radius = local_radius(obj, settings.radius)
         self.cell = math.sqrt(math.prod(self.before.cell_size))
-        if self.radius / self.cell > MAX_RADIUS[state.kind]:
+        if self.radius / self.cell > self.brush.max_radius:
             raise QuadTerraError(
                 f"The brush's radius is {self.radius / self.cell:,.0f} cells",
-                f"at most {MAX_RADIUS[state.kind]:,}",
+                f"at most {self.brush.max_radius:,}",
             )
         self.pad = Sketchpad(obj) if state.tiles and is_shown else None
         self.terrain = self.enter_context(sessions.editing(obj))
         if self.pad:
             self.callback(self.pad.finish)
-        self.first: Spot | None = None
-        self.last: Spot | None = None
+        self.first: SurfacePoint | None = None
+        self.last: SurfacePoint | None = None
 
-    def move_to(self, spot: Spot, pressure: float = 1.0, most: int = 1 << 16) -> None:
+    def move_to(self, spot: SurfacePoint, pressure: float = 1.0, most: int = 1 << 16) -> None:
         """Dab from the last spot to this one, at most so many times."""
-        settings, points = self.settings, [spot.point]
+        settings, points = self.settings, [spot.position]
         radius = self.radius * (pressure if settings.pressure_radius else 1)
         if self.last:
             gap = max(radius * SPACING, self.cell * 0.7)
-            count = min(int((spot.point - self.last.point).length / gap), most)
-            points = [self.last.point.lerp(spot.point, n / count) for n in range(1, count + 1)]
+            count = min(int(math.dist(spot.position, self.last.position) / gap), most)
+            points = np.linspace(self.last.position, spot.position, count + 1)[1:].tolist()
         self.first = self.first or spot
         edited = None
         for x, y, z in points:
@@ -99,7 +83,7 @@ class Stroke(ExitStack):
                 settings.strength * (pressure if settings.pressure_strength else 1),
                 settings.softness,
                 self.material,
-                self.first.point.z,
+                self.first.position[2],
                 self.inverted,
             )
             self.last = spot

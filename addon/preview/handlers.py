@@ -25,7 +25,7 @@ def tick() -> float:
     scene: Any = bpy.context.scene
     if is_changed := _scene["terrains"] is None:
         objects.drop_orphans()
-        storage.separate_duplicates()
+        storage.settle_newcomers()
         _scene["terrains"] = [
             obj.name for obj in sessions.terrains(scene) if sessions.is_local(obj)
         ]

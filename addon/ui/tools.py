@@ -10,7 +10,7 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Vector
 
 from ...core.terrain.brushes import BRUSHES, SMOOTHING
-from ...core.tree import Rect
+from ...core.terrain.picking import ring
 from ..data import sessions
 from ..jobs import tasks
 from ..operators import strokes
@@ -29,7 +29,6 @@ ICONS = {
     "SMOOTH_VOXELS": "ops.mesh.vertices_smooth",
 }
 NO_BRUSH = "builtin.select_box"
-RING_POINTS = 64
 _registered: list[type] = []
 
 
@@ -47,29 +46,15 @@ def draw_settings(layout: Any, context: Any, brush: str) -> None:
         layout.prop(settings, "softness")
 
 
-def ring(terrain: Any, spot: strokes.Spot, radius: float) -> np.ndarray:
-    """(n, 3) in the terrain's frame: on the ground, or around the face of a voxel."""
-    angles = np.linspace(0, 2 * np.pi, RING_POINTS + 1)
-    circle = radius * np.c_[np.cos(angles), np.sin(angles), np.zeros(len(angles))]
-    points = np.roll(circle, int(np.argmax(np.abs(spot.normal))) + 1, axis=1) + spot.point
-    if terrain.kind == "heights":
-        level = max(int(radius / min(terrain.cell_size) / 32).bit_length(), 0)
-        x, y = (points[:, :2] / terrain.cell_size / 2**level).round().astype(np.int64).T
-        rect = Rect(*map(int, (x.min(), y.min(), x.max() + 1, y.max() + 1)))
-        heights = terrain.window(rect, level)[y - rect.y0, x - rect.x0]
-        points[:, 2] = np.where(np.isnan(heights), spot.point.z, heights)
-    return points
-
-
 def _draw_ring(context: Any, kind: str, pointer: tuple[int, int]) -> None:
     """`pointer` is in the window's pixels, and so is the drawing."""
     obj, region = sessions.active(context), context.region
     if not obj or obj.quadterra.kind != kind:
         return
     terrain, corner = sessions.terrain_of(obj), Vector((region.x, region.y))
-    if not (spot := strokes.spot_under(context, obj, terrain, Vector(pointer) - corner)):
+    if not (centre := strokes.point_under(context, obj, terrain, Vector(pointer) - corner)):
         return
-    points = ring(terrain, spot, strokes.local_radius(obj, context.scene.quadterra.radius))
+    points = ring(terrain, centre, strokes.local_radius(obj, context.scene.quadterra.radius))
     matrix = np.array(context.region_data.perspective_matrix @ obj.matrix_world)
     clip = np.c_[points, np.ones(len(points))] @ matrix.T
     clip = clip[clip[:, 3] > 0]

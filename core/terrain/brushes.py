@@ -50,6 +50,11 @@ class Tool(NamedTuple):
     is_gradual: bool = True
     """Do strength and softness count?"""
 
+    @property
+    def max_radius(self) -> int:
+        """In cells."""
+        return 256 if self.kind == VoxelTerrain.kind else 2048
+
 
 def _raise(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
     metres = RISE * dab.strength * dab.radius * min(terrain.cell_size) * (-1) ** dab.inverted

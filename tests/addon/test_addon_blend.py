@@ -176,6 +176,8 @@ def test_a_file_of_version_1(ops, tmp_path):
         ops.select(name=obj.name)
         ops.stroke(brush="RAISE" if obj == slope else "CARVE", start=(99, 99, 0))
         ops.export(directory=str(tmp_path / obj.name))
+    assert not slope.quadterra.building.use_geoid_offset
+    assert slope.quadterra.building.is_property_set("use_geoid_offset")
     assert (top(12.25, 2.5), top(-8.4, 1.3)) == (pytest.approx(17.25, abs=0.02), 4)
     assert not re.search(rb"/(tmp|work|home|root)/", VERSION_1.read_bytes())
 

@@ -77,14 +77,13 @@ def test_voxel_brushes_show_at_once(ops, tmp_path, rebuild):
 
 
 def test_a_stroke_that_is_abandoned_or_refused_changes_nothing(ops, tmp_path):
-    from mathutils import Vector
     from quadterra.addon.data import sessions
     from quadterra.addon.operators import strokes
 
     obj = built(ops, tmp_path)
     ground = top(30.1, 30.2)
     stroke = strokes.Stroke(obj, "HOLE", bpy.context.scene.quadterra, False)
-    stroke.move_to(strokes.Spot(Vector((30, 30, 0))))
+    stroke.move_to(strokes.SurfacePoint((30, 30, 0)))
     assert top(30.1, 30.2) is None
     stroke.abandon()
     ops.update_preview()
