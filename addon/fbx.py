@@ -12,10 +12,11 @@ import numpy as np
 from ..core.formats import FORMATS
 from ..core.formats.fbx.chains import Chain, chains
 from ..core.formats.gltf.document import y_up
-from ..core.formats.output import Writing
-from ..core.meshing.parts import GROUND, Part, swatch_pixels, swatch_side
+from ..core.formats.output import TileOutput
+from ..core.meshing.parts import swatch_pixels, swatch_side
 from ..core.support.images import decode_image, encode_image
 from ..core.support.steps import Progress, Steps
+from ..core.tiles.content import Part
 from ..core.tiles.tileset import Tile
 from .data.arrays import fill_mesh
 from .fbx_exporter import ENGINES, Geometry, exported
@@ -32,21 +33,21 @@ def unregister() -> None:
     FORMATS["fbx"] = FORMATS["fbx"]._replace(write=None)
 
 
-def write(writing: Writing) -> Steps[bytes]:
-    settings, listed = writing.settings, []
-    found = chains(writing.tiles, settings.lods)
+def write(output: TileOutput) -> Steps[bytes]:
+    settings, listed = output.settings, []
+    found = chains(output.tiles, settings.lods)
     for done, chain in enumerate(found, 1):
         name = f"Tile_{chain.tile.label}"
-        with closing(_Maker(writing)) as maker:
+        with closing(_Maker(output)) as maker:
             objects = maker.objects(name, chain)
             # To compress blocks takes longer than to build them.
-            compress = writing.tiles.kind == "heights"
+            compress = output.tiles.kind == "heights"
             content = exported(objects, maker.geometries, ENGINES[settings.engine], compress)
-        writing.replace(chain.tile, f"tiles/{name}.fbx", content)
+        output.replace(chain.tile, f"tiles/{name}.fbx", content)
         lods = chain.describe(settings.screen_error)
         listed.append({"file": f"tiles/{name}.fbx", "traits": chain.tile.traits, "lods": lods})
         yield Progress("Writing", done, len(found))
-    about = {"name": writing.tiles.name, "engine": settings.engine, "chains": listed}
+    about = {"name": output.tiles.name, "engine": settings.engine, "chains": listed}
     return json.dumps(about, indent=1).encode()
 
 
@@ -54,7 +55,7 @@ def write(writing: Writing) -> Steps[bytes]:
 class _Maker:
     """Makes one chain's objects, and writes the images that they name."""
 
-    writing: Writing
+    output: TileOutput
     made: dict[tuple[str, str], Any] = field(default_factory=dict)
     """Data-blocks, by their kind and the name they were meant to have."""
     geometries: dict[Any, Geometry] = field(default_factory=dict)
@@ -74,7 +75,7 @@ class _Maker:
             self._new("objects", name, self._mesh(name, level))
             for name, level in zip(names, chain.levels, strict=True)
         ]
-        if self.writing.settings.engine == "unity":
+        if self.output.settings.engine == "unity":
             return objects
         group = self._new("objects", name, None)
         group["fbx_type"] = "LodGroup"
@@ -84,10 +85,10 @@ class _Maker:
 
     def _mesh(self, name: str, level: list[Tile]) -> Any:
         """A stand-in, with a flat triangle for each material."""
-        writing, mesh = self.writing, self._new("meshes", name)
+        output, mesh = self.output, self._new("meshes", name)
         geometry = self.geometries[mesh] = defaultdict(list)
         for tile in level:
-            for part in writing.shadings.parts(writing.tiles.mesh(tile)):
+            for part in output.tiles.content(tile).parts:
                 material = self._material(tile, part)
                 if material.name not in mesh.materials:
                     mesh.materials.append(material)
@@ -105,7 +106,7 @@ class _Maker:
             geometry[name].append(np.ascontiguousarray(values, np.float64))
             return np.int32(sum(map(len, geometry[name])) - len(values))
 
-        mesh, engine = part.mesh, ENGINES[self.writing.settings.engine]
+        mesh, engine = part.mesh, ENGINES[self.output.settings.engine]
         turned = y_up if engine.up == "Y" else np.asarray
         corners = mesh.triangles + append(b"Vertices", turned(mesh.positions))
         geometry[b"Vertices"][-1] *= engine.units_per_metre
@@ -122,7 +123,7 @@ class _Maker:
 
         Engines' own shaders ignore vertex colours, so faces point at swatches.
         """
-        mesh, side = part.mesh, swatch_side(len(self.writing.shadings.colors))
+        mesh, side = part.mesh, swatch_side(len(self.output.tiles.shadings.colors))
         if mesh.uvs is not None:
             return abs(mesh.uvs - (0, 1)), mesh.triangles
         indices = np.zeros(len(mesh.triangles), np.uint16)
@@ -134,7 +135,7 @@ class _Maker:
     def _material(self, tile: Tile, part: Part) -> Any:
         from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 
-        shading, shadings = part.shading, self.writing.shadings
+        shading, shadings = part.shading, self.output.tiles.shadings
         name = shading.name if part.mesh.uvs is None else f"ground_{tile.label}"
         if ("materials", name) in self.made:
             return self.made["materials", name]
@@ -159,19 +160,19 @@ class _Maker:
 
     def _tile_images(self, tile: Tile) -> dict[str, Any]:
         images = {}
-        for role, (content, suffix) in self.writing.tiles.textures(tile).items():
-            if role == "normal" and self.writing.settings.engine == "unreal":
+        for role, (content, suffix) in self.output.tiles.textures(tile).items():
+            if role == "normal" and self.output.settings.engine == "unreal":
                 content = encode_image(decode_image(content) ^ np.uint8([0, 255, 0]), suffix)
             name = f"Tile_{tile.label}_{role}.{suffix}"
-            self.writing.replace(tile, f"tiles/{name}", content)
+            self.output.replace(tile, f"tiles/{name}", content)
             images[role] = self._image(name)
         return images
 
     def _palette_image(self) -> Any:
-        if "tiles/palette.png" not in self.writing.folder.sizes:
-            pixels = swatch_pixels(self.writing.shadings.colors)
+        if "tiles/palette.png" not in self.output.folder.sizes:
+            pixels = swatch_pixels(self.output.tiles.shadings.colors)
             pixels = pixels[::-1].repeat(SWATCH, axis=0).repeat(SWATCH, axis=1)
-            self.writing.folder.replace("tiles/palette.png", encode_image(pixels, "png"))
+            self.output.folder.replace("tiles/palette.png", encode_image(pixels, "png"))
         return self._image("palette.png")
 
     def _image(self, name: str) -> Any:
@@ -183,7 +184,7 @@ def _normals(part: Part) -> tuple[np.ndarray, np.ndarray]:
     """Normals, and each corner's index among them. Blocks have only six."""
     mesh = part.mesh
     assert mesh.normals is not None
-    if part.shading is GROUND:
+    if not part.shading.is_faceted:
         return mesh.normals, mesh.triangles
     codes = mesh.normals.take(mesh.triangles[:, 0], axis=0) @ np.float32([1, 2, 3])
     indices = (codes + 2 + (codes < 0)).astype(np.int32)

@@ -1,6 +1,6 @@
 """What is kept in memory for each terrain object. All of it can be made again from the .blend."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -14,10 +14,11 @@ from ...core.settings import BuildSettings
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Steps
 from ...core.tiles.choosing import Chooser
+from ...core.tiles.metadata import from_index
 from ...core.tiles.runner import digest
 from ...core.tiles.tileset import TileSet
 from ...core.tree import Node
-from ..jobs import tasks, tile_index, work
+from ..jobs import tasks, work
 from ..jobs.transfer import Parcel, pack
 from . import storage
 from .options import given, path_of
@@ -123,7 +124,7 @@ def chooser_of(obj: Any) -> Chooser | None:
         if state.kind == PREVIEW:
             session.chooser = Chooser(read_export(path_of(state.directory))[0])
         else:
-            tiles = state.tiles and tile_index.from_text(state.tiles, tasks.tile_cache())
+            tiles = state.tiles and from_index(state.tiles, tasks.tile_cache())
             session.chooser = Chooser(_with_moved_files(tiles, state.building)) if tiles else None
         session.built = state.built
     return session.chooser
@@ -157,26 +158,27 @@ def is_stale(obj: Any) -> bool:
     return bool(state.tiles) and state.built_from != state.content
 
 
-def build(parcel: Parcel, settings: BuildSettings, run: tasks.Run) -> Steps[work.Built]:
+def build(
+    parcel: Parcel, settings: BuildSettings, run: tasks.Run, kept: Mapping[str, Any] | None = None
+) -> Steps[str]:
     sets = (session.chooser.tiles for session in _sessions.values() if session.chooser)
-    shown = {k for s in sets for t in s.tiles.values() for k in (t.mesh_key, t.textures_key) if k}
-    return run(work.build, parcel, settings, tasks.tile_cache(), shown)
+    shown = {k for s in sets for t in s.tiles.values() for k in t.store_keys}
+    return run(work.build, parcel, settings, tasks.tile_cache(), shown, kept)
 
 
-def rebuild(obj: Any, settings: BuildSettings, run: tasks.Run) -> Steps[None]:
-    """The result is dropped if the terrain was edited meanwhile."""
+def rebuild(
+    obj: Any, settings: BuildSettings, run: tasks.Run, kept: Mapping[str, Any] | None = None
+) -> Steps[None]:
+    """The result is dropped if the terrain was edited meanwhile. `kept` is as in `build_steps`."""
     content = obj.quadterra.content
-    built = yield from build((yield from parcel_of(obj)), settings, run)
+    built = yield from build((yield from parcel_of(obj)), settings, run, kept)
     if obj.quadterra.content == content and not session_of(obj).is_editing:
         accept(obj, built)
 
 
-def accept(obj: Any, built: work.Built) -> None:
-    state, terrain = obj.quadterra, terrain_of(obj)
-    if (terrain.defaults, terrain.notices) != (built.defaults, built.notices):
-        with editing(obj):
-            terrain.defaults, terrain.notices = built.defaults, list(dict.fromkeys(built.notices))
-    state.tiles, state.built, state.built_from = built.tiles, digest(built.tiles), state.content
+def accept(obj: Any, index: str) -> None:
+    state = obj.quadterra
+    state.tiles, state.built, state.built_from = index, digest(index), state.content
 
 
 def forget_scene() -> None:

@@ -1,6 +1,6 @@
 """The long work of the operators, from parcels and paths to parcels and plain data."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -25,7 +25,7 @@ from ...core.terrain.generator.generating import generate_steps
 from ...core.terrain.generator.horizon import extend_horizon_steps
 from ...core.terrain.voxels.blocky import blocky
 from ...core.tiles.build import build_steps
-from . import tile_index
+from ...core.tiles.metadata import to_index
 from .tile_cache import TileCache
 from .transfer import Parcel, pack
 
@@ -36,13 +36,6 @@ class Source(NamedTuple):
     paths: Sequence[Path]
     settings: ReadSettings
     fidelity: Fidelity = Fidelity.SURFACE
-
-
-class Built(NamedTuple):
-    tiles: str
-    """As `tile_index` writes them."""
-    defaults: dict[str, Any]
-    notices: list[str]
 
 
 def load(source: Source, folder: Path) -> Steps[Parcel]:
@@ -115,14 +108,16 @@ def make_blocky(parcel: Parcel, cell_height: float | None, name: str) -> Steps[P
 
 
 def build(
-    parcel: Parcel, settings: BuildSettings, cache: TileCache, shown: Collection[str]
-) -> Steps[Built]:
-    """Tiles for the scene, which is flat. The cache keeps the keys that are `shown`."""
-    terrain = parcel.open()
-    tiles = yield from build_steps(terrain, replace(settings, placement="local"), cache)
+    parcel: Parcel,
+    settings: BuildSettings,
+    cache: TileCache,
+    shown: Collection[str],
+    kept: Mapping[str, Any] | None,
+) -> Steps[str]:
+    """The index of flat tiles, for the scene. The cache keeps the keys that are `shown`."""
+    tiles = yield from build_steps(parcel.open(), replace(settings, placement="local"), cache, kept)
     cache.trim(shown)
-    index = tile_index.to_text(replace(tiles, settings=settings))
-    return Built(index, terrain.defaults, terrain.notices)
+    return to_index(replace(tiles, settings=settings))
 
 
 def export(

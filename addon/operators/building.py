@@ -25,11 +25,11 @@ class Build(LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         settings = sessions.settings_of(obj, **options.given(BuildSettings, self))
-        known = set(sessions.terrain_of(obj).notices)
         yield from sessions.rebuild(obj, settings, run)
         options.assign(obj.quadterra.building, settings)
-        self.report_notices(obj, known)
         if tiles := sessions.tiles_of(obj):
+            for notice in tiles.notices:
+                self.report({"WARNING"}, notice)
             self.report({"INFO"}, f"Built {tile_count(len(tiles))}, true to {tiles.max_error:g} m")
         return obj
 

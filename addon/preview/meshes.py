@@ -7,8 +7,9 @@ import numpy as np
 
 from ...core.materials.palette import Palette
 from ...core.meshing.mesh import Mesh
+from ...core.tiles.build import tiler_for
 from ...core.tiles.runner import digest
-from ...core.tiles.stand_ins import Sketcher
+from ...core.tiles.tiler import Tiler
 from ...core.tiles.tileset import Tile, TileSet
 from ...core.tree import Node
 from ..data import arrays, sessions
@@ -29,8 +30,8 @@ class Filler:
         """The user's own materials, by palette index."""
 
     @cached_property
-    def sketcher(self) -> Sketcher:
-        return Sketcher(self.terrain, self.tiles)
+    def tiler(self) -> Tiler:
+        return tiler_for(self.tiles, sessions.terrain_of(self.obj))
 
     def holds(self, target: Any, tile: Tile) -> bool:
         marks = target and (target.data.get(SHAPE), target.data.get(SKIN))
@@ -38,8 +39,7 @@ class Filler:
 
     def can_fill(self, tile: Tile) -> bool:
         """The cache does not outlast Blender."""
-        keys = filter(None, (tile.mesh_key, tile.textures_key))
-        return not self.terrain or all(key in self.tiles.store for key in keys)
+        return not self.terrain or all(key in self.tiles.store for key in tile.store_keys)
 
     def fill(self, target: Any, tile: Tile) -> None:
         data, textures = target.data, self.tiles.textures(tile)
@@ -49,13 +49,13 @@ class Filler:
         data[SHAPE], data[SKIN] = self._shape(tile), self._skin(tile)
 
     def sketch(self, target: Any, key: Node) -> None:
-        data = target.data
-        if self.tiles.kind == "voxels":
-            self._set_geometry(data, self.sketcher.voxels(key), key, False)
+        data, stand_in = target.data, self.tiler.stand_in(key)
+        if isinstance(stand_in, Mesh):
+            self._set_geometry(data, stand_in, key, False)
             self._set_materials(data, None)
             data[SHAPE] = data[SKIN] = SKETCH
             return
-        points, colors = self.sketcher.heights(key)
+        points, colors = stand_in
         void = np.isnan(points[..., 2])
         shape = f"{SKETCH} {digest(void)}"
         if data.get(SHAPE) == shape:
@@ -75,7 +75,9 @@ class Filler:
             return
         image = shading.color_image(data.materials[0])
         if image and data.materials[0][shading.ROLE] == "tile":
-            arrays.set_pixels(image, self.sketcher.heights(key)[1])
+            stand_in = self.tiler.stand_in(key)
+            assert not isinstance(stand_in, Mesh)
+            arrays.set_pixels(image, stand_in.colors)
             data[SKIN] = ""
 
     def paint_palette(self) -> None:
@@ -91,7 +93,7 @@ class Filler:
 
     @cached_property
     def _palette(self) -> Palette:
-        return shading.shown_palette(self.terrain) if self.terrain else self.tiles.palette
+        return self.tiler.palette if self.terrain else self.tiles.palette
 
     @cached_property
     def _slots(self) -> np.ndarray:
@@ -141,7 +143,7 @@ class Filler:
             return mesh.materials
         if mesh.vertex_materials is not None:
             return np.sort(mesh.vertex_materials.take(mesh.triangles), axis=1)[:, 1]
-        rect, level = self.sketcher.lattice(key) if self.custom else (None, 0)
+        rect, level = self.tiler.lattice(key) if self.custom else (None, 0)
         window = rect and self.terrain and self.terrain.material_window(rect, level)
         if rect is None or window is None or self.terrain is None:
             return np.zeros(len(mesh.triangles), np.uint16)

@@ -10,8 +10,8 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
 from ...core.materials.colors import to_linear
+from ...core.tiles.build import tiler_for
 from ...core.tiles.choosing import switch_box
-from ...core.tiles.stand_ins import Sketcher
 from ...core.tiles.tileset import Box, TileSet
 from ...core.tree import Node
 from ..data import arrays, sessions
@@ -103,13 +103,13 @@ def _tint(obj: Any, tiles: TileSet, key: Node, mesh: Any, shader: Any) -> tuple[
         pixels = np.array([[[*tints.depth_color(tiles.root.key.level - key.level), 1]]]) * 255
         uvs = np.zeros((len(positions), 2))
     elif preview.tint == "TRAIT" and tiles.kind == "voxels":
-        palette = shading.shown_palette(sessions.terrain_of(obj))
+        palette = tiler_for(tiles, sessions.terrain_of(obj)).palette
         pixels = shading.palette_pixels(tints.trait_colors(palette, preview.trait))
         positions, uvs = positions[triangles.ravel()], arrays.uvs_of(mesh)
         triangles = np.arange(len(uvs), dtype=np.int32).reshape(-1, 3)
     else:
         terrain = sessions.terrain_of(obj)
-        rect, level = Sketcher(terrain, tiles).lattice(key)
+        rect, level = tiler_for(tiles, terrain).lattice(key)
         pixels = tints.from_above(terrain, rect, level, preview.tint, preview.trait)
         samples = positions[:, :2] / terrain.cell_size / 2**level - rect[:2]
         uvs = (samples + 0.5 * (tiles.kind == "heights")) / rect.shape[::-1]

@@ -9,8 +9,7 @@ import numpy as np
 from ...core.materials.palette import Palette
 from ...core.meshing.parts import Shadings
 from ...core.support.steps import Progress, Steps
-from ...core.tiles.tileset import Texture
-from ...core.tiles.voxels.tiler import tile_palette
+from ...core.tiles.content import Texture
 from ..data.arrays import set_pixels
 
 REMOVED_AT_ONCE = 64
@@ -74,10 +73,6 @@ def standalone(name: str, palette: Palette) -> Any:
     material = _released(_from_palette(name, "opaque", *images))
     paint_palette([material], palette)
     return material
-
-
-def shown_palette(terrain: Any) -> Palette:
-    return tile_palette(terrain.palette) if terrain.kind == "voxels" else terrain.palette
 
 
 def paint_palette(materials: list[Any], palette: Palette) -> None:

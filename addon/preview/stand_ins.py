@@ -36,21 +36,21 @@ class Sketchpad:
         """`level` is the coarsest whose samples are close enough to show the edit."""
         if edited.is_empty:
             return
-        sketcher, shown = self.filler.sketcher, set(self.shown)
+        tiler, shown = self.filler.tiler, set(self.shown)
 
         def is_touched(key: Node) -> bool:
-            return not sketcher.square(key).overlap(edited.grown(2 << key.level)).is_empty
+            return not tiler.grid.square(key).overlap(edited.grown(2 << key.level)).is_empty
 
         waiting = list(filter(is_touched, shown))
-        if self.tiles.kind == "voxels":
+        if not tiler.has_coarse_stand_ins:
             level, top = 0, self.tiles.root.key.level
-            near = sketcher.keys(0, edited)
+            near = tiler.grid.keys(0, edited)
             waiting += [k for k in near if all(k.at_level(n) not in shown for n in range(top + 1))]
         while waiting:
             key = waiting.pop()
             built = self.tiles.tiles.get(key)
             # A height tile with children is coarse because it is far, and so is the edit.
-            if key.level <= level or (self.tiles.kind == "heights" and built and built.children):
+            if key.level <= level or (tiler.has_coarse_stand_ins and built and built.children):
                 self.filler.sketch(self._object(key), key)
                 shown.add(key)
                 continue
@@ -59,9 +59,9 @@ class Sketchpad:
                 tile = self.tiles.tiles.get(child)
                 if not is_touched(child) and tile and self._is_loaded(child):
                     shown.add(child)
-                elif sketcher.square(child).overlap(sketcher.terrain.bounds).is_empty:
+                elif tiler.grid.square(child).overlap(tiler.terrain.bounds).is_empty:
                     continue
-                elif is_touched(child) or self.tiles.kind == "voxels":
+                elif is_touched(child) or not tiler.has_coarse_stand_ins:
                     waiting.append(child)
                 else:
                     self.filler.sketch(self._object(child), child)

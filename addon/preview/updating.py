@@ -66,7 +66,7 @@ def interrupt(obj: Any) -> None:
 def build_if_stale(obj: Any, run: tasks.Run) -> Steps[None]:
     tiles = sessions.tiles_of(obj)
     if tiles and sessions.is_stale(obj):
-        yield from sessions.rebuild(obj, tiles.settings, run)
+        yield from sessions.rebuild(obj, tiles.settings, run, tiles.automatic)
 
 
 def load(obj: Any, objects: TileObjects, wanted: Collection[Tile], run: tasks.Run) -> Steps[None]:
@@ -77,7 +77,7 @@ def load(obj: Any, objects: TileObjects, wanted: Collection[Tile], run: tasks.Ru
     filler.paint_palette()
     missing = [tile for tile in wanted if not filler.holds(objects.by_key.get(tile.key), tile)]
     if not all(map(filler.can_fill, missing)):
-        yield from sessions.rebuild(obj, tiles.settings, run)
+        yield from sessions.rebuild(obj, tiles.settings, run, tiles.automatic)
         # Another version of QuadTerra may have built the tiles that the file knows.
         missing = [tile for tile in missing if filler.can_fill(tile)]
     view_layer = bpy.context.view_layer

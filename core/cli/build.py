@@ -46,12 +46,10 @@ def run(arguments: Namespace) -> Report:
         ("all", f"{result['tiles']:,}", f"{result['triangles']:,}", "", f"{result['bytes']:,}")
     )
     origin = "reached" if building.max_triangles else "derived from the data"
-    given = terrain.kind == "voxels" or (
-        building.max_error is not None and not building.max_triangles
-    )
+    given = not building.max_triangles and result["max_error"] == (building.max_error or 0)
     lines = [
         table([("depth", "tiles", "triangles", "error (m)", "bytes"), *rows]),
         f"Max error: {result['max_error']:g} m" + ("" if given else f", {origin}"),
         f"Wrote {result['entry']}" + (", placed on the globe" * (result["placement"] == "globe")),
     ]
-    return Report(result, "\n".join(lines), terrain.notices)
+    return Report(result, "\n".join(lines), terrain.notices + result["notices"])

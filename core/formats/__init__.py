@@ -13,8 +13,6 @@ from ..support.errors import QuadTerraError
 from ..support.folders import Content, Folder, open_folder
 from ..support.steps import Steps, finish
 from ..terrain.base import Terrain
-from ..terrain.voxels.marks import marks_file
-from ..terrain.voxels.terrain import VoxelTerrain
 from ..tiles.build import build_steps
 from ..tiles.store import FolderStore
 from ..tiles.summary import summarise
@@ -22,14 +20,14 @@ from ..tiles.tileset import TileSet
 from .fbx import chains
 from .gltf import single_file, tiles3d
 from .godot import scene as godot
-from .output import PALETTE, Writing
+from .output import PALETTE, TileOutput
 from .vrml import quadlod, x3d
 
 
 class Format(NamedTuple):
     label: str
     entry: str
-    write: Callable[[Writing], Steps[Content]] | None
+    write: Callable[[TileOutput], Steps[Content]] | None
     """Adds the other files to the folder, and returns the entry file's content."""
     options: tuple[str, ...]
     """The members of `ExportSettings` that it uses."""
@@ -109,10 +107,10 @@ def settings_for(
 def _write(tiles: TileSet, folder: Folder, settings: ExportSettings) -> Steps[dict[str, Any]]:
     entry, write = FORMATS[settings.format].entry, FORMATS[settings.format].write
     assert write
-    writing = Writing(tiles, folder, settings)
-    content = yield from write(writing)
-    if isinstance(tiles.terrain, VoxelTerrain) and tiles.root.traits:
-        folder.replace("marks.json", marks_file(tiles.terrain))
+    output = TileOutput(tiles, folder, settings)
+    content = yield from write(output)
+    for name, data in tiles.attachments().items():
+        folder.replace(name, data)
     if len(tiles.palette):
         folder.replace(PALETTE, json.dumps(tiles.palette.to_json()).encode())
     folder.commit(entry, content)
@@ -120,5 +118,5 @@ def _write(tiles: TileSet, folder: Folder, settings: ExportSettings) -> Steps[di
         "format": settings.format,
         "entry": str(folder.path / entry),
         "bytes": sum(folder.sizes.values()),
-        **summarise(tiles, writing.sizes),
+        **summarise(tiles, output.sizes),
     }

@@ -5,14 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
 
-from ..meshing.parts import Shadings
+from ..meshing.parts import GROUND
 from ..settings import ExportSettings
 from ..support.folders import Content, Folder, chunks_of
 from ..support.steps import Progress
-from ..tiles.grid import Grid
+from ..tiles.content import Part
 from ..tiles.tileset import Tile, TileSet
 from ..tree import Node
 
@@ -20,7 +18,7 @@ PALETTE = "palette.json"
 
 
 @dataclass(eq=False)
-class Writing:
+class TileOutput:
     """One export under way."""
 
     tiles: TileSet
@@ -28,20 +26,6 @@ class Writing:
     settings: ExportSettings
     sizes: Counter[Node] = field(default_factory=Counter)
     """The bytes written for each tile."""
-
-    @cached_property
-    def shadings(self) -> Shadings:
-        return Shadings(self.tiles.palette)
-
-    @cached_property
-    def grid(self) -> Grid:
-        """For going back to the terrain, which the tiles must have."""
-        tiles, size = self.tiles, self.tiles.settings.tile_size
-        assert tiles.terrain
-        x, y = (
-            round(n / cell) for n, cell in zip(tiles.origin, tiles.terrain.cell_size, strict=True)
-        )
-        return Grid(size, (x, y), Grid.of(tiles.terrain.copy(), size).cells, tiles.root.key)
 
     def children_first(self) -> Iterator[tuple[Tile, Progress]]:
         for done, tile in enumerate(reversed(list(self.tiles)), 1):
@@ -62,25 +46,11 @@ class Writing:
         self.folder.replace(name, data)
         self.sizes[tile.key] += self.folder.sizes[name]
 
-    def about(self) -> dict[str, Any]:
-        """What reading the export back needs to know, beyond its tiles."""
-        tiles = self.tiles
-        unstored = {"workers", "scheduler", "placement"}
-        return {
-            "name": tiles.name,
-            "kind": tiles.kind,
-            "max_error": tiles.max_error,
-            "origin": tiles.origin,
-            "span": tiles.span,
-            "building": {n: v for n, v in tiles.settings.changed().items() if n not in unstored},
-            "reading": tiles.terrain.defaults.get("reading", {}) if tiles.terrain else {},
-        }
 
-
-def facts(tile: Tile) -> dict[str, Any]:
-    """What reading a tile back needs to know, beyond its box, error and mesh."""
-    traits = {"traits": tile.traits} if tile.traits else {}
-    return {"key": tile.key, "triangles": tile.triangle_count, **traits}
+def image_name(tile: Tile, part: Part, role: str) -> str:
+    """For formats whose files keep their names."""
+    owner = tile.label if part.name == GROUND.name else f"{tile.label}_{part.name}"
+    return f"{owner}_{role}.{part.images[role].suffix}"
 
 
 def printable(text: str) -> str:

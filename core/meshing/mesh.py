@@ -1,8 +1,6 @@
 """What every mesher returns."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -35,12 +33,5 @@ class Mesh:
         """The triangles that are not skirts."""
         return self.triangles[: len(self.triangles) - self.skirt_count]
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Mesh":
-        """Arrays of other names are left out."""
-        own = {name: arrays[name] for name in cls.__dataclass_fields__ if name in arrays}
-        values: dict[str, Any] = {name: a if a.ndim else a.item() for name, a in own.items()}
-        return cls(**values)
+NO_MESH = Mesh(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32), 0.0)

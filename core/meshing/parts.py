@@ -1,6 +1,6 @@
 """A mesh as renderers draw it: a few parts, each of one shading, with colours on the vertices."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,21 +22,19 @@ class Shading(NamedTuple):
     metalness: float
     emission: float
     """The most of any of its materials."""
+    is_faceted: bool = True
+    """Of blocks, whose faces are flat and face along the axes."""
+    color: tuple[float, float, float, float] = (BARE[0] / 255, BARE[1] / 255, BARE[2] / 255, 1.0)
+    """sRGB and alpha of a part that has neither an image nor materials."""
+    collides: bool = True
 
     @property
     def is_double_sided(self) -> bool:
         """Blocks meet other depths at T-junctions. A pinhole there must show rock, not sky."""
-        return not (self.transparent or self is GROUND)
+        return self.is_faceted and not self.transparent
 
 
-GROUND = Shading("ground", False, 1.0, 0.0, 0.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    shading: Shading
-    mesh: Mesh
-    """It has normals, and `vertex_materials` in place of `materials`."""
+GROUND = Shading("ground", False, 1.0, 0.0, 0.0, is_faceted=False)
 
 
 class Shadings:
@@ -45,7 +43,7 @@ class Shadings:
     def __init__(self, palette: Palette) -> None:
         self.colors = palette.colors.copy()
         """(len + 1, 4) sRGB and alpha by palette index."""
-        self.colors[self.colors[:, 3] == 0] = *np.divide(BARE, 255), 1
+        self.colors[self.colors[:, 3] == 0] = GROUND.color
         finishes = np.array(
             [(1.0, 0, 0), *((m.roughness, m.metalness, m.emission) for m in palette)]
         )
@@ -72,17 +70,20 @@ class Shadings:
         known = matching.fixed_point(self.colors[members, : colors.shape[1]].T)
         return members[matching.nearest(known, matching.fixed_point(colors.T))].astype(np.uint16)
 
-    def parts(self, mesh: Mesh) -> list[Part]:
-        """An index past the palette's end becomes 0, which is bare ground."""
+    def split(self, mesh: Mesh) -> list[tuple[Shading, Mesh]]:
+        """Meshes with normals, and with `vertex_materials` in place of `materials`.
+
+        An index past the palette's end becomes 0, which is bare ground.
+        """
         for name in "materials", "vertex_materials":
             indices = getattr(mesh, name)
             if indices is not None and indices.max(initial=0) >= len(self.colors):
                 mesh = replace(mesh, **{name: indices * (indices < len(self.colors))})
         if mesh.materials is None:
-            return [Part(GROUND, mesh)] if len(mesh.triangles) else []
+            return [(GROUND, mesh)] if len(mesh.triangles) else []
         groups = self._groups.take(mesh.materials)
         return [
-            Part(self._shadings[group], _faceted(mesh, np.flatnonzero(groups == group)))
+            (self._shadings[group], _faceted(mesh, np.flatnonzero(groups == group)))
             for group in np.flatnonzero(np.bincount(groups)).tolist()
         ]
 

@@ -14,6 +14,7 @@ from .storage.regions import Regions
 @dataclass(eq=False, kw_only=True)
 class Terrain:
     kind: ClassVar[str]
+    """Its name in files and messages, and that of the tree which holds its shape."""
 
     name: str = "terrain"
     cell_size: tuple[float, float] = (1.0, 1.0)
@@ -24,13 +25,25 @@ class Terrain:
     palette: Palette = field(default_factory=Palette)
     georeference: Georeference | None = None
     defaults: dict[str, Any] = field(default_factory=dict)
-    """What builds derived from the data, kept so that an edit changes only its own tiles."""
+    """What was noted as it was made, such as how it was read. A build takes nothing from it."""
     notices: list[str] = field(default_factory=list)
     """What the reader assumed, for the user to see."""
 
     @property
     def leaf_count(self) -> int:
         return sum(entry.leaves.get(self.kind, 0) for entry in self.regions.entries.values())
+
+    @property
+    def cell_rect(self) -> Rect:
+        """The cells of level 0 that its meshes span."""
+        return self.bounds
+
+    def fingerprint(self, rect: Rect, level: int = 0, channel: str | None = None) -> str:
+        """Differs whenever a window of these samples may. It is made of regions' checksums.
+
+        `channel` is "materials" or "detail" for those windows, and None for the shape.
+        """
+        return f"{self.bounds}{self.regions.fingerprint(channel or self.kind, rect, level)}"
 
     def extend(self, span: Rect) -> None:
         """Widen the bounds to hold these samples or columns."""

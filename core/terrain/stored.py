@@ -1,6 +1,5 @@
 """The stored form of any terrain: a JSON header, and bytes for each region. See docs/worlds.md."""
 
-import hashlib
 import json
 import zlib
 from collections.abc import Callable, Iterator
@@ -8,9 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from ..materials.palette import Palette
 from ..support.errors import QuadTerraError
@@ -19,7 +15,8 @@ from .base import Terrain
 from .georeference import Georeference
 from .heights.rules import Rule
 from .heights.terrain import HeightTerrain
-from .storage.regions import Entry, LazyRegion, Region, Regions, Summary
+from .storage.region import Entry, LazyRegion, Region, Summary, checksum_of, packed, unpacked
+from .storage.regions import Regions
 from .voxels.terrain import VoxelTerrain
 
 VERSION = 1
@@ -36,7 +33,6 @@ _REVIVERS: dict[str, Callable[[Any], Any]] = {
     "rules": lambda rules: [Rule(*rule) for rule in rules],
 }
 _MISFITS = KeyError, IndexError, TypeError, ValueError, AttributeError
-_checksums: WeakKeyDictionary[Region, str] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -74,7 +70,7 @@ class _Stored:
             raise self._fault("is missing") from None
         except (OSError, zlib.error) as error:
             raise self._fault(f"is damaged ({error})") from None
-        if _digest(content) != self.checksum:
+        if checksum_of(content) != self.checksum:
             raise self._fault("is damaged (its checksum differs)")
         return data, content
 
@@ -103,14 +99,14 @@ def restore(header: dict[str, Any], read: Callable[[str], bytes]) -> Terrain:
             node = Node(*map(int, address))
             summary = Summary(int(occupied, 16), tuple(fidelities), heights and tuple(heights))
             stored = _Stored(node, bytes.fromhex(checksum).hex(), leaves, read)
-            entries[node] = LazyRegion(stored, dict(leaves), summary)
+            entries[node] = LazyRegion(stored, dict(leaves), summary, stored.checksum)
         return KINDS[header["kind"]](regions=Regions(entries), **state)
 
 
 def seal(header: dict[str, Any]) -> dict[str, Any]:
     """A header as plain JSON data, with a checksum of the rest."""
     header = _plain(header)
-    return {**header, "checksum": _digest(json.dumps(header, sort_keys=True).encode())}
+    return {**header, "checksum": checksum_of(json.dumps(header, sort_keys=True).encode())}
 
 
 @contextmanager
@@ -121,7 +117,7 @@ def unsealed(header: Any, name: str) -> Iterator[None]:
             found = f"{name} is of version {header['version']}"
             raise QuadTerraError(found, f"at most {VERSION}", "update QuadTerra")
         rest = {key: value for key, value in header.items() if key != "checksum"}
-        if _digest(json.dumps(rest, sort_keys=True).encode()) != header["checksum"]:
+        if checksum_of(json.dumps(rest, sort_keys=True).encode()) != header["checksum"]:
             raise QuadTerraError(f"{name} is damaged (its checksum differs)", advice=ADVICE)
         yield
     except _MISFITS as error:
@@ -133,11 +129,10 @@ def _plain(value: Any) -> Any:
 
 
 def _checksum(entry: Entry) -> str:
-    if isinstance(entry, LazyRegion):
-        return entry.read.checksum if isinstance(entry.read, _Stored) else _checksum(entry.read())
-    if entry not in _checksums:
-        _checksums[entry] = _digest(packed(entry))
-    return _checksums[entry]
+    """Of the bytes, which the key of a derived region is not."""
+    if isinstance(entry, LazyRegion) and entry.key and not isinstance(entry.read, _Stored):
+        return entry.read().checksum
+    return entry.checksum
 
 
 def _bytes(entry: Entry) -> bytes:
@@ -150,36 +145,3 @@ def _bytes(entry: Entry) -> bytes:
 
 def _is_sound(tree: QuadTree) -> bool:
     return tree.level == REGION_LEVEL and tree.dtype.kind in "buif" and tree.is_consistent
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
-
-
-def packed(region: Region) -> bytes:
-    """A line of JSON, then each array's first bytes, its second bytes and so on: they deflate."""
-    arrays = dict(region.arrays)
-    for name, tree in region.trees.items():
-        arrays |= tree.to_arrays(name)
-    listed, planes = [], []
-    for name, array in sorted(arrays.items()):
-        little = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-        listed.append([name, little.dtype.str, array.shape])
-        planes.append(little.reshape(-1).view(np.uint8).reshape(-1, little.itemsize).T.tobytes())
-    index = json.dumps({"trees": sorted(region.trees), "arrays": listed})
-    return b"".join([index.encode(), b"\n", *planes])
-
-
-def unpacked(content: bytes) -> Region:
-    line, _, data = content.partition(b"\n")
-    index, arrays, start = json.loads(line), {}, 0
-    for name, code, shape in index["arrays"]:
-        width, count = np.dtype(code).itemsize, int(np.prod(shape))
-        planes = np.frombuffer(data, np.uint8, width * count, start).reshape(width, count)
-        arrays[name] = np.stack(list(planes), axis=1).view(code).reshape(shape)
-        start += width * count
-    trees = {name: QuadTree.from_arrays(arrays, name) for name in index["trees"]}
-    for name, tree in trees.items():
-        for key in tree.to_arrays(name):
-            del arrays[key]
-    return Region(trees, arrays)

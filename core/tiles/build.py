@@ -1,9 +1,12 @@
 """From a terrain of either kind to its tile set."""
 
+import copy
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,18 +17,16 @@ from ..support.errors import QuadTerraError
 from ..support.steps import Steps, finish
 from ..support.workers import WorkerPool, keep_freed_memory
 from ..terrain.base import Terrain
-from ..terrain.heights.terrain import HeightTerrain
-from ..terrain.voxels.terrain import VoxelTerrain
-from .globe import Globe
 from .grid import Grid
 from .heights.detail import apply_mask
-from .heights.sampling import Sampler
-from .heights.tiler import tile_heights
+from .heights.tiler import HeightTiler
 from .runner import Runner
 from .store import Store
+from .tiler import Tiler
 from .tileset import TileSet, nested
-from .voxels.tiler import affordable_workers, tile_palette, tile_voxels
+from .voxels.tiler import VoxelTiler
 
+TILERS: dict[str, type[Tiler]] = {"heights": HeightTiler, "voxels": VoxelTiler}
 MAX_DEFAULT_WORKERS = 8
 LARGE_JOBS = {"draft": 4_000_000, "compact": 400_000}
 """From this many samples on, starting workers pays."""
@@ -35,82 +36,90 @@ LARGE_JOBS = {"draft": 4_000_000, "compact": 400_000}
 def build(terrain: Terrain, *, reuse: TileSet | None = None, **settings: Any) -> TileSet:
     """Make the tile tree. Keywords are those of `BuildSettings`.
 
-    `reuse` is an earlier build: only the tiles whose samples changed since are meshed again.
+    `reuse` is an earlier build: its settings stay unless others are given, and only the tiles
+    whose samples changed since are meshed again.
     """
-    mask = settings.get("detail_mask")
-    if isinstance(mask, np.ndarray):
-        terrain = _snapshot(terrain)
-        finish(apply_mask(terrain, settings.pop("detail_mask")))
-    store = dict(reuse.store) if reuse else {}
-    return finish(build_steps(terrain, BuildSettings.of(**settings), store))
+    terrain, store = terrain.copy(), {}
+    if reuse:
+        mask = {} if reuse.detail_mask is None else {"detail_mask": reuse.detail_mask}
+        settings, store = vars(reuse.settings) | mask | settings, dict(reuse.store)
+        if reuse.terrain and reuse.terrain.bounds == terrain.bounds:
+            terrain.regions.inherit_cache(reuse.terrain.regions)
+    mask = None
+    if isinstance(settings.get("detail_mask"), np.ndarray):
+        finish(apply_mask(terrain, mask := settings.pop("detail_mask").copy()))
+    tiles = finish(build_steps(terrain, BuildSettings.of(**settings), store))
+    return replace(tiles, detail_mask=mask)
 
 
 def build_steps(
-    terrain: Terrain, settings: BuildSettings, store: Store | None = None
+    terrain: Terrain,
+    settings: BuildSettings,
+    store: Store | None = None,
+    kept: Mapping[str, Any] | None = None,
 ) -> Steps[TileSet]:
-    """Results that `store` has are used again. Afterwards it has only those of this build."""
-    if settings.max_triangles and (settings.seams == "locked" or terrain.kind != "heights"):
-        raise QuadTerraError(
-            "A triangle budget needs a heightmap with skirts", advice="give max_error"
-        )
-    grid = Grid.of(terrain, settings.tile_size) if terrain.regions.levels(terrain.kind) else None
-    if grid is None or grid.cells.is_empty:
-        raise _nothing_to_mesh(terrain)
-    terrain = _snapshot(terrain)
-    globe = Globe.of(terrain, settings) if settings.placement == "globe" else None
-    transform = globe.transform if globe else None
+    """Results that `store` has are used again. Afterwards it has only those of this build.
+
+    `kept` is the `automatic` of an earlier build with these settings. With it a stroke never
+    changes far tiles, but the result is no longer that of a fresh build.
+    """
+    terrain, automatic = terrain.copy(), copy.deepcopy(dict(kept or {}))
+    kind = TILERS[terrain.kind]
+    nothing = QuadTerraError(f"{terrain.name} has nothing to mesh", f"at least {kind.least_data}")
+    if terrain.cell_rect.is_empty or not terrain.regions.levels(terrain.kind):
+        raise nothing
+    if settings.detail_mask:
+        yield from apply_mask(terrain, settings.detail_mask)
+    grid = Grid.of(terrain.cell_rect, settings.tile_size, automatic.get("anchor"))
+    automatic["anchor"] = grid.anchor
+    tiler = kind(terrain, settings, grid, automatic)
+    transform = tiler.transform
 
     keep_freed_memory()
-    with _executor(terrain, settings) as (executor, count):
-        backlog = 4 * count if terrain.kind == "heights" else count + 1
-        runner = Runner({} if store is None else store, executor, backlog)
-        if isinstance(terrain, HeightTerrain):
-            if settings.detail_mask:
-                yield from apply_mask(terrain, settings.detail_mask)
-            sampler = Sampler(terrain, settings, grid, globe)
-            tiles, max_error = yield from tile_heights(sampler, runner)
-        else:
-            assert isinstance(terrain, VoxelTerrain)
-            tiles, max_error = yield from tile_voxels(terrain, settings, grid, runner)
-            transform = globe.tangent_transform() if globe else None
+    with _executor(tiler) as (executor, count):
+        store = {} if store is None else store
+        runner = Runner(store, executor, tiler.backlog(count), terrain.name)
+        tiles, max_error = yield from tiler.build(runner)
     if not tiles:
-        raise _nothing_to_mesh(terrain)
-    for unused in runner.store.keys() - runner.used:
-        del runner.store[unused]
+        raise nothing
+    runner.finish()
 
     dx, dy = terrain.cell_size
     return TileSet(
         nested(tiles),
-        runner.store,
+        store,
         terrain.name,
         terrain.kind,
-        terrain.palette if terrain.kind == "heights" else tile_palette(terrain.palette),
+        tiler.palette,
         settings,
         max_error,
         origin=(grid.anchor[0] * dx, grid.anchor[1] * dy),
         span=(grid.size * dx, grid.size * dy),
         transform=transform,
-        terrain=terrain,
+        automatic=automatic,
+        reading=terrain.defaults.get("reading", {}),
+        notices=tuple(tiler.notices),
+        tiler=tiler,
         computed=runner.computed,
     )
 
 
-def _snapshot(terrain: Terrain) -> Terrain:
-    """A copy that later edits leave alone. What the build derives goes to the original too."""
-    snapshot = terrain.copy()
-    snapshot.defaults, snapshot.notices = terrain.defaults, terrain.notices
-    return snapshot
+def tiler_for(tiles: TileSet, terrain: Terrain) -> Tiler:
+    """On the grid of these tiles, for a terrain as it is now: to check them, or to stand in."""
+    x, y = (round(n / cell) for n, cell in zip(tiles.origin, terrain.cell_size, strict=True))
+    grid = Grid(tiles.settings.tile_size, (x, y), terrain.cell_rect, tiles.root.key)
+    settings = replace(tiles.settings, placement="local" if tiles.transform is None else "globe")
+    return TILERS[terrain.kind](terrain, settings, grid, dict(tiles.automatic))
 
 
 @contextmanager
-def _executor(terrain: Terrain, settings: BuildSettings) -> Iterator[tuple[Executor | None, int]]:
-    count = settings.workers
+def _executor(tiler: Tiler) -> Iterator[tuple[Executor | None, int]]:
+    terrain, settings, count = tiler.terrain, tiler.settings, tiler.settings.workers
     if count is None:
-        samples = min(len(terrain.regions) << 18, np.prod(terrain.bounds.shape, dtype=float))
-        large = samples * (1 if terrain.kind == "heights" else 4) >= LARGE_JOBS[settings.quality]
-        count = min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS) if large else 1
-        if large and isinstance(terrain, VoxelTerrain):
-            count = min(count, affordable_workers(terrain, settings.tile_size))
+        samples = min(len(terrain.regions) << 18, math.prod(terrain.bounds.shape))
+        is_large = samples * tiler.sample_cost >= LARGE_JOBS[settings.quality]
+        cores = min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
+        count = tiler.affordable_workers(cores) if is_large else 1
     if settings.scheduler:
         from ..support.cluster import cluster_executor
 
@@ -121,8 +130,3 @@ def _executor(terrain: Terrain, settings: BuildSettings) -> Iterator[tuple[Execu
     else:
         with WorkerPool(count, __name__) as pool:
             yield pool, count
-
-
-def _nothing_to_mesh(terrain: Terrain) -> QuadTerraError:
-    expected = "three neighbouring samples with heights" if terrain.kind == "heights" else "a voxel"
-    return QuadTerraError(f"{terrain.name} has nothing to mesh", f"at least {expected}")

@@ -1,8 +1,8 @@
 """Which cells each tile key stands for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..terrain.base import Terrain
 from ..tree import Node, Rect
 
 
@@ -17,11 +17,9 @@ class Grid:
     root: Node
 
     @classmethod
-    def of(cls, terrain: Terrain, size: int) -> "Grid":
-        """The anchor is kept with the terrain, and moves only when the terrain grows past it."""
-        x0, y0, x1, y1 = terrain.bounds
-        cells = Rect(x0, y0, x1 - 1, y1 - 1) if terrain.kind == "heights" else terrain.bounds
-        kept = terrain.defaults.get(f"anchor {size}")
+    def of(cls, cells: Rect, size: int, kept: Sequence[int] | None = None) -> "Grid":
+        """An anchor that is `kept` moves only when the terrain has grown past it."""
+        x0, y0, _, _ = cells
         level = 0
         while True:
             # On the root's lattice of samples, so that all levels read the regions' own samples.
@@ -32,7 +30,6 @@ class Grid:
             root = Node(level, (x0 - anchor[0]) // size >> level, (y0 - anchor[1]) // size >> level)
             grid = cls(size, anchor, cells, root)
             if grid.square(root).overlap(cells) == cells:
-                terrain.defaults[f"anchor {size}"] = list(anchor)
                 return grid
             level += 1
 
@@ -48,7 +45,7 @@ class Grid:
 
     def keys(self, level: int, cells: Rect | None = None) -> list[Node]:
         """The tiles of a level that have some of these cells, or of the terrain's."""
-        x0, y0, x1, y1 = (cells or self.cells).overlap(self.cells)
+        x0, y0, x1, y1 = cells or self.cells
         east, north = self.anchor
         shifted = Rect(x0 - east, y0 - north, x1 - east, y1 - north)
         blocks = () if shifted.is_empty else shifted.blocks(self.size << level)

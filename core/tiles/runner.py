@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Hashable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,9 +13,11 @@ import numpy as np
 
 from ..support.steps import Progress, Steps
 from ..support.workers import WorkerPool
-from .store import Arrays, FolderStore, Store
+from .store import FolderStore, Store, fetch
 
 Label = TypeVar("Label", bound=Hashable)
+T = TypeVar("T")
+_PLAIN = str | bytes | int | float | np.generic | None
 
 
 @dataclass
@@ -24,21 +27,50 @@ class Runner:
     """None runs jobs inline."""
     backlog: int = 8
     """How many jobs, with their inputs, may wait in memory."""
+    name: str = ""
+    """Of the terrain, for finding the notes of its last build in a store that several share."""
     used: set[str] = field(default_factory=set)
-    """The keys asked for so far. The rest of the store can be dropped."""
+    """The keys asked for so far."""
     computed: Counter[str] = field(default_factory=Counter)
     """How many jobs really ran, by function name."""
+
+    def __post_init__(self) -> None:
+        self._notes_key = digest(code_version(), "notes", self.name)
+        has_notes = self._notes_key in self.store
+        self._noted: dict[str, Any] = (
+            fetch(self.store, self._notes_key, dict[str, tuple[Any, ...]]) if has_notes else {}
+        )
+        self._notes: dict[str, Any] = {}
+
+    def recall(self, fingerprint: tuple[Any, ...], compute: Callable[[], T]) -> T:
+        """A plain value, or a flat tuple, that follows from the fingerprint. It is noted."""
+        key = digest(fingerprint)
+        if key not in self._notes:
+            self._notes[key] = self._noted[key] if key in self._noted else compute()
+        return self._notes[key]
+
+    def finish(self) -> None:
+        """Leave in the store only what this build used, and its notes."""
+        for unused in self.store.keys() - self.used:
+            del self.store[unused]
+        self.store[self._notes_key] = self._notes
 
     def run(
         self,
         stage: str,
-        function: Callable[..., Arrays],
+        function: Callable[..., Any],
         labels: Collection[Label],
         arguments: Callable[[Label], tuple[Any, ...]],
+        fingerprint: Callable[[Label], tuple[Any, ...] | None],
     ) -> Steps[dict[Label, str]]:
-        """For each label, the store's key for `function(*arguments(label))`."""
+        """For each label, the store's key for `function(*arguments(label))`.
+
+        `fingerprint` stands for all that the arguments are made from: `Terrain.fingerprint`,
+        settings and the keys of other results. While it stays the same they are not even made.
+        Otherwise, or if it is None, they are hashed: only a region's changed tiles run again.
+        """
         keys: dict[Label, str] = {}
-        waiting: deque[tuple[str, Future[Arrays | None]]] = deque()
+        waiting: deque[tuple[str, Future[Any]]] = deque()
 
         def collect(leave: int) -> Steps[None]:
             while len(waiting) > leave:
@@ -48,31 +80,46 @@ class Runner:
                 yield Progress(stage, len(keys) - len(waiting), len(labels))
 
         for label in labels:
-            args = arguments(label)
-            key = keys[label] = digest(function.__qualname__, args)
-            if key not in self.used and key not in self.store:
-                self.computed[function.__name__] += 1
-                if self.executor:
-                    waiting.append((key, self._submit(self.executor, key, function, args)))
-                else:
-                    self.store[key] = function(*args)
+            inputs = fingerprint(label)
+            mark = digest(function.__qualname__, inputs)
+            key = self._noted.get(mark) if inputs else None
+            if not (key and self._has(key)):
+                args = arguments(label)
+                key = digest(code_version(), function.__qualname__, args)
+                if not self._has(key):
+                    self.computed[function.__name__] += 1
+                    if self.executor:
+                        waiting.append((key, self._submit(self.executor, key, function, args)))
+                    else:
+                        self.store[key] = function(*args)
+            keys[label] = self._notes[mark] = key
             self.used.add(key)
             yield Progress(stage, len(keys) - len(waiting), len(labels))
             yield from collect(leave=self.backlog)
         yield from collect(leave=0)
         return keys
 
+    def _has(self, key: str) -> bool:
+        return key in self.used or key in self.store
+
     def _submit(
-        self, executor: Executor, key: str, function: Callable[..., Arrays], args: tuple[Any, ...]
-    ) -> Future[Arrays | None]:
+        self, executor: Executor, key: str, function: Callable[..., Any], args: tuple[Any, ...]
+    ) -> Future[Any]:
         """Workers on this machine file their results themselves. A cluster's cannot."""
         if isinstance(executor, WorkerPool) and isinstance(self.store, FolderStore):
             return executor.submit(_file, self.store.folder, key, function, args)
         return executor.submit(function, *args)
 
 
-def _file(folder: Path, key: str, function: Callable[..., Arrays], args: tuple[Any, ...]) -> None:
+def _file(folder: Path, key: str, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
     FolderStore(folder)[key] = function(*args)
+
+
+@cache
+def code_version() -> str:
+    """Changes with any line of `core`, so that a mended mesher never finds its old results."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return digest(np.__version__, [np.fromfile(source, np.uint8) for source in sources])
 
 
 def digest(*values: Any) -> str:
@@ -80,7 +127,9 @@ def digest(*values: Any) -> str:
     hashed = hashlib.sha256()
 
     def feed(value: Any) -> None:
-        if isinstance(value, np.ndarray):
+        if isinstance(value, _PLAIN):
+            hashed.update(f"{value!r},".encode())
+        elif isinstance(value, np.ndarray):
             hashed.update(f"{value.dtype}{value.shape}".encode())
             hashed.update(np.ascontiguousarray(value).data)
         elif is_dataclass(value):
@@ -91,8 +140,6 @@ def digest(*values: Any) -> str:
             hashed.update(f"[{len(value)}".encode())
             for part in value:
                 feed(part)
-        elif isinstance(value, str | bytes | int | float | np.generic | None):
-            hashed.update(f"{value!r},".encode())
         else:
             raise TypeError(f"{type(value).__name__} cannot be an input of a tile job")
 

@@ -26,4 +26,5 @@ def summarise(tiles: TileSet, sizes: Mapping[Node, int] | None = None) -> dict[s
         "tiles": len(tiles),
         "triangles": sum(row["triangles"] for row in depths),
         "depths": depths,
+        "notices": list(tiles.notices),
     }

@@ -4,17 +4,21 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..materials.palette import Palette
 from ..meshing.heights.skirts import SIDES, hems, with_skirts
 from ..meshing.mesh import Mesh
+from ..meshing.parts import Shadings
 from ..settings import BuildSettings
 from ..terrain.base import Terrain
 from ..tree import Node
-from .store import Store
+from .collision import Collider
+from .content import Baked, Images, Meshed, Part, TileContent
+from .store import Store, fetch
+from .tiler import Tiler
 
 Point = tuple[float, float, float]
 
@@ -40,12 +44,6 @@ class Box(NamedTuple):
         return np.subtract(self.high, self.low)
 
 
-class Texture(NamedTuple):
-    data: bytes
-    suffix: str
-    """"png" or "jpg"."""
-
-
 @dataclass(frozen=True)
 class Tile:
     key: Node
@@ -55,7 +53,7 @@ class Tile:
     """A measured bound in metres, never below a child's."""
     triangle_count: int
     mesh_key: str
-    """Names the tile's arrays in the store."""
+    """Names the tile's `Meshed` in the store."""
     textures_key: str | None = None
     children: tuple[Node, ...] = ()
     traits: tuple[str, ...] = ()
@@ -63,6 +61,14 @@ class Tile:
     """How deep a height tile's skirt hangs on each side."""
     leans: tuple[float, ...] = ()
     """On the globe, how far each skirt's hem reaches out under the neighbour."""
+    part_keys: tuple[str, ...] = ()
+    """Each names a further `Part` in the store, such as water."""
+    instances_key: str | None = None
+
+    @property
+    def store_keys(self) -> list[str]:
+        keys = self.mesh_key, self.textures_key, self.instances_key, *self.part_keys
+        return [key for key in keys if key]
 
     @property
     def label(self) -> str:
@@ -89,8 +95,17 @@ class TileSet:
     """The size of a tile of level 0, in metres."""
     transform: np.ndarray | None = None
     """(4, 4) from the tiles' frame to Earth-centred coordinates; None unless on the globe."""
-    terrain: Terrain | None = None
-    """The terrain as it was built, for an export that needs other settings."""
+    models: Mapping[str, tuple[Part, ...]] = field(default_factory=dict)
+    """What the tiles' instances show, by name."""
+    automatic: Mapping[str, Any] = field(default_factory=dict)
+    """What the build worked out from the data, for a quick rebuild to keep."""
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    """The settings that read the source."""
+    notices: tuple[str, ...] = ()
+    detail_mask: np.ndarray | None = None
+    """The setting, if it was given as an array."""
+    tiler: Tiler | None = None
+    """The one that built them. Tiles that were read from a file have none."""
     computed: Counter[str] = field(default_factory=Counter)
     """How many jobs of each kind the build ran, and did not find in the store."""
 
@@ -100,6 +115,11 @@ class TileSet:
 
     def __len__(self) -> int:
         return len(self.tiles)
+
+    @property
+    def terrain(self) -> Terrain | None:
+        """The terrain as it was built."""
+        return self.tiler and self.tiler.terrain
 
     @property
     def root(self) -> Tile:
@@ -132,21 +152,64 @@ class TileSet:
         west, south = self.origin[0] + key.x * width, self.origin[1] + key.y * height
         return west, south, west + width, south + height
 
-    def mesh(self, tile: Tile) -> Mesh:
-        arrays = self.store[tile.mesh_key]
-        mesh = replace(Mesh.from_arrays(arrays), error=tile.error)
-        return with_skirts(mesh, hems(arrays, tile.skirts, tile.leans))
+    def content(self, tile: Tile, *, collision: bool = False) -> TileContent:
+        """All that a tile draws, and on request what collides."""
+        images, places = self.textures(tile), self.places(tile) if self._needs_places else None
+        parts = [Part(*pair, images, places) for pair in self.shadings.split(self.mesh(tile))]
+        for key in tile.part_keys:
+            part = fetch(self.store, key, Part)
+            parts.append(Part(part.shading, part.mesh, part.images))
+        solid = self._collider.collision(tile.key, parts) if collision else None
+        return TileContent(tuple(parts), self.instances(tile), solid)
 
-    def textures(self, tile: Tile) -> dict[str, Texture]:
-        """The tile's images, of "color" (sRGB) and "normal" (tangent space, as in glTF)."""
-        if not tile.textures_key:
-            return {}
-        return {
-            name.split(".")[0]: Texture(arrays[name].tobytes(), name.split(".")[1])
-            for arrays in (self.store[tile.textures_key], self.store[tile.mesh_key])
-            for name in arrays
-            if "." in name
-        }
+    def mesh(self, tile: Tile) -> Mesh:
+        """The terrain's own surface, in one piece."""
+        meshed = fetch(self.store, tile.mesh_key, Meshed)
+        mesh = replace(meshed.mesh, error=tile.error)
+        return with_skirts(mesh, hems(meshed.rims, tile.skirts, tile.leans))
+
+    def textures(self, tile: Tile) -> Images:
+        """The images of `mesh`."""
+        keys = (tile.textures_key, tile.mesh_key) if tile.textures_key else ()
+        return {n: image for k in keys for n, image in fetch(self.store, k, Baked).images.items()}
+
+    def instances(self, tile: Tile) -> dict[str, np.ndarray]:
+        """By the name of one of `models`, (n, 4, 4) matrices in the tiles' frame."""
+        key = tile.instances_key
+        return fetch(self.store, key, dict[str, np.ndarray]) if key else {}
+
+    def places(self, tile: Tile) -> np.ndarray | None:
+        """(n, 2): the source's column and row at each vertex of `mesh`, if they were noted."""
+        meshed = fetch(self.store, tile.mesh_key, Meshed)
+        if meshed.places is None:
+            return None
+        carrier = replace(meshed.mesh, uvs=meshed.places.T)
+        return with_skirts(carrier, hems(meshed.rims, tile.skirts)).uvs
+
+    def slopes(self, tile: Tile) -> tuple[np.ndarray, np.ndarray] | None:
+        """As `Tiler.slopes`, for a format that has no normal maps."""
+        return self.tiler and self.tiler.slopes(tile.key)
+
+    def attachments(self) -> dict[str, bytes]:
+        """By name, the files that go with every export."""
+        return self.tiler.attachments(self.root.traits) if self.tiler else {}
+
+    @property
+    def vertex_step(self) -> Point | None:
+        """The metres of which every vertex is a whole multiple, if there are such."""
+        return self.tiler and self.tiler.vertex_step
+
+    @cached_property
+    def shadings(self) -> Shadings:
+        return Shadings(self.palette)
+
+    @cached_property
+    def _collider(self) -> Collider:
+        return Collider(self.palette, self.tiler)
+
+    @property
+    def _needs_places(self) -> bool:
+        return self.tiler.needs_places if self.tiler else self.transform is not None
 
     @cached_property
     def _root_key(self) -> Node:

@@ -5,11 +5,8 @@ import numpy as np
 from ..support.errors import QuadTerraError
 from ..support.steps import Progress, Steps
 from ..terrain.base import Terrain
-from ..terrain.heights.terrain import HeightTerrain
-from ..terrain.voxels.terrain import VoxelTerrain
-from .heights.checks import check_heights
+from .build import tiler_for
 from .tileset import Box, TileSet
-from .voxels.checks import check_voxels
 
 
 def verify_steps(tiles: TileSet, terrain: Terrain) -> Steps[list[str]]:
@@ -17,16 +14,14 @@ def verify_steps(tiles: TileSet, terrain: Terrain) -> Steps[list[str]]:
     if tiles.kind != terrain.kind:
         raise QuadTerraError(f"The tiles are of {tiles.kind}, and the source of {terrain.kind}")
     faults = yield from _check_nesting(tiles)
-    if isinstance(terrain, HeightTerrain):
-        return faults + (yield from check_heights(tiles, terrain))
-    assert isinstance(terrain, VoxelTerrain)
-    return faults + (yield from check_voxels(tiles, terrain))
+    return faults + (yield from tiler_for(tiles, terrain).check(tiles))
 
 
 def _check_nesting(tiles: TileSet) -> Steps[list[str]]:
     faults, reach = [], {}
     for tile in reversed(list(tiles)):
-        points = np.vstack([tiles.mesh(tile).positions, *(reach[key] for key in tile.children)])
+        drawn = tiles.mesh(tile).positions
+        points = np.vstack([drawn, *(reach[key] for key in tile.children)])
         reach[tile.key] = points = np.array(Box.around(points)) if len(points) else points
         outside = np.maximum(tile.box.low - points, points - tile.box.high).max(initial=0)
         if not outside <= 1e-7 * np.abs(tile.box).max() + 1e-6:

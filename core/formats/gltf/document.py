@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -10,12 +10,12 @@ import numpy as np
 
 from ...materials.colors import to_linear, to_srgb
 from ...meshing.mesh import Mesh
-from ...meshing.parts import GROUND, Part, Shadings, swatch_pixels, swatch_side
+from ...meshing.parts import Shadings, swatch_pixels, swatch_side
 from ...support.errors import QuadTerraError
 from ...support.folders import Content
 from ...support.images import encode_image
-from ...terrain.voxels.terrain import VoxelTerrain
-from ...tiles.tileset import Texture, Tile, TileSet
+from ...tiles.content import Part, Texture, TileContent
+from ...tiles.tileset import Tile, TileSet
 from .facing import pieces
 
 COMPONENTS = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
@@ -30,12 +30,13 @@ MAX_BYTES = (1 << 32) - (1 << 28)
 class Glb:
     """One file: add nodes, then take its content."""
 
-    def __init__(self, shadings: Shadings, quantize: bool = False, for_godot: bool = False) -> None:
+    def __init__(self, tiles: TileSet, quantize: bool = False, for_godot: bool = False) -> None:
         """Godot takes few primitives in a mesh, and one of its renderers darkens vertex colours.
 
         For it, parts stay whole and blocks take their colours from an image.
         """
-        self.shadings, self.quantize, self.for_godot = shadings, quantize, for_godot
+        self.shadings, self.quantize, self.for_godot = tiles.shadings, quantize, for_godot
+        self._vertex_step = tiles.vertex_step if quantize else None
         self.document: dict[str, Any] = {
             "asset": {"version": "2.0", "generator": "QuadTerra"},
             "scene": 0,
@@ -48,30 +49,43 @@ class Glb:
         """The longest accessor so far that repeats each normal."""
 
     def add(
-        self, name: str, tiles: TileSet, tile: Tile, images: Mapping[str, str] | None = None
-    ) -> dict[int, Part]:
-        """Returns what is drawn, by the accessor of its positions.
+        self,
+        name: str,
+        tile: Tile,
+        content: TileContent,
+        addresses: Callable[[Part], Mapping[str, str]] | None = None,
+    ) -> None:
+        """`addresses` names the files that hold a part's images, which then stay outside.
 
-        `images` names files that hold the tile's textures, which then stay outside.
+        Collision, which only Godot takes, gets a node of its own.
         """
-        parts, textures = self.shadings.parts(tiles.mesh(tile)), images or tiles.textures(tile)
+        parts = content.parts
         if not self.for_godot:
             parts = [piece for part in parts for piece in pieces(part)]
-        cell = _whole_cells(tiles, tile) if self.quantize else None
-        primitives = [self._primitive(part, textures, cell) for part in parts]
+        cell = self._whole_cells(tile, content)
+        primitives = [
+            self._primitive(part, addresses(part) if addresses else part.images, cell)
+            for part in parts
+        ]
         node = self._node(name, primitives)
         if cell is not None:
             node["scale"] = cell.tolist()
-        return {
-            p["attributes"]["POSITION"]: part for p, part in zip(primitives, parts, strict=True)
-        }
+        if content.collision:
+            drawn, hidden = content.collision
+            accessors = {
+                part.name: primitive["attributes"]["POSITION"]
+                for part, primitive in zip(parts, primitives, strict=True)
+            }
+            self._shape("Collision-colonly", {accessors[n]: drawn[n] for n in drawn}, hidden)
 
-    def add_places(self, places: np.ndarray) -> None:
-        """The (n, 2) column and row of each vertex of the height tile that was added last."""
-        (primitive,) = self.document["meshes"][-1]["primitives"]
-        primitive["attributes"][PLACES] = self._accessor(places.astype("<f4", order="C"))
+    def _whole_cells(self, tile: Tile, content: TileContent) -> np.ndarray | None:
+        """A voxel's size with y up, if 16 bits count this tile's vertices in voxels."""
+        if not (self._vertex_step and all(part.shading.is_faceted for part in content.parts)):
+            return None
+        size = np.array(self._vertex_step, float)
+        return size[[0, 2, 1]] if np.abs(tile.box / size).max() < 32767 else None
 
-    def add_shape(self, name: str, triangles: dict[int, np.ndarray], more: Mesh | None) -> None:
+    def _shape(self, name: str, triangles: dict[int, np.ndarray], more: Mesh | None) -> None:
         """Triangles without a look, if any: by the accessor of their positions, and a mesh."""
         if more:
             triangles = triangles | {
@@ -120,7 +134,7 @@ class Glb:
             attributes["TEXCOORD_0"] = self._fractions(mesh.uvs, "<u2")
             surface["baseColorTexture"] = self._texture(textures["color"])
         elif (indices := mesh.vertex_materials) is not None:
-            is_swatched = self.for_godot and shading is not GROUND
+            is_swatched = self.for_godot and shading.is_faceted
             if not is_swatched:
                 attributes["COLOR_0"] = self._colors(indices, shading.transparent)
             if is_swatched or shading.emission:
@@ -130,11 +144,15 @@ class Glb:
                 if shading.emission:
                     material |= self._glow(used, shading.emission)
         else:
-            bare = [*to_linear(self.shadings.colors[0, :3]).tolist(), 1]
-            surface["baseColorFactor"] = bare
+            surface["baseColorFactor"] = [
+                *to_linear(np.array(shading.color[:3])).tolist(),
+                shading.color[3],
+            ]
         if "normal" in textures and mesh.tangents is not None:
             attributes["TANGENT"] = self._fractions(y_up(mesh.tangents), "i1")
             material["normalTexture"] = self._texture(textures["normal"])
+        if part.places is not None:
+            attributes[PLACES] = self._accessor(part.places.astype("<f4", order="C"))
         if shading.is_double_sided:
             material["doubleSided"] = True
         if shading.transparent:
@@ -257,14 +275,6 @@ def _linear_colors(shadings: Shadings, transparent: bool) -> np.ndarray:
     srgb = shadings.colors
     linear = np.c_[to_linear(srgb[:, :3]), srgb[:, 3] if transparent else np.ones(len(srgb))]
     return (linear * 65535).round().astype("<u2")
-
-
-def _whole_cells(tiles: TileSet, tile: Tile) -> np.ndarray | None:
-    """A voxel's size with y up, if 16 bits count this tile's vertices in voxels."""
-    if not isinstance(tiles.terrain, VoxelTerrain):
-        return None
-    size = np.array(tiles.terrain.voxel_size, float)
-    return size[[0, 2, 1]] if np.abs(tile.box / size).max() < 32767 else None
 
 
 def y_up(vectors: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...meshing.parts import GROUND, Part
+from ...tiles.content import Part
 
 VERTICES = 1 << 15
 """A piece ends with the plane that takes it past this many."""
@@ -17,7 +17,7 @@ _BITS = 12
 def pieces(part: Part) -> list[Part]:
     """The largest first. A piece's normals are one row, broadcast."""
     mesh = part.mesh
-    if part.shading is GROUND or len(mesh.positions) < 2 * VERTICES:
+    if not part.shading.is_faceted or len(mesh.positions) < 2 * VERTICES:
         return [part]
     assert mesh.normals is not None and mesh.vertex_materials is not None
     owners = _owners(mesh.positions, mesh.normals)
@@ -33,7 +33,7 @@ def pieces(part: Part) -> list[Part]:
             vertex_materials=mesh.vertex_materials.take(vertices),
             skirt_count=int(np.count_nonzero(triangles >= len(mesh.surface))),
         )
-        found.append(Part(part.shading, piece))
+        found.append(replace(part, mesh=piece))
     return sorted(found, key=lambda piece: -len(piece.mesh.positions))
 
 

@@ -6,20 +6,20 @@ from ...support.folders import Content
 from ...support.steps import Progress, Steps
 from ...tiles.choosing import Chooser
 from ...tiles.tileset import Tile, TileSet
-from ..output import Writing, printable
+from ..output import TileOutput, printable
 from .document import Glb
 
 ENTRY = "terrain.glb"
 
 
-def write(writing: Writing) -> Steps[Content]:
-    chosen = _chosen(writing.tiles, writing.settings)
-    glb = Glb(writing.shadings, writing.settings.quantize)
-    glb.document["scenes"][0]["name"] = printable(writing.tiles.name)
+def write(output: TileOutput) -> Steps[Content]:
+    chosen = _chosen(output.tiles, output.settings)
+    glb = Glb(output.tiles, output.settings.quantize)
+    glb.document["scenes"][0]["name"] = printable(output.tiles.name)
     for done, tile in enumerate(chosen, 1):
         before = glb.length
-        glb.add(tile.label, writing.tiles, tile)
-        writing.sizes[tile.key] += glb.length - before
+        glb.add(tile.label, tile, output.tiles.content(tile))
+        output.sizes[tile.key] += glb.length - before
         yield Progress("Writing", done, len(chosen))
     return glb.content()
 

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...support.steps import Steps
-from ...tiles.globe import Globe
-from ...tiles.heights.checks import noted_places
-from ...tiles.tileset import Box, Tile, TileSet
+from ...tiles.metadata import about, facts
+from ...tiles.tileset import Box, Tile
 from ...tree import Node
-from ..output import Writing, facts
+from ..output import TileOutput
 from .document import Glb
 
 ENTRY = "tileset.json"
@@ -20,28 +19,25 @@ MAX_UNSPLIT = 400
 """The tiles of a tree that is left in one file."""
 
 
-def write(writing: Writing) -> Steps[bytes]:
-    tiles = writing.tiles
+def write(output: TileOutput) -> Steps[bytes]:
+    tiles = output.tiles
     nodes: dict[Node, dict[str, Any]] = {}
     counts: dict[Node, int] = {}
-    notes_places = _needs_places(tiles)
-    for tile, progress in writing.children_first():
+    for tile, progress in output.children_first():
         node = {
             "boundingVolume": {"box": _box(tile.box)},
             "geometricError": tile.error,
             "extras": facts(tile),
         }
         if tile.triangle_count:
-            glb = Glb(writing.shadings, writing.settings.quantize)
-            glb.add(tile.label, tiles, tile)
-            if notes_places and (places := noted_places(tiles, tile)) is not None:
-                glb.add_places(places)
-            node["content"] = {"uri": writing.add(tile, "glb", glb.content())}
+            glb = Glb(tiles, output.settings.quantize)
+            glb.add(tile.label, tile, tiles.content(tile))
+            node["content"] = {"uri": output.add(tile, "glb", glb.content())}
         if tile.children:
             node["children"] = [nodes.pop(key) for key in tile.children]
         counts[tile.key] = 1 + sum(counts[key] for key in tile.children)
         if len(tiles) > MAX_UNSPLIT and counts[tile.key] > MAX_BRANCH and tile is not tiles.root:
-            link = {"content": {"uri": writing.add(tile, "json", _tileset(tile, node))}}
+            link = {"content": {"uri": output.add(tile, "json", _tileset(tile, node))}}
             node = {name: node[name] for name in ("boundingVolume", "geometricError")} | link
             counts[tile.key] = 1
         nodes[tile.key] = node
@@ -50,14 +46,7 @@ def write(writing: Writing) -> Steps[bytes]:
     root = _seen_from_entry(nodes[tiles.root.key])
     if tiles.transform is not None:
         root["transform"] = tiles.transform.T.ravel().tolist()
-    return _tileset(tiles.root, root, extras={"quadterra": writing.about()})
-
-
-def _needs_places(tiles: TileSet) -> bool:
-    """Would `verify` be unable to tell from a vertex which sample it is?"""
-    if tiles.transform is None or tiles.kind != "heights":
-        return False
-    return not (tiles.terrain and Globe.of(tiles.terrain, tiles.settings).can_unbend())
+    return _tileset(tiles.root, root, extras={"quadterra": about(tiles)})
 
 
 def _tileset(tile: Tile, node: dict[str, Any], **more: Any) -> bytes:

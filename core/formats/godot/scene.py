@@ -2,16 +2,17 @@
 
 import json
 import math
+from functools import partial
 
 import numpy as np
 
 from ...support.steps import Progress, Steps
 from ...tiles.choosing import switch_distance
+from ...tiles.content import Part, TileContent
 from ...tiles.tileset import Box, Tile
 from ...tree import Node
-from ..collision import Collider
 from ..gltf.document import Glb
-from ..output import Writing, printable
+from ..output import TileOutput, image_name, printable
 
 ENTRY = "terrain.tscn"
 MESH_SETTINGS = b"""[remap]
@@ -45,23 +46,21 @@ detect_3d/compress_to=0
 """Block compression would make the texels that neighbours share differ."""
 
 
-def write(writing: Writing) -> Steps[bytes]:
-    tiles, collider = writing.tiles, Collider(writing)
+def write(output: TileOutput) -> Steps[bytes]:
+    tiles = output.tiles
     resources, nodes, editable = [], [], []
     coarser: dict[Node, str | None] = {tiles.root.key: None}
     for done, tile in enumerate(tiles, 1):
         name, file = f"Tile_{tile.label}", f"tiles/{tile.label}.glb"
         coarser |= dict.fromkeys(tile.children, name if tile.triangle_count else coarser[tile.key])
         if tile.triangle_count:
-            glb = Glb(writing.shadings, for_godot=True)
-            parts = glb.add("Mesh", tiles, tile, _images(writing, tile))
-            if not tile.children:
-                drawn = {positions: collider.solid(tile, part) for positions, part in parts.items()}
-                glb.add_shape("Collision-colonly", drawn, collider.hidden(tile))
-            writing.replace(tile, file, glb.content())
-            writing.folder.hand_over(f"{file}.import", MESH_SETTINGS)
+            glb = Glb(tiles, for_godot=True)
+            content = tiles.content(tile, collision=not tile.children)
+            glb.add("Mesh", tile, content, partial(_images, output, tile))
+            output.replace(tile, file, glb.content())
+            output.folder.hand_over(f"{file}.import", MESH_SETTINGS)
             resources.append(f'[ext_resource type="PackedScene" path="{file}" id="{name}"]')
-            nodes += _nodes(writing, tile, name, coarser[tile.key])
+            nodes += _nodes(output, tile, content, name, coarser[tile.key])
             editable.append(f'[editable path="{name}"]')
         yield Progress("Writing", done, len(tiles))
     root = f'[node name="Terrain" type="Node3D"]\nmetadata/terrain = {_quoted(tiles.name)}'
@@ -69,20 +68,22 @@ def write(writing: Writing) -> Steps[bytes]:
     return "\n\n".join(sections).encode() + b"\n"
 
 
-def _images(writing: Writing, tile: Tile) -> dict[str, str]:
+def _images(output: TileOutput, tile: Tile, part: Part) -> dict[str, str]:
     """Beside the mesh: those inside it get no mipmaps, or are copied out by Godot."""
     names = {}
-    for role, texture in writing.tiles.textures(tile).items():
-        names[role] = f"{tile.label}_{role}.{texture.suffix}"
-        writing.replace(tile, f"tiles/{names[role]}", texture.data)
-        writing.folder.hand_over(f"tiles/{names[role]}.import", IMAGE_SETTINGS)
+    for role, texture in part.images.items():
+        names[role] = image_name(tile, part, role)
+        output.replace(tile, f"tiles/{names[role]}", texture.data)
+        output.folder.hand_over(f"tiles/{names[role]}.import", IMAGE_SETTINGS)
     return names
 
 
-def _nodes(writing: Writing, tile: Tile, name: str, coarser: str | None) -> list[str]:
+def _nodes(
+    output: TileOutput, tile: Tile, content: TileContent, name: str, coarser: str | None
+) -> list[str]:
     instance = [
         f'[node name="{name}" parent="." instance=ExtResource("{name}")]',
-        f"metadata/depth = {writing.tiles.depth(tile)}",
+        f"metadata/depth = {output.tiles.depth(tile)}",
         f"metadata/error = {float(tile.error)!r}",
         f"metadata/traits = PackedStringArray({', '.join(map(_quoted, tile.traits))})",
     ]
@@ -91,15 +92,15 @@ def _nodes(writing: Writing, tile: Tile, name: str, coarser: str | None) -> list
     if coarser:
         mesh.append(f'visibility_parent = NodePath("../../{coarser}/Mesh")')
     if tile.children:
-        mesh.append(f"visibility_range_begin = {_switch_range(writing, tile)!r}")
+        mesh.append(f"visibility_range_begin = {_switch_range(output, tile, content)!r}")
     return ["\n".join(instance), "\n".join(mesh)]
 
 
-def _switch_range(writing: Writing, tile: Tile) -> float:
+def _switch_range(output: TileOutput, tile: Tile, content: TileContent) -> float:
     """Godot measures to the middle of the mesh, but any corner of the box may be the nearest."""
-    middle = Box.around(writing.tiles.mesh(tile).positions).centre
+    middle = Box.around(np.vstack([part.mesh.positions for part in content.parts])).centre
     radius = math.hypot(*np.abs(tile.box - middle).max(axis=0))
-    return radius + float(switch_distance(tile.error, writing.settings.screen_error))
+    return radius + float(switch_distance(tile.error, output.settings.screen_error))
 
 
 def _quoted(text: str) -> str:

@@ -11,15 +11,14 @@ import numpy as np
 from ...materials.colors import to_srgb
 from ...meshing.mesh import Mesh
 from ...meshing.parts import GROUND, Shadings
-from ...tiles.store import Arrays
+from ...tiles.content import Meshed, Texture
 from ..gltf.document import COMPONENTS, PLACES, TYPES
 
 _DTYPES = {code: "<" + name for name, code in COMPONENTS.items()}
 _WIDTHS = {name: width for width, name in TYPES.items()}
 
 
-def read_glb(path: Path, shadings: Shadings) -> Arrays:
-    """The arrays of a `Mesh`, and its images, as a build's store has them."""
+def read_glb(path: Path, shadings: Shadings) -> Meshed:
     data = path.read_bytes()
     (length,) = struct.unpack_from("<I", data, 12)
     document, binary = json.loads(data[20 : 20 + length]), memoryview(data)[28 + length :]
@@ -33,7 +32,7 @@ def read_glb(path: Path, shadings: Shadings) -> Arrays:
         array = np.ndarray(shape, dtype, binary, view["byteOffset"], strides)
         return array / np.float32(np.iinfo(dtype).max) if accessor.get("normalized") else array
 
-    parts, images, places = [], {}, {}
+    parts, images, places = [], {}, None
     (node,) = document["nodes"]
     for primitive in document["meshes"][node["mesh"]]["primitives"]:
         found = {name: values(index) for name, index in primitive["attributes"].items()}
@@ -45,11 +44,13 @@ def read_glb(path: Path, shadings: Shadings) -> Arrays:
         for role, texture in filter(lambda pair: pair[1], textures.items()):
             image = document["images"][document["textures"][texture["index"]]["source"]]
             view = document["bufferViews"][image["bufferView"]]
-            name = role + (".png" if image["mimeType"] == "image/png" else ".jpg")
-            images[name] = np.frombuffer(binary, np.uint8, view["byteLength"], view["byteOffset"])
+            encoded = binary[view["byteOffset"] :][: view["byteLength"]]
+            images[role] = Texture(
+                bytes(encoded), "png" if image["mimeType"] == "image/png" else "jpg"
+            )
         colors = found.get("COLOR_0")
         if PLACES in found:
-            places = {"places": found[PLACES].reshape(len(found["POSITION"]), 2).T}
+            places = found[PLACES].reshape(len(found["POSITION"]), 2).T
         part = Mesh(
             _z_up(found["POSITION"] * np.array(node.get("scale", 1.0))),
             values(primitive["indices"]).reshape(-1, 3).astype(np.int32),
@@ -62,12 +63,10 @@ def read_glb(path: Path, shadings: Shadings) -> Arrays:
         if colors is not None:
             colors = np.c_[to_srgb(colors[:, :3]), colors[:, 3]]
         parts.append(_colored(part, material["name"], colors, shadings))
-    return joined(parts).to_arrays() | images | places
+    return Meshed(mesh=joined(parts), images=images, places=places)
 
 
-def read_vrml(path: Path, shadings: Shadings) -> Arrays:
-    """The arrays of a `Mesh`, and its image, as a build's store has them."""
-
+def read_vrml(path: Path, shadings: Shadings) -> Meshed:
     def numbers(shape: bytes, start: bytes, width: int, dtype: type = np.float32) -> np.ndarray:
         text, _ = shape.split(start)[1].split(b"]", 1)
         return np.array(text.split(), dtype).reshape(-1, width)
@@ -84,12 +83,12 @@ def read_vrml(path: Path, shadings: Shadings) -> Arrays:
         )
         for image in re.findall(rb'url "([-\w.]+)"', shape):
             file = path.with_name(image.decode())
-            images["color" + file.suffix] = np.frombuffer(file.read_bytes(), np.uint8)
+            images["color"] = Texture(file.read_bytes(), file.suffix[1:])
             upright = numbers(shape, b"TextureCoordinate { point [", 2)
             part = replace(part, uvs=abs(upright - np.float32([0, 1])))
         colors = numbers(shape, b"color [", 3) if b"color [" in shape else None
         parts.append(_colored(part, name.decode(), colors, shadings))
-    return joined(parts).to_arrays() | images
+    return Meshed(mesh=joined(parts), images=images)
 
 
 def joined(parts: list[Mesh]) -> Mesh:

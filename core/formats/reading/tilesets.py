@@ -14,9 +14,9 @@ import numpy as np
 
 from ...materials.palette import Palette
 from ...meshing.parts import Shadings
-from ...settings import BuildSettings
 from ...support.errors import QuadTerraError
-from ...tiles.store import Arrays
+from ...tiles.content import Meshed
+from ...tiles.metadata import tile_from, tileset_from
 from ...tiles.tileset import Box, Tile, TileSet
 from ...tree import Node
 from ..gltf import tiles3d
@@ -27,7 +27,7 @@ from .meshes import joined, read_glb, read_vrml
 _STRING = r'"((?:[^"\\]|\\.)*)"'
 
 Tree = tuple[dict[Node, Tile], dict[str, Any], np.ndarray | None]
-"""The tiles, what `Writing.about` said, and the transform."""
+"""The tiles, what `metadata.about` said, and the transform."""
 
 
 def read_export(directory: str | os.PathLike[str]) -> tuple[TileSet, dict[str, Any]]:
@@ -45,40 +45,27 @@ def read_export(directory: str | os.PathLike[str]) -> tuple[TileSet, dict[str, A
             with _parsing(folder / entry):
                 found, about, transform = read(folder)
                 palette = _palette(folder / PALETTE)
-                settings = BuildSettings.among(about["building"])
-                if settings.textures and about["kind"] == "heights":
-                    found = {k: replace(t, textures_key=t.mesh_key) for k, t in found.items()}
-                tiles = TileSet(
-                    found,
-                    _Files(folder, parse, Shadings(palette)),
-                    about["name"],
-                    about["kind"],
-                    palette,
-                    settings,
-                    about["max_error"],
-                    tuple(about["origin"]),
-                    tuple(about["span"]),
-                    transform,
-                )
-                return tiles, about["reading"]
+                store = _ExportStore(folder, parse, Shadings(palette))
+                tiles = tileset_from(about, found.values(), store, palette)
+                return replace(tiles, transform=transform), about["reading"]
     raise QuadTerraError(
         f"{folder} holds no export that can be read back", f"{tiles3d.ENTRY} or {quadlod.ENTRY}"
     )
 
 
 @dataclass(eq=False)
-class _Files(MutableMapping[str, Arrays]):
+class _ExportStore(MutableMapping[str, Meshed]):
     """A store whose keys are the names of mesh files."""
 
     folder: Path
-    parse: Callable[[Path, Shadings], Arrays]
+    parse: Callable[[Path, Shadings], Meshed]
     shadings: Shadings
-    _latest: tuple[str, Arrays] | None = None
+    _latest: tuple[str, Meshed] | None = None
 
-    def __getitem__(self, name: str) -> Arrays:
+    def __getitem__(self, name: str) -> Meshed:
         if not self._latest or self._latest[0] != name:
             with _parsing(path := self.folder / name):
-                arrays = self.parse(path, self.shadings) if name else joined([]).to_arrays()
+                arrays = self.parse(path, self.shadings) if name else Meshed(mesh=joined([]))
             self._latest = name, arrays
         return self._latest[1]
 
@@ -88,7 +75,7 @@ class _Files(MutableMapping[str, Arrays]):
     def __len__(self) -> int:
         return 0
 
-    def __setitem__(self, name: str, arrays: Arrays) -> None:
+    def __setitem__(self, name: str, arrays: Meshed) -> None:
         raise TypeError("An export is read-only")
 
     def __delitem__(self, name: str) -> None:
@@ -126,11 +113,10 @@ def _in_tiles(address: str) -> str:
 def _note(
     tiles: dict[Node, Tile], facts: dict[str, Any], box: Box, file: str, children: list[Node]
 ) -> Node:
-    key = Node(*map(int, facts["key"]))
-    if key in tiles or any(child.parent() != key for child in children):
+    tile = tile_from(facts, box, file)
+    if (key := tile.key) in tiles or any(child.parent() != key for child in children):
         raise ValueError("The tiles are no quadtree")
-    error, count, traits = float(facts["error"]), int(facts["triangles"]), facts.get("traits", ())
-    tiles[key] = Tile(key, box, error, count, file, None, tuple(children), tuple(traits))
+    tiles[key] = replace(tile, textures_key=file)
     return key
 
 

@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...meshing.heights.normals import slopes
 from ...support.images import decode_image, encode_image
-from ...terrain.heights.terrain import HeightTerrain
-from ...tiles.heights.sampling import Sampler
-from ...tiles.tileset import Box, Texture, Tile
-from ..output import Writing
+from ...tiles.content import Texture
+from ...tiles.tileset import Box
 
 SUN = 0.6, 0.48, -0.64
 """The way the light goes, with z up."""
@@ -36,13 +33,8 @@ class Overview(NamedTuple):
         return cls((x, z, -y), across / 20, (across / 2000, 1.6, 0.75), across * 100)
 
 
-def sunlit(writing: Writing, tile: Tile, color: Texture) -> Texture | None:
-    """A colour texture with the source's relief lit into it, for want of a normal map."""
-    tiles = writing.tiles
-    if not isinstance(tiles.terrain, HeightTerrain):
-        return None
-    samples = Sampler(tiles.terrain, tiles.settings, writing.grid).samples(tile.key, tile.key.level)
-    dx, dy = slopes(samples.heights, samples.xs, samples.ys, None)
+def sunlit(color: Texture, dx: np.ndarray, dy: np.ndarray) -> Texture:
+    """A colour texture with these slopes lit into it, for want of a normal map."""
     facing = (dx * SUN[0] + dy * SUN[1] - SUN[2]) / np.sqrt(dx * dx + dy * dy + 1)
     light = np.minimum(AMBIENT + SUNLIGHT * np.maximum(facing, 0), 1)
     pixels = decode_image(color.data)
@@ -55,7 +47,9 @@ def _stretched(rows: np.ndarray, count: int) -> np.ndarray:
     """As a graphics card would stretch it to this many rows."""
     if count == len(rows):
         return rows
-    places = ((np.arange(count) + 0.5) * len(rows) / count - 0.5).clip(0, len(rows) - 1)
+    places = ((np.arange(count, dtype=float) + 0.5) * len(rows) / count - 0.5).clip(
+        0, len(rows) - 1
+    )
     before = places.astype(np.intp).clip(max=len(rows) - 2)
     share = (places - before).astype(np.float32)[:, None]
     return rows[before] * (1 - share) + rows[before + 1] * share

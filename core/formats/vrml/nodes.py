@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...meshing.parts import GROUND, Part, Shadings
+from ...meshing.parts import Shadings
+from ...tiles.content import Part
+from ...tiles.metadata import facts
 from ...tiles.tileset import Tile
-from ..output import Writing, facts, printable
+from ..output import TileOutput, printable
 from .numbers import exact_text, picked_text, to_text
 
 HEADER = b"#VRML V2.0 utf8\n"
@@ -31,19 +33,19 @@ def vector(values: Iterable[float]) -> str:
     return " ".join(f"{value:.12g}" for value in values)
 
 
-def info(writing: Writing, tile: Tile) -> str:
+def info(output: TileOutput, tile: Tile) -> str:
     """For the WorldInfo that begins a tile's Group."""
-    errors = {"error": tile.error, "screen_error": writing.settings.screen_error}
+    errors = {"error": tile.error, "screen_error": output.settings.screen_error}
     return quoted(json.dumps(facts(tile) | errors))
 
 
-def attributes(part: Part, shadings: Shadings, textured: bool) -> list[Attribute]:
+def attributes(part: Part, shadings: Shadings) -> list[Attribute]:
     """Blocks get no normals: both formats then shade each face flat."""
     mesh = part.mesh
     found = [Attribute("coord", "Coordinate", "point", exact_text(mesh.positions))]
-    if part.shading is GROUND and mesh.normals is not None:
+    if not part.shading.is_faceted and mesh.normals is not None:
         found.append(Attribute("normal", "Normal", "vector", to_text(mesh.normals, 3)))
-    if textured and mesh.uvs is not None:
+    if part.images and mesh.uvs is not None:
         upright = abs(mesh.uvs - (0, 1)).round(5)
         found.append(Attribute("texCoord", "TextureCoordinate", "point", to_text(upright, 7)))
     elif mesh.vertex_materials is not None:
@@ -52,10 +54,10 @@ def attributes(part: Part, shadings: Shadings, textured: bool) -> list[Attribute
     return found
 
 
-def material(part: Part, shadings: Shadings, textured: bool) -> dict[str, str]:
+def material(part: Part, shadings: Shadings) -> dict[str, str]:
     """The fields of a Material, which has one glow and one transparency for all its vertices."""
-    color, glow = np.ones(4) if textured else shadings.colors[0].astype(float), 0.0
-    if not textured and (indices := part.mesh.vertex_materials) is not None:
+    color, glow = np.ones(4) if part.images else np.array(part.shading.color), 0.0
+    if not part.images and (indices := part.mesh.vertex_materials) is not None:
         counts = np.bincount(indices, minlength=len(shadings.colors))
         color = np.average(shadings.colors, axis=0, weights=counts)
         glow = min(float(np.average(shadings.emissions, weights=counts)), 1)
@@ -73,7 +75,7 @@ def shape(
     """`texture` is the colour image's address; `is_lit` says that it has the sunlight in it."""
     mesh, looks = part.mesh, []
     if not is_lit:
-        fields = material(part, shadings, bool(texture))
+        fields = material(part, shadings)
         looks.append(f"material Material {{ {' '.join(map(' '.join, fields.items()))} }}")
     if texture:
         looks.append(
@@ -83,7 +85,7 @@ def shape(
     start += f"appearance Appearance {{ {' '.join(looks)} }}\ngeometry IndexedFaceSet {{\n"
     start += "solid FALSE\n" * part.shading.is_double_sided
     pieces = [start.encode()]
-    for container, node, field, text in attributes(part, shadings, bool(texture)):
+    for container, node, field, text in attributes(part, shadings):
         pieces += [f"{container} {node} {{ {field} [".encode(), text, b"\n] }\n"]
     faces = memoryview(to_text(mesh.triangles, start=b" -1\n"))[3:]
     return [*pieces, b"coordIndex [", faces, b" -1\n]\n}\n}\n"]

@@ -4,12 +4,14 @@ import json
 import math
 from pathlib import Path
 
+from ...meshing.parts import GROUND
 from ...support.folders import Content
 from ...support.steps import Steps
 from ...tiles.choosing import square_box, switch_box
+from ...tiles.metadata import about
 from ...tiles.tileset import Box, Tile
 from ...tree import Node
-from ..output import Writing
+from ..output import TileOutput
 from . import nodes as vrml
 from .environment import AMBIENT, SKY, SUN, SUNLIGHT, TILT, Overview, sunlit
 from .nodes import HEADER, quoted, vector
@@ -17,41 +19,40 @@ from .nodes import HEADER, quoted, vector
 ENTRY = "terrain.wrl"
 
 
-def write(writing: Writing) -> Steps[bytes]:
-    tiles = writing.tiles
+def write(output: TileOutput) -> Steps[bytes]:
+    tiles = output.tiles
     # Each tree file has its own copy: an EXTERNPROTO would resolve addresses in its own folder.
     proto = Path(__file__).with_suffix(".wrl").read_text("utf-8").encode()
     names: dict[Node, str] = {}
-    for tile, progress in writing.children_first():
-        names[tile.key] = writing.add(tile, "wrl", _geometry(writing, tile))
+    for tile, progress in output.children_first():
+        names[tile.key] = output.add(tile, "wrl", _geometry(output, tile))
         if tile.children and tile is not tiles.root:
-            node = _quad(writing, tile, names, "")
-            names[tile.key] = writing.add(tile, "tree.wrl", HEADER + proto + node.encode())
+            node = _quad(output, tile, names, "")
+            names[tile.key] = output.add(tile, "tree.wrl", HEADER + proto + node.encode())
         yield progress
-    about = f"title {quoted(tiles.name)} info {quoted(json.dumps(writing.about()))}"
-    scene = f"WorldInfo {{ {about} }}\n{_scenery(tiles.root.box)}"
-    scene += f"DEF Terrain {_quad(writing, tiles.root, names, 'tiles/')}"
+    info = f"title {quoted(tiles.name)} info {quoted(json.dumps(about(tiles)))}"
+    scene = f"WorldInfo {{ {info} }}\n{_environment(tiles.root.box)}"
+    scene += f"DEF Terrain {_quad(output, tiles.root, names, 'tiles/')}"
     return HEADER + proto + scene.encode()
 
 
-def _geometry(writing: Writing, tile: Tile) -> Content:
-    tiles = writing.tiles
-    color = tiles.textures(tile).get("color")
-    lit = color and sunlit(writing, tile, color)
-    texture = color and writing.add(tile, color.suffix, (lit or color).data)
-    shapes = (
-        piece
-        for part in writing.shadings.parts(tiles.mesh(tile))
-        for piece in vrml.shape(part, writing.shadings, texture, bool(lit))
-    )
+def _geometry(output: TileOutput, tile: Tile) -> Content:
+    tiles = output.tiles
+    shapes = []
+    for part in tiles.content(tile).parts:
+        color = part.images.get("color")
+        slopes = tiles.slopes(tile) if color and part.name == GROUND.name else None
+        color = sunlit(color, *slopes) if color and slopes else color
+        texture = color and output.add(tile, color.suffix, color.data)
+        shapes += vrml.shape(part, tiles.shadings, texture, bool(slopes))
     start = f"Group {{\nbboxCenter {vector(tile.box.centre)}\nbboxSize {vector(tile.box.size)}\n"
-    start += f"children [ WorldInfo {{ info {vrml.info(writing, tile)} }}\n"
+    start += f"children [ WorldInfo {{ info {vrml.info(output, tile)} }}\n"
     return [HEADER, start.encode(), *shapes, b"]\n}\n"]
 
 
-def _quad(writing: Writing, tile: Tile, names: dict[Node, str], folder: str) -> str:
-    box = square_box(writing.tiles, tile)
-    switch = switch_box(writing.tiles, tile, writing.settings.screen_error)
+def _quad(output: TileOutput, tile: Tile, names: dict[Node, str], folder: str) -> str:
+    box = square_box(output.tiles, tile)
+    switch = switch_box(output.tiles, tile, output.settings.screen_error)
     fields = [f"parentUrl {quoted(folder + names[tile.key])}"]
     fields += [
         f"child{number}Url {quoted(folder + names[key])}"
@@ -63,7 +64,7 @@ def _quad(writing: Writing, tile: Tile, names: dict[Node, str], folder: str) -> 
     return "QuadLOD {\n  " + "\n  ".join(fields) + "\n}\n"
 
 
-def _scenery(box: Box) -> str:
+def _environment(box: Box) -> str:
     """The turn makes z the viewer's way up."""
     view = Overview.of(box)
     return f"""NavigationInfo {{

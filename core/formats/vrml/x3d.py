@@ -3,12 +3,12 @@
 import html
 import math
 
-from ...meshing.parts import GROUND, Part
 from ...support.steps import Steps
 from ...tiles.choosing import square_box, switch_box
+from ...tiles.content import Part
 from ...tiles.tileset import Box, Tile
 from ...tree import Node
-from ..output import Writing, printable
+from ..output import TileOutput, printable
 from .environment import AMBIENT, SKY, SUN, SUNLIGHT, TILT, Overview
 from .nodes import attributes, info, material, quoted, vector
 from .numbers import to_text
@@ -40,19 +40,19 @@ _WIRING = """\
 """
 
 
-def write(writing: Writing) -> Steps[bytes]:
+def write(output: TileOutput) -> Steps[bytes]:
     names: dict[Node, str] = {}
-    for tile, progress in writing.children_first():
-        geometry = _geometry(writing, tile)
+    for tile, progress in output.children_first():
+        geometry = _geometry(output, tile)
         if tile.children:
-            geometry = _switch(writing, tile, geometry, names)
-        names[tile.key] = writing.add(tile, "x3d", [_START.encode(), *geometry, _END.encode()])
+            geometry = _switch(output, tile, geometry, names)
+        names[tile.key] = output.add(tile, "x3d", [_START.encode(), *geometry, _END.encode()])
         yield progress
 
-    root = writing.tiles.root
+    root = output.tiles.root
     view = Overview.of(root.box)
     middle = root.box.centre[[0, 2, 1]] * (1, 1, -1)
-    scene = f"""<WorldInfo title={_attribute(writing.tiles.name)}/>
+    scene = f"""<WorldInfo title={_attribute(output.tiles.name)}/>
 <NavigationInfo type='"EXAMINE" "FLY" "ANY"' headlight="false" speed="{view.speed:.3g}"
  avatarSize="{vector(view.avatar_size)}" visibilityLimit="{view.visibility_limit:.3g}"/>
 <Background skyColor="{vector(SKY)}"/>
@@ -67,11 +67,11 @@ def write(writing: Writing) -> Steps[bytes]:
 
 
 def _switch(
-    writing: Writing, tile: Tile, coarse: list[bytes], names: dict[Node, str]
+    output: TileOutput, tile: Tile, coarse: list[bytes], names: dict[Node, str]
 ) -> list[bytes]:
-    box = switch_box(writing.tiles, tile, writing.settings.screen_error)
+    box = switch_box(output.tiles, tile, output.settings.screen_error)
     inlines, watched, routes = "", "", ""
-    for number, child in enumerate(writing.tiles.children(tile), 1):
+    for number, child in enumerate(output.tiles.children(tile), 1):
         name, url = f"Fine{number}", quoted(names[child.key])
         inlines += f'<Inline DEF="{name}" load="false" url=\'{url}\' {_bounds(child.box)}/>\n'
         watched += f'<Inline USE="{name}"/>'
@@ -80,7 +80,7 @@ def _switch(
         )
     before = f"""<ProximitySensor DEF="Sensor" center="{vector(box.centre)}"
  size="{vector(box.size)}"/>
-<Switch DEF="Choice" whichChoice="0" {_bounds(square_box(writing.tiles, tile))}>
+<Switch DEF="Choice" whichChoice="0" {_bounds(square_box(output.tiles, tile))}>
 """
     after = f"""<Group>
 {inlines}</Group>
@@ -90,32 +90,30 @@ def _switch(
     return [before.encode(), *coarse, after.encode()]
 
 
-def _geometry(writing: Writing, tile: Tile) -> list[bytes]:
-    images = {
-        role: writing.add(tile, texture.suffix, texture.data)
-        for role, texture in writing.tiles.textures(tile).items()
-    }
-    start = f"<Group {_bounds(tile.box)}>\n<WorldInfo info={_attribute(info(writing, tile))}/>\n"
-    parts = writing.shadings.parts(writing.tiles.mesh(tile))
-    shapes = (piece for part in parts for piece in _shape(writing, part, images))
+def _geometry(output: TileOutput, tile: Tile) -> list[bytes]:
+    start = f"<Group {_bounds(tile.box)}>\n<WorldInfo info={_attribute(info(output, tile))}/>\n"
+    parts = output.tiles.content(tile).parts
+    shapes = (piece for part in parts for piece in _shape(output, tile, part))
     return [start.encode(), *shapes, b"</Group>\n"]
 
 
-def _shape(writing: Writing, part: Part, images: dict[str, str]) -> list[bytes]:
+def _shape(output: TileOutput, tile: Tile, part: Part) -> list[bytes]:
+    images = {role: output.add(tile, one.suffix, one.data) for role, one in part.images.items()}
+
     def image(role: str, container: str) -> str:
         fields = f'containerField="{container}" repeatS="false" repeatT="false"'
         return f"<ImageTexture url='{quoted(images[role])}' {fields}/>" if role in images else ""
 
-    fields = material(part, writing.shadings, bool(images))
+    fields = material(part, output.tiles.shadings)
     start = f"""<Shape>
 <Appearance>{image("color", "texture")}
 <Material {" ".join(f'{name}="{value}"' for name, value in fields.items())}>
 {image("normal", "normalTexture")}</Material>
 </Appearance>
-<IndexedTriangleSet normalPerVertex="{"true" if part.shading is GROUND else "false"}"
+<IndexedTriangleSet normalPerVertex="{"false" if part.shading.is_faceted else "true"}"
  solid="{"false" if part.shading.is_double_sided else "true"}" index=\""""
     pieces = [start.encode(), to_text(part.mesh.triangles), b'">\n']
-    for _, node, field, text in attributes(part, writing.shadings, bool(images)):
+    for _, node, field, text in attributes(part, output.tiles.shadings):
         pieces += [f'<{node} {field}="'.encode(), text, b'"/>\n']
     return [*pieces, b"</IndexedTriangleSet>\n</Shape>\n"]
 

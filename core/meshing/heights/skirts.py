@@ -1,7 +1,8 @@
 """Skirts: upright strips under a tile's sides that hide the gaps to tiles of other levels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,17 @@ MAX_LEAN = 0.5
 """How far a skirt may reach out for each metre down, so that it stays under steep ground."""
 SIDES = {SOUTH: (0, -1), NORTH: (0, 1), WEST: (-1, 0), EAST: (1, 0)}
 """The way to the neighbour across each side. Opposite sides differ in their lowest bit."""
+
+
+class Rim(NamedTuple):
+    """Where a mesh meets one side of its tile."""
+
+    edges: np.ndarray
+    """(k, 2) vertices"""
+    ends: np.ndarray
+    """(k, 2, 3): their positions."""
+    up: np.ndarray
+    """(k, 2, 3): the way up at each."""
 
 
 def rims(grid: GridMesh, shape: tuple[int, ...]) -> list[np.ndarray]:
@@ -59,13 +71,13 @@ def longest_edge(line: np.ndarray) -> float:
 
 
 def hems(
-    arrays: Mapping[str, np.ndarray], depths: Sequence[float], leans: Sequence[float] = ()
+    sides: Sequence[Rim], depths: Sequence[float], leans: Sequence[float] = ()
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each side with a skirt: its (k, 2) edges, and their (k, 2, 3) ends once lowered."""
     lowered = []
     for side, depth in enumerate(depths):
-        if depth and len(edges := arrays[f"rim {side}"]):
-            ends, up = arrays[f"ends {side}"], arrays[f"up {side}"]
+        edges, ends, up = sides[side]
+        if depth and len(edges):
             if leans:
                 out = np.cross(ends[:, 1:] - ends[:, :1], up)
                 length = np.linalg.norm(out, axis=2, keepdims=True)

@@ -13,7 +13,8 @@ from ..fidelity import Fidelity
 from ..storage import channels
 from ..storage.changes import apply, changed, filled, uniform
 from ..storage.channels import DETAIL_BITS, EMPTY, MATERIAL_BITS
-from ..storage.regions import SQUARE, Region, check_level, in_metres, shaping, span_of, square_of
+from ..storage.region import Region, in_metres
+from ..storage.regions import SQUARE, check_level, shaping, span_of, square_of
 from .rules import Rule, apply_rules
 
 
@@ -34,6 +35,16 @@ class HeightTerrain(Terrain):
     """The most by which float32, in which windows are given, misses a stored height."""
     rules: list[Rule] = field(default_factory=list)
     """They give a material to the samples that have none of their own."""
+
+    @property
+    def cell_rect(self) -> Rect:
+        return self.bounds._replace(x1=self.bounds.x1 - 1, y1=self.bounds.y1 - 1)
+
+    def fingerprint(self, rect: Rect, level: int = 0, channel: str | None = None) -> str:
+        own = super().fingerprint(rect, level, channel)
+        if channel == "materials" and self.rules:
+            return f"{own}{self.rules}{self.cell_size}{self.fingerprint(rect, level)}"
+        return own
 
     @checked
     def write(

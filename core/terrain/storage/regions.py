@@ -2,84 +2,23 @@
 
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...support.errors import QuadTerraError
-from ...tree import CHUNK_LEVEL, REGION_LEVEL, REGION_SIZE, Node, QuadTree, Rect
+from ...tree import CHUNK_LEVEL, REGION_LEVEL, REGION_SIZE, Node, Rect
 from ...tree.quadtree import MAX_LEVEL
+from .region import CHUNKS, Entry, LazyRegion, Region, checksum_of, read_lazily
 
 MAX_REGION_LEVEL = 20
 CACHED_BYTES = 448 << 20
 """Holds every thinned level of 16,385² samples, so that a build makes each once."""
-RECENT_REGIONS, RECENT_BYTES = 32, 96 << 20
-CHUNKS = REGION_SIZE >> CHUNK_LEVEL
+THINNING_REACH, SPREADING_REACH = 2, 5
+"""How far around a window it is shaped: in its own samples, and in those of a coarser level."""
 _FULL_ROW = (1 << CHUNKS) - 1
 SQUARE = REGION_SIZE, REGION_SIZE
-
-
-class Summary(NamedTuple):
-    """What is known of a region without reading it."""
-
-    occupied: int
-    """Bit 32 y + x says that chunk (x, y) holds something."""
-    fidelities: tuple[int, int]
-    """The lowest, which is 0 unless the region is complete, and the highest."""
-    heights: tuple[float, float] | None
-
-
-@dataclass(frozen=True, eq=False)
-class Region:
-    """512 × 512 samples. Never changed in place, so that copies of a terrain can share it."""
-
-    trees: Mapping[str, QuadTree]
-    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
-
-    @property
-    def leaves(self) -> dict[str, int]:
-        return {name: tree.leaf_count for name, tree in self.trees.items()}
-
-    @cached_property
-    def nbytes(self) -> int:
-        return sum(part.nbytes for part in (*self.trees.values(), *self.arrays.values()))
-
-    @cached_property
-    def summary(self) -> Summary:
-        fidelities = self.trees["fidelity"].values if "fidelity" in self.trees else np.zeros(1)
-        occupied = np.full((CHUNKS, CHUNKS), fidelities.all())
-        for name in self.trees.keys() & ("fidelity", "materials", "detail"):
-            if not occupied.all():
-                _mark_chunks(occupied, self.trees[name])
-        heights = None
-        if "heights" in self.trees:
-            codes = self.trees["heights"].values
-            ends = np.array([codes.min(), codes.max()])
-            if np.isnan(ends[0]):
-                ends = np.array([np.fmin.reduce(codes), np.fmax.reduce(codes)])
-            low, high = sorted(self.metres(ends).astype(float).tolist())
-            heights = None if np.isnan(low) else (low, high)
-        bits = int.from_bytes(np.packbits(occupied, bitorder="little").tobytes(), "little")
-        return Summary(bits, (int(fidelities.min()), int(fidelities.max())), heights)
-
-    def metres(self, codes: np.ndarray) -> np.ndarray:
-        """What values of the tree "heights" stand for."""
-        return in_metres(codes, *self.arrays.get("coding", (1, 0)))
-
-
-@dataclass(frozen=True, eq=False)
-class LazyRegion:
-    """A region that is read when it is needed."""
-
-    read: Callable[[], Region]
-    leaves: dict[str, int]
-    summary: Summary
-
-
-Entry = Region | LazyRegion
 
 
 class Regions(MutableMapping[Node, Region]):
@@ -92,12 +31,13 @@ class Regions(MutableMapping[Node, Region]):
         # Each array goes with the part of it that is out of date.
         self._cache: OrderedDict[tuple[str, Node], tuple[np.ndarray, Rect | None]] = OrderedDict()
         self._cached_bytes = 0
+        self._layouts: dict[str, str] = {}
         for node, entry in (entries or {}).items():
             self[node] = entry
 
     def __getitem__(self, node: Node) -> Region:
         entry = self.entries[node]
-        return entry if isinstance(entry, Region) else _read(entry)
+        return read_lazily(entry) if isinstance(entry, LazyRegion) else entry
 
     def __setitem__(self, node: Node, entry: Entry) -> None:
         self.put(node, entry, square_of(node))
@@ -136,12 +76,37 @@ class Regions(MutableMapping[Node, Region]):
         for tree in old ^ entry.leaves.keys():
             self._holding[tree, node.level] ^= {node}
             self._count(tree, node, -1 if tree in old else 1)
+            self._layouts.pop(tree, None)
         for tree in old:
             self._forget((f"={tree}", node))
         self.entries[node] = entry
         for tree, array in (cells or {}).items():
             self._remember((f"={tree}", node), array)
         self._outdate(changed, node.level)
+
+    def fingerprint(self, tree: str, rect: Rect, level: int) -> str:
+        """Differs whenever this tree may give other samples here. No region is decoded for it."""
+        levels = self.levels(tree)
+        if tree not in self._layouts:
+            # Where levels mix, whether a square is thinned follows from regions far from it.
+            mixed = [sorted(self._holding[tree, at]) for at in levels] if any(levels) else levels
+            self._layouts[tree] = checksum_of(repr(mixed).encode())
+        marks = [self._layouts[tree]]
+        for at in levels:
+            reach = rect.grown(THINNING_REACH).at_level(at - level).grown(SPREADING_REACH)
+            nodes = sorted(self.touching(tree, reach, at))
+            marks += [f"{node}{self.entries[node].checksum}" for node in nodes]
+        return checksum_of(" ".join(marks).encode())
+
+    def inherit_cache(self, earlier: "Regions") -> None:
+        """Take over what an earlier state of the same terrain derived, where it still holds."""
+        twin = earlier.copy()
+        for node in earlier.entries.keys() - self.entries.keys():
+            del twin[node]
+        for node, entry in self.entries.items():
+            if node not in twin or twin.entries[node].checksum != entry.checksum:
+                twin[node] = entry
+        self._cache, self._cached_bytes = twin._cache, twin._cached_bytes
 
     def has_finer(self, node: Node, tree: str = "fidelity") -> bool:
         """Is there a region of a lower level with this tree within this address?"""
@@ -284,10 +249,6 @@ def check_level(level: int) -> None:
         raise QuadTerraError(f"The level is {level}", f"0 to {MAX_REGION_LEVEL}")
 
 
-def in_metres(codes: np.ndarray, scale: float, offset: float) -> np.ndarray:
-    return codes if (scale, offset) == (1, 0) else codes.astype(np.float64) * scale + offset
-
-
 def _decoded(region: Region, tree: str) -> np.ndarray:
     cells = region.trees[tree].to_array()
     if tree == "heights":
@@ -295,27 +256,3 @@ def _decoded(region: Region, tree: str) -> np.ndarray:
         if not region.trees["fidelity"].values.all():
             cells[region.trees["fidelity"].to_array() == 0] = np.nan
     return cells
-
-
-def _mark_chunks(occupied: np.ndarray, tree: QuadTree) -> None:
-    for level, x, y, values in tree.leaves():
-        if (held := values != 0).any():
-            up = max(level, CHUNK_LEVEL)
-            squares = occupied.reshape((REGION_SIZE >> up, 1 << up - CHUNK_LEVEL) * 2)
-            squares[y[held] >> up, :, x[held] >> up, :] = True
-
-
-_recent: dict[LazyRegion, Region] = {}
-
-
-def _read(entry: LazyRegion) -> Region:
-    """The last few stay in memory: at least the four that can meet under one window."""
-    if region := _recent.pop(entry, None):
-        _recent[entry] = region
-        return region
-    region = _recent[entry] = entry.read()
-    while len(_recent) > RECENT_REGIONS or (
-        len(_recent) > 4 and sum(kept.nbytes for kept in _recent.values()) > RECENT_BYTES
-    ):
-        del _recent[next(iter(_recent))]
-    return region

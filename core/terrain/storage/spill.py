@@ -11,7 +11,8 @@ import numpy as np
 
 from ...support.errors import QuadTerraError
 from ...tree import Node, QuadTree
-from .regions import LazyRegion, Region, Regions
+from .region import LazyRegion, Region
+from .regions import Regions
 
 RESIDENT_BYTES = 80 << 20
 

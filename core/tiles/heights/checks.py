@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...meshing.heights.skirts import MAX_LEAN, SIDES, hems, overhangs, profile, with_skirts
-from ...meshing.mesh import Mesh
+from ...meshing.heights.skirts import MAX_LEAN, SIDES, overhangs, profile
+from ...meshing.mesh import NO_MESH, Mesh
 from ...support.steps import Progress, Steps
-from ...terrain.heights.terrain import HeightTerrain
 from ...tree import Node
 from ..globe import Globe
-from ..grid import Grid
 from ..runner import Runner
-from ..tileset import Tile, TileSet, facing
+from ..tileset import TileSet, facing
+from .jobs import HeightTile
 from .measuring import measure
 from .sampling import Sampler
 
@@ -27,29 +26,28 @@ class Side(NamedTuple):
     """Position and normal, by place along the side."""
 
 
-def check_heights(tiles: TileSet, terrain: HeightTerrain) -> Steps[list[str]]:
-    size, cell = tiles.settings.tile_size, np.array(terrain.cell_size)
+def check_heights(tiles: TileSet, sampler: Sampler) -> Steps[list[str]]:
+    terrain, grid, globe, runner = sampler.terrain, sampler.grid, sampler.globe, Runner()
+    size, cell = grid.size, np.array(terrain.cell_size)
     if not np.allclose(tiles.span, size * cell):
         return [f"The source's cells are {cell[0]:g} m wide, the tiles' {tiles.span[0] / size:g} m"]
-    anchor = (np.array(tiles.origin) / cell).round().astype(int).tolist()
-    grid = Grid(size, tuple(anchor), Grid.of(terrain.copy(), size).cells, tiles.root.key)
     if grid.square(grid.root).overlap(grid.cells) != grid.cells:
         return ["The source reaches beyond the tiles"]
-    globe = None if tiles.transform is None else Globe.of(terrain, tiles.settings)
     if globe and not np.allclose(globe.transform, np.array(tiles.transform), rtol=0, atol=1e-3):
         return ["The tiles do not lie where the source does on the globe"]
-    sampler, runner = Sampler(terrain, tiles.settings, grid, globe), Runner()
     # What float32, and text, can blur.
-    doubt = 1e-6 + 2.0**-21 * max(np.abs(terrain.height_range() or 0))
-    doubt += 2.0**-21 * max(globe.reach) if globe else 0
+    rounding = 1e-6 + 2.0**-21 * max(np.abs(terrain.height_range() or 0))
+    rounding += 2.0**-21 * max(globe.reach) if globe else 0
 
     faults, sides = [], {}
     for tile in tiles:
         mesh = tiles.mesh(tile)
-        places, z, misses = _on_grid(mesh, noted_places(tiles, tile), cell, globe)
-        if not misses.max() <= 0.05 * cell.min() + doubt:
+        places, z, misses = _on_grid(mesh, tiles.places(tile), cell, globe)
+        if not misses.max() <= 0.05 * cell.min() + rounding:
             return [f"Tile {tile.label} has vertices off the source's grid"]
-        runner.store[tile.label] = {"places": places, "z": z, "triangles": mesh.surface}
+        runner.store[tile.label] = HeightTile(
+            mesh=replace(NO_MESH, triangles=mesh.surface), places=places, z=z
+        )
         sides[tile.key] = _sides(mesh, places, z, sampler, tile.key)
         if tile.children:
             bare = [key for key in tile.key.children() if key not in tile.children]
@@ -61,20 +59,11 @@ def check_heights(tiles: TileSet, terrain: HeightTerrain) -> Steps[list[str]]:
     errors = yield from measure(sampler, runner, {tile.key: tile.label for tile in tiles})
     for tile in tiles:
         allowed = tile.error if tile.children else min(tile.error, tiles.max_error)
-        if (error := errors[tile.key][0]) > allowed + doubt:
+        if (error := errors[tile.key][0]) > allowed + rounding:
             faults.append(
                 f"Tile {tile.label} is {error:.6g} m from the source, past {allowed:.6g} m"
             )
-    return faults + _check_seams(tiles, sides, doubt)
-
-
-def noted_places(tiles: TileSet, tile: Tile) -> np.ndarray | None:
-    """(n, 2): the column and row of each vertex, where a build or an export has noted them."""
-    arrays = tiles.store[tile.mesh_key]
-    if "places" not in arrays:
-        return None
-    carrier = replace(Mesh.from_arrays(arrays), uvs=arrays["places"].T)
-    return with_skirts(carrier, hems(arrays, tile.skirts)).uvs
+    return faults + _check_seams(tiles, sides, rounding)
 
 
 def _on_grid(
@@ -96,7 +85,7 @@ def _on_grid(
     return places.astype(np.int32).T, z, misses
 
 
-def _check_seams(tiles: TileSet, sides: dict[Node, list[Side]], doubt: float) -> list[str]:
+def _check_seams(tiles: TileSet, sides: dict[Node, list[Side]], rounding: float) -> list[str]:
     faults = []
     for tile in tiles:
         for side, step in SIDES.items():
@@ -111,7 +100,7 @@ def _check_seams(tiles: TileSet, sides: dict[Node, list[Side]], doubt: float) ->
     for key, side, other in facing(sides):
         ours, theirs = sides[key][side], sides[other][side ^ 1]
         gap = max(overhangs(ours.bottom, theirs.top)[0], overhangs(theirs.bottom, ours.top)[0])
-        if gap > doubt:
+        if gap > rounding:
             labels = " and ".join(tiles.tiles[one].label for one in (key, other))
             faults.append(f"A gap of {gap:.3g} m opens between tiles {labels}")
     return faults

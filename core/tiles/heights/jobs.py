@@ -12,10 +12,10 @@ from ...meshing.heights.draft import survey, triangulate
 from ...meshing.heights.normals import frames, slopes
 from ...meshing.heights.patch import GridMesh, Patch
 from ...meshing.heights.textures import normal_map, relief_colors, texture_coordinates
-from ...meshing.mesh import Mesh
+from ...meshing.mesh import NO_MESH, Mesh
 from ...support.images import encode_image
+from ..content import Baked, Images, Meshed, Texture
 from ..globe import Globe
-from ..store import Arrays
 from ..tileset import Box
 
 ERROR_EXCESS = 0.05
@@ -25,7 +25,7 @@ WARP_SHARE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class TileSamples:
     """A tile's part of the terrain, indexed [row, column] with row 0 to the south."""
 
     heights: np.ndarray
@@ -115,66 +115,101 @@ class Samples:
         return pinned
 
 
-def survey_tile(samples: Samples, tolerance: float, strict: bool) -> Arrays:
+@dataclass(frozen=True, eq=False)
+class Survey:
+    needed: np.ndarray
+    """The vertices that the tolerance calls for, packed along the rows."""
+    edges: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeightTile(Meshed):
+    """Its mesh has no skirts. Without triangles it has nothing else either."""
+
+    count: int = 0
+    box: Box | None = None
+    error: float = 0.0
+    """At the tile's own samples, with the margin."""
+    margin: float = 0.0
+    """What rounding and bending may add to an error that is measured on the grid."""
+    z: np.ndarray | None = None
+    """(n,): the height of each vertex, before bending."""
+    profiles: tuple[np.ndarray, ...] = ()
+    """Along each side."""
+
+
+def survey_tile(samples: TileSamples, tolerance: float, strict: bool) -> Survey:
     needed = survey(samples.patch(tolerance, strict), samples.size)
-    return {"needed": np.packbits(needed, axis=1), "edges": borders.edges(needed)}
+    return Survey(np.packbits(needed, axis=1), borders.edges(needed))
 
 
 def mesh_tile(
-    samples: Samples,
+    samples: TileSamples,
     tolerance: float,
     strict: bool,
     needed: np.ndarray,
     outline: np.ndarray,
     compact: bool,
     texels: tuple[int, int] | None,
-) -> Arrays:
-    """The arrays of a `Mesh` without skirts, and what measuring and skirts need to know.
-
-    Its error is that at the tile's own samples. `texels` is the shape of the normal map, if any.
-    """
+) -> HeightTile:
+    """`texels` is the shape of the normal map, if any."""
     patch = samples.patch(tolerance, strict)
     needed = np.unpackbits(needed, axis=1, count=samples.size + 1).view(bool)
     grid = triangulate(patch, borders.with_edges(needed, outline))
     if not len(grid.triangles):
-        return {"count": np.array(0)}
+        return HeightTile(mesh=NO_MESH)
     if compact:
         grid = collapse(patch, grid)
-    arrays, up = _dressed(samples, patch, grid, texels)
+    mesh, images, up = _dressed(samples, patch, grid, texels)
 
     margin = samples.slack + (_warp(samples.globe, patch, grid) if samples.globe else 0)
     places = np.stack([samples.columns[1:].take(grid.columns), samples.rows[1:].take(grid.rows)])
-    arrays |= {
-        "error": np.array(measured_error(patch, grid, ERROR_EXCESS) + margin),
-        "margin": np.array(margin),
-        "box": np.array(Box.around(arrays["positions"])),
-        "count": np.array(len(grid.triangles)),
-        "places": places.astype(np.int32),
-        "z": grid.z,
-    }
-    for side, edges in enumerate(skirts.rims(grid, patch.heights.shape)):
-        arrays[f"rim {side}"], arrays[f"ends {side}"] = edges, arrays["positions"][edges]
-        arrays[f"profile {side}"] = skirts.profile(places[side // 2][edges], grid.z[edges])
-        arrays[f"up {side}"] = up[edges].astype(np.float32)
-    return arrays
+    rims = skirts.rims(grid, patch.heights.shape)
+    return HeightTile(
+        mesh=mesh,
+        images=images,
+        rims=tuple(skirts.Rim(e, mesh.positions[e], up[e].astype(np.float32)) for e in rims),
+        places=places.astype(np.int32),
+        count=len(grid.triangles),
+        box=Box.around(mesh.positions),
+        error=float(measured_error(patch, grid, ERROR_EXCESS) + margin),
+        margin=margin,
+        z=grid.z,
+        profiles=tuple(skirts.profile(places[n // 2][e], grid.z[e]) for n, e in enumerate(rims)),
+    )
 
 
 def measure_block(
-    samples: Samples, triangles: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
-) -> Arrays:
+    samples: TileSamples, triangles: list[tuple[np.ndarray, np.ndarray, np.ndarray]]
+) -> np.ndarray:
     """For each mesh's (3, m) columns, rows and z: its (plain, weighted) error on the samples."""
     errors = np.zeros((len(triangles), 2))
     for pair, corners in zip(errors, triangles, strict=True):
         pair[:] = triangle_errors(samples.ground, *corners).max(initial=0)
         if samples.weights is not None:
             pair[1] = triangle_errors(samples.ground, *corners, samples.weights).max(initial=0)
-    return {"errors": errors}
+    return errors * (1 + 2.0**-20)  # They were rounded to float32, perhaps downwards.
 
 
 def color_tile(
-    samples: Samples | None, ends: list[float], paint: np.ndarray | None, image: np.ndarray | None
-) -> Arrays:
-    """An RGBA image, over RGBA paint, over the relief's tint. What cannot show is None."""
+    samples: TileSamples | None,
+    ends: list[float],
+    paint: np.ndarray | None,
+    image: np.ndarray | None,
+) -> Baked:
+    # Paint has sharp borders and exact colours, which JPEG would smear.
+    is_sharp = image is None and paint is not None and paint[..., 3].any()
+    pixels = tile_colors(samples, ends, paint, image)
+    return Baked(images={"color": _texture(pixels, "png" if is_sharp else "jpg")})
+
+
+def tile_colors(
+    samples: TileSamples | None,
+    ends: list[float],
+    paint: np.ndarray | None,
+    image: np.ndarray | None,
+) -> np.ndarray:
+    """An RGBA image, over RGBA paint, over the relief's tint. What cannot show may be None."""
     pixels = None if paint is None else paint[..., :3]
     if samples:
         dx, dy = slopes(samples.heights, samples.xs, samples.ys, None)
@@ -187,13 +222,11 @@ def color_tile(
     elif image is not None:
         pixels = image[..., :3]
     assert pixels is not None
-    # Paint has sharp borders and exact colours, which JPEG would smear.
-    is_sharp = image is None and paint is not None and paint[..., 3].any()
-    return _image("color", pixels, "png" if is_sharp else "jpg")
+    return pixels
 
 
-def _image(name: str, pixels: np.ndarray, suffix: str) -> dict[str, np.ndarray]:
-    return {f"{name}.{suffix}": np.frombuffer(encode_image(pixels[::-1], suffix), np.uint8)}
+def _texture(pixels: np.ndarray, suffix: str) -> Texture:
+    return Texture(encode_image(pixels[::-1], suffix), suffix)
 
 
 def curved(heights: np.ndarray, xs: np.ndarray, ys: np.ndarray, globe: Globe | None) -> np.ndarray:
@@ -201,9 +234,9 @@ def curved(heights: np.ndarray, xs: np.ndarray, ys: np.ndarray, globe: Globe | N
 
 
 def _dressed(
-    samples: Samples, patch: Patch, grid: GridMesh, texels: tuple[int, int] | None
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """A mesh's arrays with its normal map, and (n, 3) the way up at each vertex."""
+    samples: TileSamples, patch: Patch, grid: GridMesh, texels: tuple[int, int] | None
+) -> tuple[Mesh, Images, np.ndarray]:
+    """A mesh, its normal map, and (n, 3) the way up at each vertex."""
     at = grid.rows, grid.columns
     x, y = patch.xs.take(grid.columns), patch.ys.take(grid.rows)
     vertex_slopes = slopes(samples.heights, samples.xs, samples.ys, at)
@@ -216,7 +249,7 @@ def _dressed(
     mesh = Mesh(_rows_of(positions), grid.triangles, 0.0, _rows_of(normals))
     if samples.materials is not None:
         mesh = replace(mesh, vertex_materials=samples.materials[1:, 1:][at])
-    image = {}
+    images = {}
     if texels:
         across = (
             (v - ends[0]) / (ends[-1] - ends[0]) for v, ends in ((x, patch.xs), (y, patch.ys))
@@ -231,8 +264,10 @@ def _dressed(
             for length, count in zip(patch.heights.shape, texels, strict=True)
         )
         all_slopes = slopes(samples.heights, samples.xs, samples.ys, None)
-        image = _image("normal", normal_map(grid, flat_normals, all_slopes, rows, columns), "png")
-    return mesh.to_arrays() | image, np.broadcast_to(up.T, (len(x), 3))
+        images["normal"] = _texture(
+            normal_map(grid, flat_normals, all_slopes, rows, columns), "png"
+        )
+    return mesh, images, np.broadcast_to(up.T, (len(x), 3))
 
 
 def _rows_of(vectors: np.ndarray) -> np.ndarray:

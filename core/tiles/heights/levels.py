@@ -1,7 +1,7 @@
 """Meshing height tiles of one level so that neighbours share their borders."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 
@@ -12,7 +12,8 @@ from ...support.errors import QuadTerraError
 from ...support.steps import Steps
 from ...tree import Node, Rect
 from ..runner import Runner
-from .jobs import mesh_tile, survey_tile
+from ..store import fetch
+from .jobs import HeightTile, Survey, mesh_tile, survey_tile
 from .sampling import Sampler
 
 MAX_LOCKED_CELLS = 8192
@@ -35,19 +36,25 @@ class LevelMesher:
         else:
             surveys, outlines = yield from self._borders(keys, tolerance)
 
-        def arguments(key: Node) -> tuple:
+        def options(key: Node) -> tuple:
             # Between coarse samples, only the draft's edges follow the interpolated ground.
             interpolated = self.sampler.is_complete(key) and self.sampler.data_level(key) != 0
-            return (
-                *self._inputs(key, tolerance),
-                self.runner.store[surveys[key]]["needed"],
-                outlines[key],
-                settings.quality == "compact" and not interpolated,
-                self.sampler.shape(key) if settings.textures else None,
-            )
+            compact = settings.quality == "compact" and not interpolated
+            return outlines[key], compact, self.sampler.shape(key) if settings.textures else None
 
+        def arguments(key: Node) -> tuple:
+            needed = fetch(self.runner.store, surveys[key], Survey).needed
+            return *self._inputs(key, tolerance), needed, *options(key)
+
+        # A survey's key stands for the same inputs.
         return (
-            yield from self.runner.run(self._stage("Meshing", keys), mesh_tile, keys, arguments)
+            yield from self.runner.run(
+                self._stage("Meshing", keys),
+                mesh_tile,
+                keys,
+                arguments,
+                lambda key: (surveys[key], *options(key)),
+            )
         )
 
     def mesh_within(self, keys: list[Node], budget: int) -> Steps[dict[Node, str]]:
@@ -80,13 +87,13 @@ class LevelMesher:
         """Triangles, with a skirt on each side that has a neighbour."""
         weights = {}
         for key, name in meshes.items():
-            arrays = self.runner.store[name]
-            rims = (len(arrays.get(f"rim {side}", ())) for side in range(4))
-            skirted = key != self.sampler.grid.root
-            weights[key] = int(arrays["count"]) + 2 * sum(rims) * skirted
+            made = fetch(self.runner.store, name, HeightTile)
+            skirts = 2 * sum(len(rim.edges) for rim in made.rims)
+            weights[key] = made.count + skirts * (key != self.sampler.grid.root)
         return weights
 
-    def _inputs(self, key: Node, tolerance: float) -> tuple:
+    def _inputs(self, key: Node, tolerance: float, read: Callable | None = None) -> tuple:
+        """`read` takes the place of `Sampler.samples`."""
         settings = self.sampler.settings
         locked = settings.seams == "locked"
         strict = key.level == 0 if locked else self.sampler.is_complete(key)
@@ -95,11 +102,16 @@ class LevelMesher:
         elif strict or (locked and (self.sampler.is_complete(key) or tolerance < self.max_error)):
             tolerance = self.max_error
         level = 0 if locked else key.level
-        return self.sampler.samples(key, level, materials=not settings.textures), tolerance, strict
+        samples = (read or self.sampler.samples)(key, level, materials=not settings.textures)
+        return samples, tolerance, strict
 
     def _survey(self, keys: Collection[Node], tolerance: float) -> Steps[dict[Node, str]]:
         return self.runner.run(
-            self._stage("Surveying", keys), survey_tile, keys, lambda k: self._inputs(k, tolerance)
+            self._stage("Surveying", keys),
+            survey_tile,
+            keys,
+            lambda key: self._inputs(key, tolerance),
+            lambda key: self._inputs(key, tolerance, self.sampler.fingerprint),
         )
 
     def _borders(
@@ -113,7 +125,7 @@ class LevelMesher:
             # Coarser tiles hold the void to the west and the south, and the vertices of its rim.
             grid = replace(grid, cells=Rect(*grid.square(grid.root)[:2], *grid.cells[2:]))
         surveys = yield from self._survey(in_z_order(filter(grid.holds, near)), tolerance)
-        edges = {key: self.runner.store[name]["edges"] for key, name in surveys.items()}
+        edges = {key: fetch(self.runner.store, name, Survey).edges for key, name in surveys.items()}
         return surveys, {
             key: borders.agreed(
                 {s: edges[key.moved(*s)] for s in _AROUND if key.moved(*s) in edges}

@@ -9,7 +9,8 @@ import numpy as np
 from ...support.steps import Steps
 from ...tree import Node
 from ..runner import Runner
-from .jobs import measure_block
+from ..store import fetch
+from .jobs import HeightTile, measure_block
 from .sampling import Sampler
 
 
@@ -27,9 +28,9 @@ def measure(
 
     @lru_cache(maxsize=32)
     def corners(key: Node) -> tuple[np.ndarray, ...]:
-        arrays = runner.store[meshes[key]]
-        triangles = arrays["triangles"].T
-        x, y, z = (values.take(triangles) for values in (*arrays["places"], arrays["z"]))
+        made = fetch(runner.store, meshes[key], HeightTile)
+        assert made.places is not None and made.z is not None
+        x, y, z = (values.take(made.mesh.triangles.T) for values in (*made.places, made.z))
         return x, y, z, x.min(axis=0), y.min(axis=0), x.max(axis=0), y.max(axis=0)
 
     def arguments(block: tuple[Node, int]) -> tuple:
@@ -43,9 +44,12 @@ def measure(
             parts.append((-((square.x0 - x) >> level), -((square.y0 - y) >> level), z))
         return sampler.samples(*block), parts
 
-    names = yield from runner.run("Measuring", measure_block, list(users), arguments)
+    def fingerprint(block: tuple[Node, int]) -> tuple:
+        return sampler.fingerprint(*block), [meshes[key] for key in users[block]]
+
+    names = yield from runner.run("Measuring", measure_block, list(users), arguments, fingerprint)
     errors = {key: np.zeros(2) for key in meshes}
     for block, name in names.items():
-        for key, pair in zip(users[block], runner.store[name]["errors"], strict=True):
+        for key, pair in zip(users[block], fetch(runner.store, name, np.ndarray), strict=True):
             np.maximum(errors[key], pair, out=errors[key])
     return errors

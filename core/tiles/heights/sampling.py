@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from ...terrain.heights.terrain import HeightTerrain
 from ...tree import REGION_LEVEL, Node, Rect
 from ..globe import Globe
 from ..grid import Grid
-from .jobs import Samples
+from ..runner import digest
+from .jobs import TileSamples
 
 
 @dataclass(eq=False)
@@ -21,6 +22,18 @@ class Sampler:
     grid: Grid
     globe: Globe | None = None
     _levels: dict[Node, int | None] = field(default_factory=dict)
+
+    def fingerprint(self, key: Node, level: int, *, materials: bool = False) -> str:
+        """Stands for `samples`, and for those of every finer level in the tile's square."""
+        rect = self._lattice(key, level)[0]
+        channels = None, "detail", *["materials"] * materials
+        marks = "".join(self.terrain.fingerprint(rect, level, channel) for channel in channels)
+        return f"{self._context}{key}{level} {self.data_level(key)}{marks}"
+
+    @cached_property
+    def _context(self) -> str:
+        terrain, ratio = self.terrain, self.settings.detail_ratio
+        return digest(self.grid, self.globe, terrain.cell_size, terrain.rounding, ratio)
 
     def span(self, key: Node) -> Rect:
         """A tile's samples of level 0, as far as the terrain goes to the east and north."""
@@ -49,14 +62,14 @@ class Sampler:
         """Does the tile's own level hold all that is known of it?"""
         return self.finest(key) in (None, key.level)
 
-    def samples(self, key: Node, level: int, *, materials: bool = False) -> Samples:
+    def samples(self, key: Node, level: int, *, materials: bool = False) -> TileSamples:
         """A tile's square at a level, which may be finer than its own."""
         rect, at, columns, rows = self._lattice(key, level)
         detail = self.terrain.detail_window(rect, level)
         weights = None
         if detail is not None and (detail := detail[at][1:-1, 1:-1]).any():
             weights = 1 + detail * np.float32((self.settings.detail_ratio - 1) / 255)
-        return Samples(
+        return TileSamples(
             self.terrain.window(rect, level)[at],
             columns,
             rows,

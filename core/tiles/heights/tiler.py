@@ -3,19 +3,29 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 
 from ...meshing.heights import skirts
+from ...meshing.heights.normals import slopes
+from ...support.errors import QuadTerraError
 from ...support.steps import Progress, Steps
+from ...terrain.heights.terrain import HeightTerrain
 from ...tree import Node
+from ..content import GridStandIn
 from ..runner import Runner
-from ..tileset import Box, Tile, facing
+from ..store import fetch
+from ..tiler import Tiler
+from ..tileset import Box, Tile, TileSet, facing
+from .checks import check_heights
 from .coloring import Colorist
+from .jobs import HeightTile
 from .levels import LevelMesher, in_z_order
 from .measuring import measure
 from .sampling import Sampler
-from .tolerances import default_error, level_tolerances
+from .tolerances import default_error, level_tolerances, tint_range
 
 HOLE_ERROR = 0.25
 """In its own cells: the least error of a tile whose holes finer tiles outline better."""
@@ -23,36 +33,87 @@ SKIRT_MARGIN = 0.05
 """Of the tile's error: covers the pinholes where a vertex meets a neighbour's edge."""
 
 
-def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Tile], float]]:
-    """Unlinked tiles, and the error that the finest keep to."""
-    settings, grid = sampler.settings, sampler.grid
-    max_error = settings.max_error
-    if max_error is None:
-        max_error = 0.0 if settings.max_triangles else default_error(sampler.terrain)
-    mesher, colorist = LevelMesher(sampler, runner, max_error), Colorist(sampler)
+class HeightTiler(Tiler[HeightTerrain]):
+    least_data, has_coarse_stand_ins = "three neighbouring samples with heights", True
+
+    def build(self, runner: Runner) -> Steps[tuple[dict[Node, Tile], float]]:
+        terrain, settings, automatic = self.terrain, self.settings, self.automatic
+        if settings.max_triangles and settings.seams == "locked":
+            raise QuadTerraError(
+                "A triangle budget needs a heightmap with skirts", advice="give max_error"
+            )
+        max_error, tolerances = settings.max_error, None
+        if not settings.max_triangles:
+            if len(automatic.get("tolerances", ())) <= self.grid.root.level:
+                max_error = default_error(terrain) if max_error is None else max_error
+                automatic["tolerances"] = level_tolerances(terrain, max_error, self.grid.root.level)
+            tolerances = automatic["tolerances"]
+            max_error = tolerances[0]
+        colorist = self._colorist(settings.drape)
+        self.notices += colorist.notices
+        return _tile_heights(self._sampler, colorist, runner, max_error or 0.0, tolerances)
+
+    def check(self, tiles: TileSet) -> Steps[list[str]]:
+        return check_heights(tiles, self._sampler)
+
+    def stand_in(self, key: Node) -> GridStandIn:
+        return self._stand_in_colorist.stand_in(*self.lattice(key))
+
+    def slopes(self, key: Node) -> tuple[np.ndarray, np.ndarray]:
+        samples = self._sampler.samples(key, key.level)
+        return slopes(samples.heights, samples.xs, samples.ys, None)
+
+    @cached_property
+    def needs_places(self) -> bool:
+        return bool(self.globe and not self.globe.can_unbend())
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.terrain, self.settings, self.grid, self.globe)
+
+    @cached_property
+    def _stand_in_colorist(self) -> Colorist:
+        drape = self.settings.drape
+        return self._colorist(drape if drape and drape.is_file() else None)
+
+    def _colorist(self, drape: Path | None) -> Colorist:
+        ends = self.automatic.setdefault("tint range", tint_range(self.terrain))
+        return Colorist(self._sampler, ends, drape if self.settings.textures else None)
+
+
+def _tile_heights(
+    sampler: Sampler,
+    colorist: Colorist,
+    runner: Runner,
+    max_error: float,
+    tolerances: list[float] | None,
+) -> Steps[tuple[dict[Node, Tile], float]]:
+    """`tolerances` is by level; without them the triangles are counted."""
+    settings, grid, mesher = sampler.settings, sampler.grid, LevelMesher(sampler, runner, max_error)
     tiles: dict[Node, Tile] = {}
     parents: dict[Node, float] = {}  # With the error that their holes and colours call for.
     unmeasured: dict[Node, str] = {}
 
     keys = [grid.root]
     while keys:
-        if settings.max_triangles:
-            meshes = yield from mesher.mesh_within(keys, settings.max_triangles)
-        else:
-            tolerances = level_tolerances(sampler.terrain, max_error, grid.root.level)
+        if tolerances:
             meshes = yield from mesher.mesh(keys, tolerances[keys[0].level])
-        doubtful = {}
+        else:
+            meshes = yield from mesher.mesh_within(keys, settings.max_triangles or 0)
+        unproven = {}
         for key, name in meshes.items():
-            arrays = runner.store[name]
-            if not (count := int(arrays["count"])):
+            made = fetch(runner.store, name, HeightTile)
+            if not made.box:
                 continue
-            tiles[key] = Tile(key, Box.around(arrays["box"]), float(arrays["error"]), count, name)
+            tiles[key] = Tile(key, made.box, made.error, made.count, name)
             if not sampler.is_complete(key):
                 # Most tiles fail at their own samples, and can wait for one pass over the source.
-                (unmeasured if tiles[key].error > max_error else doubtful)[key] = name
-        errors = yield from _remeasure(tiles, doubtful, {}, sampler, runner)
+                (unmeasured if tiles[key].error > max_error else unproven)[key] = name
+        errors = yield from _remeasure(tiles, unproven, {}, sampler, runner)
         for key in filter(tiles.__contains__, keys):
-            lacking = colorist.blur(key) or (key in doubtful and _hole_error(sampler, key))
+            mark = "lacking", sampler.fingerprint(key, key.level, materials=True), key in unproven
+            lacking = partial(_lacking, colorist, key, key in unproven)
+            lacking = lacking() if colorist.drape else runner.recall(mark, lacking)
             tiles[key] = replace(tiles[key], error=max(tiles[key].error, lacking))
             if lacking or key in unmeasured or errors.get(key, 0) > max_error:
                 parents[key] = lacking
@@ -69,7 +130,7 @@ def tile_heights(sampler: Sampler, runner: Runner) -> Steps[tuple[dict[Node, Til
     if settings.seams == "skirt":
         yield from _hang_skirts(tiles, sampler, runner)
     colors = (yield from colorist.bake(list(tiles), runner)) if settings.textures else {}
-    traits = _traits(tiles, parents, sampler)
+    traits = _traits(tiles, parents, sampler, runner)
     if settings.max_triangles:
         max_error = max((tiles[key].error for key in tiles.keys() - parents), default=0.0)
     return {
@@ -88,9 +149,16 @@ def _remeasure(
     """Set these tiles' errors to what the source shows. Returns them weighted by detail."""
     weighted = {}
     for key, errors in (yield from measure(sampler, runner, meshes)).items() if meshes else ():
-        plain, weighted[key] = (errors + runner.store[meshes[key]]["margin"]).tolist()
+        plain, weighted[key] = (
+            errors + fetch(runner.store, meshes[key], HeightTile).margin
+        ).tolist()
         tiles[key] = replace(tiles[key], error=max(plain, floors.get(key, 0)))
     return weighted
+
+
+def _lacking(colorist: Colorist, key: Node, may_be_last: bool) -> float:
+    """The error that a tile's colours and holes call for."""
+    return colorist.blur(key) or (_hole_error(colorist.sampler, key) if may_be_last else 0.0)
 
 
 def _hole_error(sampler: Sampler, key: Node) -> float:
@@ -106,8 +174,7 @@ def _hang_skirts(tiles: dict[Node, Tile], sampler: Sampler, runner: Runner) -> S
     """Give each side the depth by which it rises above any tile of another level across it."""
     profiles = {}
     for key, tile in tiles.items():
-        arrays = runner.store[tile.mesh_key]
-        profiles[key] = [arrays[f"profile {side}"] for side in skirts.SIDES]
+        profiles[key] = fetch(runner.store, tile.mesh_key, HeightTile).profiles
         yield Progress("Closing seams", len(profiles), 2 * len(tiles))
     needs: defaultdict[Node, dict[int, tuple[float, float]]] = defaultdict(dict)
     for key, side, other in facing(tiles):
@@ -119,13 +186,13 @@ def _hang_skirts(tiles: dict[Node, Tile], sampler: Sampler, runner: Runner) -> S
             needs[owner][at] = max(deepest, rise), max(widest, lean)
     for done, (key, sides) in enumerate(needs.items(), len(tiles)):
         tile = tiles[key]
-        arrays = runner.store[tile.mesh_key]
-        margin = SKIRT_MARGIN * float(arrays["error"]) + 1e-5 * float(np.abs(tile.box).max())
+        made = fetch(runner.store, tile.mesh_key, HeightTile)
+        margin = SKIRT_MARGIN * made.error + 1e-5 * float(np.abs(tile.box).max())
         hung, leans = [0.0] * 4, [0.0] * 4
         for side, (rise, lean) in sides.items():
             hung[side], leans[side] = rise + margin + lean / skirts.MAX_LEAN, lean
         tile = replace(tile, skirts=tuple(hung), leans=tuple(leans) if any(leans) else ())
-        hems = skirts.hems(arrays, tile.skirts, tile.leans)
+        hems = skirts.hems(made.rims, tile.skirts, tile.leans)
         tiles[key] = replace(
             tile,
             box=Box.around(np.vstack([tile.box, *(ends.reshape(-1, 3) for _, ends in hems)])),
@@ -143,12 +210,17 @@ def _stray(sampler: Sampler, lines: Iterable[np.ndarray], axis: int) -> float:
 
 
 def _traits(
-    tiles: Mapping[Node, Tile], parents: Iterable[Node], sampler: Sampler
+    tiles: Mapping[Node, Tile], parents: Iterable[Node], sampler: Sampler, runner: Runner
 ) -> dict[Node, tuple[str, ...]]:
     """Of the materials on each tile without children."""
     palette, found = sampler.terrain.palette, {}
-    for key in tiles.keys() - parents if any(material.traits for material in palette) else ():
+
+    def materials_on(key: Node) -> tuple[int, ...]:
         indices = sampler.materials(key, key.level)
-        present = [] if indices is None else np.unique(indices[1:-1, 1:-1]).tolist()
+        return () if indices is None else tuple(np.unique(indices[1:-1, 1:-1]).tolist())
+
+    for key in tiles.keys() - parents if any(material.traits for material in palette) else ():
+        mark = "materials", sampler.fingerprint(key, key.level, materials=True)
+        present = runner.recall(mark, partial(materials_on, key))
         found[key] = tuple(sorted({trait for n in present for trait in palette.get(n).traits}))
     return found

@@ -5,21 +5,20 @@ A rim tells, for each cell just outside the tile, the least cover that any finer
 a line of columns for each of the four SIDES, at y = 2 * side.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...meshing.mesh import Mesh
+from ...meshing.mesh import NO_MESH, Mesh
 from ...meshing.voxels.faces import CLEAR, OPAQUE, STEPS, Faces, cut, faces_of_runs
 from ...meshing.voxels.levels import MEDIUM, Coarser, Fit, coarsen, materials_of, weakest
 from ...meshing.voxels.mesher import Blocks, polygons, rectangles
 from ...terrain.voxels.runs import BITS, EAST, MASK, NORTH, Runs, unpack
-from ..store import Arrays
+from ..content import Meshed
+from ..tileset import Box
 
 SIDES = (0, False), (0, True), (1, False), (1, True)
 """West, east, south and north, as (axis, positive)."""
-CORES = "opaque", "filled"
-"""The names under which a job leaves the cores of a `Fit`."""
 _INSET = EAST + NORTH
 _COVER = np.array([0, 2, 1], np.int32)
 """By medium: empty covers least, opaque most."""
@@ -42,8 +41,21 @@ class Window:
     """Of the tile's own columns, counted from its corner. Level 0 has neither this nor a rim."""
 
 
-def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> Arrays:
-    """The mesh unless `quality` is None; and for a parent, "half", "rim", CORES and "error"."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class VoxelTile(Meshed):
+    """Without a quality, its mesh is empty. Without a parent, it has no share in one."""
+
+    box: Box | None = None
+    count: int = 0
+    half: Runs | None = None
+    """Its share of its parent's cells."""
+    rim: Runs | None = None
+    cores: tuple[Runs, ...] = ()
+    error: float = 0.0
+    """With `cores`, the `Fit` of `half`."""
+
+
+def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> VoxelTile:
     cells = window.cells
     if window.level:
         media = Runs.tidy(cells.keys, (cells.values >> MEDIUM).astype(np.uint8))
@@ -52,11 +64,13 @@ def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> Arrays:
         table[window.transparent[0]] = window.transparent[1]
         media = cells.mapped(table)
     faces = faces_of_runs(cells, media)
-    result = _mesh_arrays(window, _surface(window, faces, quality), media) if quality else {}
-    if has_parent:
-        faces = [_voters(window, part) for part in faces]
-        result = {**result, **_parents_share(window, media, faces)}
-    return result
+    mesh = _mesh(window, _surface(window, faces, quality), media) if quality else NO_MESH
+    box = Box.around(mesh.positions) if len(mesh.positions) else None
+    tile = VoxelTile(mesh=mesh, box=box, count=len(mesh.triangles))
+    if not has_parent:
+        return tile
+    half, rim, fit = _parents_share(window, media, [_voters(window, part) for part in faces])
+    return replace(tile, half=half, rim=rim, cores=fit.cores, error=fit.error)
 
 
 def _surface(window: Window, faces: list[Faces], quality: str) -> Blocks:
@@ -77,7 +91,7 @@ def _voters(window: Window, faces: Faces) -> Faces:
     return own._replace(starts=own.starts - _INSET, ends=own.ends - _INSET, labels=labels)
 
 
-def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
+def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> tuple[Runs, Runs, Fit]:
     def inside(runs: Runs) -> Runs:
         return runs.cropped(1, 1, window.size + 1, window.size + 1).moved(-_INSET)
 
@@ -86,17 +100,10 @@ def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> Arrays:
     else:
         earlier, rim = Coarser(inside(window.cells), window.fit), window.rim
     half, fit = coarsen(inside(media), faces, earlier, window.voxel_size, window.level)
-    result = {"error": np.array(fit.error)}
-    for name, runs in zip(("half", "rim", *CORES), (half, weakest(rim), *fit.cores), strict=True):
-        result[f"{name}_keys"], result[f"{name}_values"] = runs
-    return result
+    return half, weakest(rim), fit
 
 
-def share_of(result: Arrays, name: str) -> Runs:
-    return Runs(result[f"{name}_keys"], result[f"{name}_values"])
-
-
-def _mesh_arrays(window: Window, surface: Blocks, media: Runs) -> Arrays:
+def _mesh(window: Window, surface: Blocks, media: Runs) -> Mesh:
     points, triangles, materials = surface
     skirt_count = 0
     if window.rim is not None:
@@ -110,9 +117,7 @@ def _mesh_arrays(window: Window, surface: Blocks, media: Runs) -> Arrays:
     ):
         # From whole cells of level 0, so that all tiles round a coordinate alike.
         positions[:, axis] = (points[:, axis].astype(np.float64) + first) * 2**window.level * length
-    mesh = Mesh(positions, triangles, 0.0, materials=materials, skirt_count=skirt_count)
-    box = [[end(axis) for axis in positions.T] for end in (np.min, np.max)]
-    return mesh.to_arrays() | {"box": np.array(box), "count": np.array(len(triangles))}
+    return Mesh(positions, triangles, 0.0, materials=materials, skirt_count=skirt_count)
 
 
 def _walls(window: Window, rim: Runs, media: Runs) -> list[Faces]:

@@ -5,11 +5,9 @@ import pytest
 from helpers.rasters import geotiff, hills, north_up
 from quadterra import core
 from quadterra.core.cli import main
-from quadterra.core.formats.gltf import tiles3d
 from quadterra.core.formats.reading.tilesets import read_export
 from quadterra.core.terrain.geoid import geoid_height
 from quadterra.core.terrain.georeference import Georeference
-from quadterra.core.tiles.heights.checks import noted_places
 from rasterio.warp import transform
 from reference.tiles import landscape, touching
 
@@ -219,7 +217,10 @@ def test_verify_finds_its_way_round_the_globe(tmp_path, name, options):
 
 def test_verify_checks_the_samples_that_an_export_notes(tmp_path, monkeypatch, capsys):
     source = str(geotiff(tmp_path / "a.tif", hills(19, 37), north_up(10, -185, 95), "EPSG:4326"))
-    monkeypatch.setattr(tiles3d, "noted_places", lambda *tile: noted_places(*tile)[::-1])
+    places = core.TileSet.places
+    monkeypatch.setattr(
+        core.TileSet, "places", lambda tiles, tile: places(tiles, tile)[:: -1 if tiles.tiler else 1]
+    )
     assert main(["build", source, "--out", str(tmp_path / "out")]) == 0
     assert main(["verify", str(tmp_path / "out"), source]) == 1
     assert "off the source's grid" in capsys.readouterr().out

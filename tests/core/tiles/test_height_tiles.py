@@ -4,6 +4,7 @@ from quadterra import core
 from quadterra.core.support.steps import finish
 from quadterra.core.terrain.heights import edits
 from quadterra.core.tiles.choosing import switch_box
+from quadterra.core.tiles.runner import digest
 from quadterra.core.tiles.verifying import verify_steps
 from reference.tiles import check_promises, landscape, rasterise, section, touching
 
@@ -15,7 +16,7 @@ def build(heights, cell=(1, 1), **settings):
 
 def contents(tiles):
     def arrays(tile):
-        return [array.tobytes() for array in tiles.mesh(tile).to_arrays().values()]
+        return digest(tiles.mesh(tile))
 
     return {t.key: (t.error, t.box, tiles.textures(t), arrays(t)) for t in tiles}
 
@@ -194,12 +195,12 @@ def test_detail_mask(as_image, quality, tmp_path):
     assert 2 < off.max() <= 8
 
 
-def test_the_default_error_suits_the_data_and_stays():
+def test_the_default_error_suits_the_data_and_follows_it():
     terrain = core.from_heights(landscape(1, (100, 100)))
     error = core.build(terrain, quality="draft").max_error
     assert 0.05 < error < 1
     edits.raise_ground(terrain, core.Circle(50, 50, 30), 900, falloff=20)
-    assert core.build(terrain, quality="draft").max_error == error
+    assert core.build(terrain, quality="draft").max_error > 10 * error
 
 
 @pytest.mark.parametrize("boxes", [False, True])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from quadterra.core.tiles.store import FolderStore
+from quadterra.core.tiles.store import FolderStore, fetch
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -14,6 +14,7 @@ def test_arrays_come_back_as_they_were(tmp_path, seed):
     FolderStore(tmp_path)["key"] = arrays
     store = FolderStore(tmp_path)
     assert list(store) == ["key"] and store.get("other") is None
-    assert store["key"].keys() == arrays.keys()
-    for name, array in store["key"].items():
+    back = fetch(store, "key", dict[str, np.ndarray])
+    assert back.keys() == arrays.keys()
+    for name, array in back.items():
         assert array.dtype == arrays[name].dtype and np.array_equal(array, arrays[name])

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 from collections import Counter
 from dataclasses import replace
 
@@ -246,7 +247,7 @@ def test_far_models_and_tall_towers_cost_little():
     edits.insert(terrain, edits.box((5, 5, -500_000), (7, 7, 500_000)), GLASS)
     tiles = build(terrain, workers=1)
     assert sum(tile.triangle_count for tile in tiles.leaves()) == 36
-    assert sum(array.nbytes for arrays in tiles.store.values() for array in arrays.values()) < 1e5
+    assert len(pickle.dumps(tiles.store)) < 1.5e5
     assert faults(tiles, terrain) == []
 
 
@@ -288,10 +289,9 @@ def test_the_checks_name_each_kind_of_damage():
 
     def damaged(key, arrays=lambda arrays: {}, **fields):
         tile = tiles.tiles[key]
-        store = {
-            **tiles.store,
-            "x": tiles.store[tile.mesh_key] | arrays(tiles.store[tile.mesh_key]),
-        }
+        made = tiles.store[tile.mesh_key]
+        mesh = replace(made.mesh, **arrays(vars(made.mesh)))
+        store = {**tiles.store, "x": replace(made, mesh=mesh)}
         changed = {**tiles.tiles, key: replace(tile, mesh_key="x", **fields)}
         return " ".join(faults(replace(tiles, store=store, tiles=changed), terrain))
 
