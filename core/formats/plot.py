@@ -16,11 +16,8 @@ from ..support.images import encode_image
 from ..terrain.base import Terrain
 from ..terrain.fidelity import Fidelity
 from ..terrain.heights.rules import gradient
-from ..terrain.heights.terrain import HeightTerrain
 from ..terrain.queries import nodes_to_render
-from ..terrain.storage import channels
 from ..terrain.storage.regions import MAX_REGION_LEVEL, square_of
-from ..terrain.voxels.terrain import VoxelTerrain
 from ..tree import Rect
 
 NODES_TO_VIEWER = 6
@@ -63,7 +60,8 @@ def picture(terrain: Terrain, settings: PlotSettings) -> np.ndarray:
         level += 1
     rect = terrain.bounds.at_level(level)
     zoom = settings.pixels // max(rect.shape)
-    around, materials = _surface(terrain, rect, level)
+    around, materials = terrain.window(rect.grown(1), level), terrain.material_window(rect, level)
+    materials = np.zeros(rect.shape, np.uint16) if materials is None else materials
     heights = around[1:-1, 1:-1]
     east, north = gradient(around, tuple(side * 2**level for side in terrain.cell_size))
     steepness = east * east + north * north
@@ -77,9 +75,7 @@ def picture(terrain: Terrain, settings: PlotSettings) -> np.ndarray:
     if settings.color == "level":
         colors = np.resize(_LEVEL_COLORS, (64, 3))[widths]
     elif settings.color == "fidelity":
-        colors = np.array([*_FIDELITY_COLORS.values()])[
-            channels.fidelities(terrain.regions, rect, level)
-        ]
+        colors = np.array([*_FIDELITY_COLORS.values()])[terrain.fidelity_window(rect, level)]
     elif settings.color == "trait":
         colors = _trait_colors(terrain, settings.trait).take(materials, axis=0, mode="clip")
     else:
@@ -106,17 +102,6 @@ def legend(color: str) -> str:
     if color == "level":
         return "Levels 0 to 6, and so on again: red, orange, yellow, green, cyan, blue, violet"
     return ""
-
-
-def _surface(terrain: Terrain, rect: Rect, level: int) -> tuple[np.ndarray, np.ndarray]:
-    """Heights with a margin of one sample, and materials without."""
-    if isinstance(terrain, VoxelTerrain):
-        tops, _, materials = terrain.surface(rect.grown(1), level)
-        return tops, materials[1:-1, 1:-1]
-    assert isinstance(terrain, HeightTerrain)
-    materials = terrain.material_window(rect, level)
-    heights = terrain.window(rect.grown(1), level)
-    return heights, np.zeros(rect.shape, np.uint16) if materials is None else materials
 
 
 def _material_colors(terrain: Terrain, as_biomes: bool) -> np.ndarray:

@@ -1,7 +1,5 @@
 """A map of materials as a flat mesh, with two triangles for each merged square."""
 
-from typing import Any
-
 import numpy as np
 
 from ..materials.colors import from_hex
@@ -9,6 +7,7 @@ from ..materials.material import Material
 from ..materials.palette import MAX_MATERIALS, Palette
 from ..support.errors import QuadTerraError
 from ..support.steps import Progress, Steps
+from ..terrain.base import Terrain
 from ..tree import QuadTree
 from .flat import mesh_tree
 from .mesh import Mesh
@@ -32,13 +31,11 @@ def of_colors(codes: np.ndarray, cell_size: float) -> Steps[tuple[Mesh, Palette]
     return _mesh(table[codes], cell_size), palette
 
 
-def of_terrain(terrain: Any, cell_size: float) -> Steps[tuple[Mesh, Palette]]:
+def of_terrain(terrain: Terrain, cell_size: float) -> Steps[tuple[Mesh, Palette]]:
     """As seen from above."""
     yield Progress("Merging squares", 0, 1)
     _check(terrain.bounds.shape)
-    if terrain.kind == "voxels":
-        indices = terrain.surface(terrain.bounds)[2]
-    elif (indices := terrain.material_window(terrain.bounds)) is None:
+    if (indices := terrain.material_window(terrain.bounds)) is None:
         raise QuadTerraError(
             "The terrain has no materials", advice="paint some, or choose an image"
         )

@@ -1,18 +1,24 @@
 """What height terrain and voxel terrain have in common."""
 
 import copy
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from ..materials.palette import Palette
 from ..support.errors import QuadTerraError
 from ..tree import Rect
 from .georeference import Georeference
+from .storage import channels
 from .storage.regions import Regions
 
 
 @dataclass(eq=False, kw_only=True)
-class Terrain:
+class Terrain(ABC):
+    """Rectangles count samples at the level that goes with them. Arrays are indexed [y, x]."""
+
     kind: ClassVar[str]
     """Its name in files and messages, and that of the tree which holds its shape."""
 
@@ -54,13 +60,38 @@ class Terrain:
         return copy.deepcopy(self, {id(self.regions): self.regions.copy()})
 
     @classmethod
-    def check_kind(cls, terrain: object) -> None:
-        """Refuse what an operation for this kind of terrain cannot take."""
+    def check_kind(cls, terrain: object) -> Self:
+        """The terrain, unless an operation for this kind cannot take it."""
         if not isinstance(terrain, Terrain):
             raise QuadTerraError(f"A {type(terrain).__name__} was given", "a terrain")
         if not isinstance(terrain, cls):
             raise QuadTerraError(f"{terrain.name} is made of {terrain.kind}", cls.kind)
+        return terrain
 
+    @abstractmethod
+    def window(self, rect: Rect, level: int = 0) -> np.ndarray:
+        """The heights seen from above: float32 metres, NaN where void."""
+
+    @abstractmethod
+    def material_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
+        """uint16 palette indices, 0 where there is none; None if the terrain has no materials."""
+
+    def detail_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
+        """uint8, 255 where the error is to be tightest; None if no detail is painted there."""
+        return None
+
+    def fidelity_window(self, rect: Rect, level: int = 0) -> np.ndarray:
+        """uint8 per node: that of the data it lies in, or else the lowest of its children's."""
+        return channels.fidelities(self.regions, rect, level)
+
+    @abstractmethod
+    def height_range(self) -> tuple[float, float] | None:
+        """The lowest and the highest point, in metres; None if all is void."""
+
+    @abstractmethod
+    def remap_materials(self, table: np.ndarray) -> None:
+        """Turn each index i into table[i], as after merging or removing palette entries."""
+
+    @abstractmethod
     def facts(self) -> dict[str, Any]:
         """What `quadterra info` reports."""
-        raise NotImplementedError

@@ -44,8 +44,7 @@ class Globe:
     @classmethod
     def of(cls, terrain: Terrain, settings: BuildSettings) -> "Globe":
         cell = np.array(terrain.cell_size)
-        low, high = np.reshape(terrain.bounds, (2, 2)) * cell
-        high -= cell * (terrain.kind == "heights")
+        low, high = np.reshape(terrain.cell_rect, (2, 2)) * cell
         middle, reach = (low + high) / 2, (high - low) / 2
         georeference = _located(settings.location, middle, cell) or terrain.georeference
         if not (georeference and georeference.is_on_earth):

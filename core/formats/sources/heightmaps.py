@@ -42,8 +42,7 @@ def write_heightmap(
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    if not isinstance(terrain, HeightTerrain):
-        raise QuadTerraError(f"{terrain.name} is made of voxels", "heights for a heightmap")
+    terrain = HeightTerrain.check_kind(terrain)
     if suffix not in SUFFIXES:
         raise QuadTerraError(f"{path.name} names no heightmap format", ", ".join(SUFFIXES))
     if height_range and suffix not in _CODED_SUFFIXES:

@@ -36,7 +36,8 @@ def write_voxels(terrain: Terrain, path: str | os.PathLike[str]) -> None:
     path = Path(path)
     if path.suffix.lower() not in SUFFIXES:
         raise QuadTerraError(f"{path.name} is of no voxel format", " or ".join(SUFFIXES))
-    if not isinstance(terrain, VoxelTerrain) or not (box := terrain.occupied()):
+    terrain = VoxelTerrain.check_kind(terrain)
+    if not (box := terrain.occupied()):
         raise QuadTerraError(f"{terrain.name} has no voxels to write")
     counts = terrain.material_counts()
     palette = terrain.palette.copy()

@@ -109,7 +109,6 @@ class HeightTerrain(Terrain):
             apply(self.regions, changed(self.regions, Node(0, x, y), part, np.array(True), codes))
 
     def remap_materials(self, table: np.ndarray) -> None:
-        """Turn each index i into table[i], as after merging or removing palette entries."""
         for node, entry in list(self.regions.entries.items()):
             if "materials" in entry.leaves:
                 codes = self.regions.cells(node, "materials", EMPTY["materials"])
@@ -125,7 +124,7 @@ class HeightTerrain(Terrain):
 
     @checked
     def window(self, rect: Rect, level: int = 0) -> np.ndarray:
-        """float32 metres, NaN where void. Coarser data is interpolated, finer data thinned."""
+        """Coarser data is interpolated, finer data thinned."""
         heights = channels.sample(self.regions, self.bounds, channels.HEIGHTS, rect, level)
         # Coarse data may run on past the bounds.
         if (inner := rect.overlap(shaping(self.bounds, level))) != rect:
@@ -136,7 +135,6 @@ class HeightTerrain(Terrain):
 
     @checked
     def material_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
-        """uint16 palette indices, 0 where there is none; None if the terrain has no materials."""
         materials = None
         if self.regions.levels("materials"):
             codes = channels.sample(self.regions, self.bounds, channels.MATERIALS, rect, level)
@@ -148,17 +146,12 @@ class HeightTerrain(Terrain):
         return ruled if materials is None else np.where(materials, materials, ruled)
 
     def detail_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
-        """uint8, 255 where the error is to be tightest; None if no detail is painted there."""
         if self._finest("detail", rect.grown(1).at_level(-level)) is None:
             return None
         detail = channels.sample(self.regions, self.bounds, channels.DETAIL, rect, level).astype(
             "u1"
         )
         return detail if detail.any() else None
-
-    def fidelity_window(self, rect: Rect, level: int = 0) -> np.ndarray:
-        """uint8 per node: that of the data it lies in, or else the lowest of its children's."""
-        return channels.fidelities(self.regions, rect, level)
 
     def finest_level(self, rect: Rect) -> int | None:
         """The lowest level of data that shapes these samples of level 0; None if there is none.
@@ -169,7 +162,6 @@ class HeightTerrain(Terrain):
         return min((level for level in levels if level is not None), default=None)
 
     def height_range(self) -> tuple[float, float] | None:
-        """The lowest and the highest sample; None if all is void."""
         ends = [ends for entry in self.regions.entries.values() if (ends := entry.summary.heights)]
         return (min(low for low, _ in ends), max(high for _, high in ends)) if ends else None
 

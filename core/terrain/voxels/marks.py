@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...materials.marks import SectionMarks
-from ...support.errors import QuadTerraError
 from ...tree import CHUNK_LEVEL, REGION_LEVEL, Node
-from ..base import Terrain
 from ..storage.regions import Entry, square_of
 from .runs import BITS, MASK, Z_BIAS, check_listed, spans, unpack
 
@@ -51,10 +49,9 @@ class MarkKeeper:
 
 
 def _marks_of(terrain: "VoxelTerrain") -> SectionMarks:
-    Terrain.check_kind(terrain)
-    if terrain.kind != "voxels":
-        raise QuadTerraError(f"{terrain.name} is made of {terrain.kind}", "voxels")
-    return terrain.marks
+    from .terrain import VoxelTerrain
+
+    return VoxelTerrain.check_kind(terrain).marks
 
 
 def cells_with(terrain: "VoxelTerrain", trait: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

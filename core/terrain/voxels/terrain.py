@@ -13,7 +13,7 @@ from ...support.errors import QuadTerraError
 from ...tree import REGION_LEVEL, REGION_SIZE, Node, Rect
 from ..base import Terrain
 from ..fidelity import Fidelity
-from ..storage.regions import Region, check_level, gather, square_of
+from ..storage.regions import Region, check_level, square_of
 from .columns import BLANK, Columns, by_place, numbered
 from .limits import alike, check_materials, check_range, checked_cells, checked_sizes
 from .marks import MarkKeeper
@@ -244,9 +244,18 @@ class VoxelTerrain(Terrain):
         height = np.float32(self.voxel_size[2])
         return tops * height, bottoms * height, materials
 
-    def fidelity_window(self, rect: Rect) -> np.ndarray:
-        """uint8 [y, x]: the fidelity of each column."""
-        return gather(rect, 0, lambda node: self.regions.cells(node, "fidelity", np.uint8(0)))
+    def window(self, rect: Rect, level: int = 0) -> np.ndarray:
+        return self.surface(rect, level)[0]
+
+    def material_window(self, rect: Rect, level: int = 0) -> np.ndarray:
+        return self.surface(rect, level)[2]
+
+    def height_range(self) -> tuple[float, float] | None:
+        box, height = self.occupied(), self.voxel_size[2]
+        return box and (box[0][2] * height, box[1][2] * height)
+
+    def remap_materials(self, table: np.ndarray) -> None:
+        self.remap(table)
 
     def material_counts(self) -> np.ndarray:
         """How many voxels each palette index has."""
