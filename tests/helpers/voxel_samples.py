@@ -150,6 +150,75 @@ def game_chunk(x, z, sections, version=3955, status="full", biomes=None):
     return nbt_bytes({"DataVersion": Int(version), **(tags if modern else {"Level": tags})})
 
 
+def nibble_bytes(numbers):
+    numbers = np.ravel(numbers)
+    return byte_array(numbers[::2] + 16 * numbers[1::2])
+
+
+def byte_array(numbers):
+    return ByteArray(np.ravel(numbers).astype(np.uint8).view(np.int8))
+
+
+def numbered_chunk(x, z, sections, biome=1, populated=1):
+    """As Minecraft 1.12 saves it. `sections` is {Y: (numbers, data)}, each [Y, Z, X]."""
+    listed = [
+        Compound(Y=Byte(y), Blocks=byte_array(numbers % 256), Data=nibble_bytes(data))
+        for y, (numbers, data) in sections.items()
+    ]
+    for section, (numbers, _) in zip(listed, sections.values(), strict=True):
+        if numbers.max() > 255:
+            section["Add"] = nibble_bytes(numbers // 256)
+    tags = Compound(xPos=Int(x), zPos=Int(z), Sections=List[Compound](listed))
+    tags.update(TerrainPopulated=Byte(populated), Biomes=byte_array(np.full(256, biome)))
+    return nbt_bytes({"DataVersion": Int(1343), "Level": tags})
+
+
+def mcedit(numbers, data):
+    """Both are [Y, Z, X]."""
+    tags = dict(zip(("Height", "Length", "Width"), map(Short, numbers.shape), strict=True))
+    tags |= {"Materials": String("Alpha"), "Blocks": byte_array(numbers % 256)}
+    if numbers.max() > 255:
+        tags["AddBlocks"] = nibble_bytes(np.append(numbers // 256, [0] * (numbers.size % 2)))
+    return gzip.compress(nbt_bytes(tags | {"Data": byte_array(data)}), mtime=0)
+
+
+def block_states(states):
+    """A state is a name, or SNBT."""
+    return List[Compound](
+        [nbtlib.parse_nbt(s) if s[0] == "{" else Compound(Name=String(s)) for s in states]
+    )
+
+
+def structure(states, cells, version=3700):
+    blocks = [
+        Compound(pos=List[Int]([x, y, z]), state=Int(cells[y, z, x]))
+        for y, z, x in np.ndindex(cells.shape)
+    ]
+    height, length, width = cells.shape
+    tags = {"size": List[Int]([width, height, length]), "palette": block_states(states)}
+    tags |= {"DataVersion": Int(version), "blocks": List[Compound](blocks)}
+    return gzip.compress(nbt_bytes(tags), mtime=0)
+
+
+def litematic(*regions, version=3700):
+    """A region is (position, size, states, [Y, Z, X]); position and size are X, Y, Z."""
+
+    def vector(numbers):
+        return Compound(dict(zip("xyz", map(Int, numbers), strict=True)))
+
+    listed = {}
+    for position, size, states, cells in regions:
+        bits = max(2, (len(states) - 1).bit_length())
+        listed[f"part {len(listed)}"] = Compound(
+            Position=vector(position),
+            Size=vector(size),
+            BlockStatePalette=block_states(states),
+            BlockStates=LongArray(longs(cells, bits, padded=False)[: -(-cells.size * bits // 64)]),
+        )
+    tags = {"Version": Int(6), "MinecraftDataVersion": Int(version), "Regions": Compound(listed)}
+    return gzip.compress(nbt_bytes(tags), mtime=0)
+
+
 def region(chunks, method=2, pack=zlib.compress):
     """`chunks` is {(x, z): bytes of NBT}."""
     table, body = np.zeros(2048, ">u4"), b""

@@ -12,11 +12,11 @@ from ...support.errors import QuadTerraError
 
 
 @contextmanager
-def reading(source: Path | str) -> Iterator[None]:
-    """Name a file, or a part of one, in the errors that reading it raises."""
-    name = source.name if isinstance(source, Path) else source
+def reading(source: Path) -> Iterator[None]:
+    """Name a file in the errors that reading it raises."""
+    name = source.name
     try:
-        if isinstance(source, Path) and not source.is_file():
+        if not source.is_file():
             raise QuadTerraError(f"There is no file {source}")
         yield
     except QuadTerraError as error:
@@ -26,8 +26,16 @@ def reading(source: Path | str) -> Iterator[None]:
         raise QuadTerraError(f"{name} cannot be read ({error.strerror})") from None
 
 
-def damaged(what: str) -> QuadTerraError:
-    return QuadTerraError(f"The file is damaged ({what})", advice="save or copy it again")
+class DamageError(QuadTerraError):
+    """Data that contradicts its format. A reader may go on without the part that it concerns."""
+
+    cause = ""
+
+
+def damaged(what: str) -> DamageError:
+    error = DamageError(f"The file is damaged ({what})", advice="save or copy it again")
+    error.cause = what
+    return error
 
 
 class Cursor:

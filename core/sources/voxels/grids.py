@@ -1,5 +1,6 @@
 """Grids of palette indices, whose colours are in another file: Cubos .grd and NumPy .npy."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +14,18 @@ from ..rasters.arrays import map_npy
 from .binary import Cursor, damaged
 from .model import Model, check_grid, from_y_up
 
-_HEIGHT_GRIDS = b"DSAA", b"DSBB", b"DSRB", b"CDF", b"\x89HDF"
+_HEIGHT_GRID = re.compile(rb"[\s!-~]{3}|\x89HDF|\xef\xbb\xbf|\xff\xfe")
+"""How the .grd files of ESRI, Surfer and GMT start. That of Cubos starts with a small number."""
+
+
+def is_cubos(path: Path) -> bool:
+    with path.open("rb") as file:
+        return not _HEIGHT_GRID.match(file.read(4))
 
 
 def read_grd(path: Path, settings: ReadSettings) -> Model:
     with path.open("rb") as file:
         header = file.read(12)
-    if header.startswith(_HEIGHT_GRIDS):
-        raise QuadTerraError(
-            "This is a Surfer or GMT grid", "that of Cubos", "save it as a GeoTIFF"
-        )
     east, up, south = Cursor(header).unpack(">3I")
     check_grid(east, up, south)
     size, due = path.stat().st_size, 12 + 2 * east * up * south

@@ -1,7 +1,7 @@
 """What the reader of one file gives, and the limits on it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,14 @@ class Model(NamedTuple):
 def from_y_up(cells: np.ndarray) -> np.ndarray:
     """A view [z, y, x] of a right-handed grid [up, south, east]."""
     return cells[:, ::-1]
+
+
+def grid_voxels(grid: np.ndarray, origin: Sequence[int] = (0, 0, 0)) -> Iterator[VoxelBatch]:
+    """The filled cells of a grid [z, y, x], layer by layer."""
+    for z, layer in enumerate(grid, origin[2]):
+        y, x = np.nonzero(layer)
+        materials = layer[y, x].astype(np.uint16)
+        yield VoxelBatch(x + origin[0], y + origin[1], np.full(len(x), z, np.int64), materials)
 
 
 def check_grid(*sides: int) -> None:

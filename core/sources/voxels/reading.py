@@ -12,12 +12,14 @@ from ...terrain.base import Terrain
 from ...terrain.fidelity import Fidelity
 from ...terrain.voxels.terrain import VoxelTerrain
 from ...tree import REGION_LEVEL, REGION_SIZE, Rect
+from .. import rasters
 from . import SUFFIXES, grids, qubicle, vox
 from .binary import reading
-from .minecraft import regions as minecraft
-from .minecraft import schematic
+from .minecraft import schematics
+from .minecraft.folders import is_world
 from .minecraft.world import read_worlds
-from .model import Model, VoxelBatch
+from .model import Model, VoxelBatch, grid_voxels
+from .unread import refusal, unread_format
 
 MAX_MODEL_REGIONS = 1024
 
@@ -26,8 +28,7 @@ _MODELS: dict[str, Callable[[Path, ReadSettings], Model]] = {
     ".qb": qubicle.read,
     ".grd": grids.read_grd,
     ".npy": grids.read_npy,
-    ".schem": schematic.read,
-    ".schematic": schematic.read,
+    **dict.fromkeys((".schem", ".schematic", ".litematic", ".nbt"), schematics.read),
 }
 
 _SHARED = "cell_size", "crop"
@@ -36,9 +37,15 @@ _BATCH_CELLS = 1 << 25
 
 
 def takes(path: Path) -> bool:
-    if path.is_dir() or path.name == "level.dat":
-        return bool(minecraft.region_files(path)) or minecraft.is_bedrock(path)
+    if unread_format(path):  # Also any folder with a level.dat.
+        return True
+    if path.is_dir():
+        # A folder of heightmaps stays that, though a world may lie somewhere under it.
+        has_regions = (path / "region").is_dir() or any(path.glob("*.mc[ar]"))
+        return (has_regions or not rasters.takes(path)) and is_world(path)
     suffix = path.suffix.lower()
+    if suffix == ".grd":
+        return grids.is_cubos(path)
     return grids.holds_voxels(path) if suffix == ".npy" else suffix in SUFFIXES
 
 
@@ -53,6 +60,12 @@ def read(
     cropped = settings.crop or settings.crop_height
     if cropped and not worlds:
         raise QuadTerraError(f"{paths[0].name} cannot be cropped", "a Minecraft world or region")
+    if settings.dimension and not worlds:
+        raise QuadTerraError(f"{paths[0].name} has no dimensions", advice="leave the dimension out")
+    for path in worlds:
+        if not is_world(path) and (key := unread_format(path)):
+            error = refusal(key)
+            raise QuadTerraError(f"{path.name}: {error.found}", advice=error.advice)
 
     yield from read_worlds(worlds, settings, terrain, workers)
     # A model must show in a world, even in its finished chunks.
@@ -69,7 +82,8 @@ def read(
         terrain.notices.append("palette is for .grd and .npy files, and was ignored.")
     if terrain.bounds.is_empty:
         advice = "check the crop, which is in the game's block coordinates" if cropped else ""
-        raise QuadTerraError(f"{paths[0].name} holds no visible voxels", advice=advice)
+        why = f" ({terrain.notices[0].rstrip('.')})" if worlds and terrain.notices else ""
+        raise QuadTerraError(f"{paths[0].name} holds no visible voxels{why}", advice=advice)
     if models and settings.similarity < 1:
         terrain.palette, table = terrain.palette.merge_similar(settings.similarity)
         terrain.remap(table)
@@ -99,7 +113,7 @@ def _place(model: Model, terrain: VoxelTerrain, fidelity: Fidelity, stage: str) 
         return
     # As points, so that the model's air leaves earlier voxels alone.
     regions = set()
-    batches = _batches(_grid_points(voxels) if isinstance(voxels, np.ndarray) else voxels)
+    batches = _batches(grid_voxels(voxels) if isinstance(voxels, np.ndarray) else voxels)
     for done, (x, y, z, materials) in enumerate(batches):
         yield Progress(stage, done, done + 1)
         keys = ((y >> REGION_LEVEL).astype(np.int64) << 32) + (x >> REGION_LEVEL)
@@ -120,12 +134,6 @@ def _parts(grid: np.ndarray) -> list[Rect]:
         side //= 2
     whole = Rect(0, 0, east, north)
     return whole.parts(side) if grid.size else []
-
-
-def _grid_points(grid: np.ndarray) -> Iterator[VoxelBatch]:
-    for z, layer in enumerate(grid):
-        y, x = np.nonzero(layer)
-        yield VoxelBatch(x, y, np.full(len(x), z), layer[y, x].astype(np.uint16))
 
 
 def _batches(parts: Iterable[VoxelBatch]) -> Iterator[VoxelBatch]:

@@ -12,6 +12,7 @@ from ...support.errors import QuadTerraError
 from . import vox_materials, vox_scene
 from .binary import Cursor, damaged
 from .model import Model, VoxelBatch, check_points
+from .unread import refusal
 
 MAX_CHUNKS = 1_000_000
 MAX_MODEL_SIDE = 256
@@ -23,6 +24,8 @@ _KNOWN |= {b"rDIS", b"POST"}
 
 def read(path: Path, settings: ReadSettings) -> Model:
     chunks = _chunks(path.read_bytes())
+    if b"TDCZ" in chunks:
+        raise refusal("teardown")
     if not chunks[b"SIZE"] or len(chunks[b"SIZE"]) != len(chunks[b"XYZI"]):
         raise damaged(f"{len(chunks[b'SIZE'])} model sizes for {len(chunks[b'XYZI'])} models")
     models = list(map(_model, chunks[b"SIZE"], chunks[b"XYZI"]))
@@ -48,7 +51,8 @@ def _chunks(data: bytes) -> dict[bytes, list[Cursor]]:
     file = Cursor(data)
     magic, _version, main, size, children = file.unpack("<4sI4sII")
     if (magic, main) != (b"VOX ", b"MAIN"):
-        raise QuadTerraError(f"The file starts with {magic!r}", "MagicaVoxel's 'VOX '")
+        advice = "convert a .vox file of Slab6 or another program with vengi-voxconvert"
+        raise QuadTerraError(f"The file starts with {magic!r}", "MagicaVoxel's 'VOX '", advice)
     file.take(size)
     Cursor(file.rest).take(children)  # A cut between two chunks shows only here.
     chunks = defaultdict(list)

@@ -1,14 +1,34 @@
 """The materials for the Minecraft blocks that a reader meets."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from ....materials import biomes, blocks
 from ....materials.material import Material
 from ....materials.palette import Palette
+from . import nbt
 
 _LISTED = 100
+_DEEP_SNOW = re.compile(r"(minecraft:)?snow\[layers=[5-8]\]")
+
+
+def block_name(entry: Any) -> str:
+    """From 26.3 on an entry is a name, has it under "id", or under "" in a list of both kinds."""
+    if isinstance(entry, str):
+        return str(entry)
+    name = str(nbt.get(entry, "Name") or entry.get("id") or entry[""])
+    if name == "minecraft:snow":
+        properties = entry.get("Properties") or entry.get("properties") or {}
+        return state_name(f"{name}[layers={properties.get('layers')!s}]")
+    return name
+
+
+def state_name(state: str) -> str:
+    """Of a text such as "minecraft:snow[layers=2]". Snow over half a block deep is a block."""
+    return "minecraft:snow_block" if _DEEP_SNOW.fullmatch(state) else state.partition("[")[0]
 
 
 class BlockPalette:

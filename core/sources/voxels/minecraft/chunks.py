@@ -1,17 +1,17 @@
-"""The blocks, biomes and status of one Minecraft chunk, from Java Edition 1.13 on."""
+"""The blocks, biomes and status of one Minecraft chunk of Java Edition."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ....materials.blocks import AIR, is_tinted
-from ....support.errors import QuadTerraError
 from ....terrain.fidelity import Fidelity
 from ..binary import damaged
-from .block_palette import BlockPalette
+from . import legacy, nbt
+from .block_palette import BlockPalette, block_name
 
-_FIRST_VERSION = 1451  # 17w47a, on the way to 1.13, gave blocks their names.
 _PADDED_VERSION = 2529  # From 20w17a, on the way to 1.16, no index spans two longs.
 
 _STATUSES = {
@@ -51,22 +51,15 @@ _NUMBERED = {
 }
 _BIOME_NAMES = {number: name for name, numbers in _NUMBERED.items() for number in numbers}
 
-_get: Any = dict.get  # nbtlib's own takes paths too, and ten times as long.
 
-
-class Chunk:
+class ChunkTags:
     """Use it within `nbt.checked()`."""
 
     def __init__(self, root: Any) -> None:
         self._version = int(root.get("DataVersion", 0))
         self._tags = tags = root.get("Level", root)
-        if "Level" in root and self._version < _FIRST_VERSION:
-            raise QuadTerraError(
-                "It was saved before Minecraft 1.13",
-                advice="convert the world with Edit > Optimize World in a newer version",
-            )
         if "xPos" not in tags:
-            raise QuadTerraError("It holds no blocks", "a file from the world's region folder")
+            raise damaged("it holds no blocks, which only the files of a region folder do")
         self.x, self.z = int(tags["xPos"]), int(tags["zPos"])
 
     @property
@@ -74,37 +67,47 @@ class Chunk:
         # While an old chunk waits to be deepened, its status starts again and the true one is here.
         status = self._tags.get("below_zero_retrogen", {}).get("target_status")
         status = str(status or self._tags.get("Status", "full"))
+        if not self._tags.get("TerrainPopulated", 1):  # Before 1.13: no trees or ores yet.
+            return Fidelity.SURFACE
         return _FIDELITIES.get(status.rpartition(":")[2], Fidelity.SURFACE)
 
     def cells(self, palette: BlockPalette, low: int, high: int) -> tuple[np.ndarray, int]:
         """Materials [up, south, east] for low <= Y < high, and the Y of the first layer."""
         sections = {}
-        for section in self._tags.get("sections", self._tags.get("Sections", ())):
-            bottom = int(section["Y"]) * 16
-            if abs(bottom) > 2048 + 16:
-                raise damaged(f"a section lies at Y = {bottom}")
-            states = _get(section, "block_states")
-            if states is not None:
-                entries, longs = states["palette"], _get(states, "data")
-            else:
-                entries, longs = _get(section, "Palette"), _get(section, "BlockStates")
-            if entries is not None and low - 16 < bottom < high:
-                names = list(map(_block_name, entries))
-                if not AIR.issuperset(names):
-                    sections[bottom] = self._section(section, names, longs, palette)
+        for section, names, indices in self._sections(low, high):
+            tinted = any(map(is_tinted, names))
+            biomes, places = self._biomes(section) if tinted else ([""], None)
+            table = palette.table(names, biomes)
+            materials = table.take(indices) if len(biomes) == 1 else table[places, indices]
+            sections[int(section["Y"]) * 16] = materials
         first = min(sections, default=0)
         cells = np.zeros((max(sections, default=-16) + 16 - first, 16, 16), np.uint16)
         for bottom, materials in sections.items():
             cells[bottom - first : bottom - first + 16] = materials
         return cells[max(low - first, 0) : max(high - first, 0)], max(first, low)
 
-    def _section(
-        self, section: Any, names: list[str], longs: Any, palette: BlockPalette
-    ) -> np.ndarray:
-        blocks = _unpack(longs, len(names), 16, 4, self._version >= _PADDED_VERSION)
-        biomes, places = self._biomes(section) if any(map(is_tinted, names)) else ([""], None)
-        table = palette.table(names, biomes)
-        return table.take(blocks) if len(biomes) == 1 else table[places, blocks]
+    def _sections(self, low: int, high: int) -> Iterator[tuple[Any, list[str], np.ndarray]]:
+        """The tags, block names and indices into these of each section that is not all air."""
+        if "Blocks" in self._tags:  # McRegion has one array [east, south, up].
+            names, indices = _numbered(self._tags, (16, 16, -1))
+            for y, part in enumerate(indices.transpose(2, 1, 0).reshape(-1, 16, 16, 16)):
+                yield {"Y": y}, names, part
+        for section in self._tags.get("sections", self._tags.get("Sections", ())):
+            bottom = int(section["Y"]) * 16
+            if abs(bottom) > 2048 + 16:
+                raise damaged(f"a section lies at Y = {bottom}")
+            if not low - 16 < bottom < high:
+                continue
+            if (states := nbt.get(section, "block_states")) is not None:
+                entries, longs = states["palette"], nbt.get(states, "data")
+            else:
+                entries, longs = nbt.get(section, "Palette"), nbt.get(section, "BlockStates")
+            if entries is not None:
+                if not AIR.issuperset(names := list(map(block_name, entries))):
+                    is_padded = self._version >= _PADDED_VERSION
+                    yield section, names, _unpack(longs, len(names), 16, 4, is_padded)
+            elif "Data" in section:
+                yield section, *_numbered(section, (16, 16, 16))
 
     def _biomes(self, section: Any) -> tuple[list[str], np.ndarray | None]:
         """Names, and indices into them that broadcast to the section."""
@@ -115,21 +118,26 @@ class Chunk:
         if len(numbers) == 256:
             numbers = numbers.reshape(1, 16, 16)
         elif len(numbers):
-            layers = np.arange(4) + 4 * int(section["Y"])
+            layers = np.arange(4, dtype=np.int64) + 4 * int(section["Y"])
             numbers = numbers.reshape(-1, 4, 4).take(layers, axis=0, mode="clip")
         else:
             return ["plains"], None
-        found, places = np.unique(numbers.ravel(), return_inverse=True)
-        places = places.reshape(numbers.shape)
-        names = [_BIOME_NAMES.get(number, "plains") for number in found.tolist()]
+        names, places = numbered_biomes(numbers)
         return names, places if len(places) == 1 else _spread(places)
 
 
-def _block_name(entry: Any) -> str:
-    """From 26.3 on an entry is a name, has it under "id", or under "" in a list of both kinds."""
-    if isinstance(entry, str):
-        return str(entry)
-    return str(_get(entry, "Name") or entry.get("id") or entry[""])
+def numbered_biomes(numbers: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """Names, and indices into them. Before 1.13 the numbers were bytes, which NBT has signed."""
+    found, places = np.unique(numbers.ravel(), return_inverse=True)
+    names = [_BIOME_NAMES.get(number % 256, "plains") for number in found.tolist()]
+    return names, places.reshape(numbers.shape)
+
+
+def _numbered(tags: Any, shape: tuple[int, ...]) -> tuple[list[str], np.ndarray]:
+    codes = legacy.unsigned(tags["Blocks"]) << 4 | legacy.nibbles(tags["Data"])
+    if "Add" in tags:
+        codes |= legacy.nibbles(tags["Add"]) << 12
+    return legacy.numbered_blocks(codes.reshape(shape))
 
 
 def _spread(biomes: np.ndarray) -> np.ndarray:
@@ -159,6 +167,6 @@ def _unpack(longs: Any, choices: int, side: int, min_bits: int, padded: bool) ->
 @cache
 def _layout(count: int, bits: int, padded: bool) -> tuple[int, np.ndarray, np.ndarray]:
     """The number of longs, and the byte and bit at which each index starts."""
-    word, place = np.divmod(np.arange(count), 64 // bits)
-    starts = 64 * word + bits * place if padded else bits * np.arange(count)
+    word, place = np.divmod(np.arange(count, dtype=np.int64), 64 // bits)
+    starts = 64 * word + bits * place if padded else bits * np.arange(count, dtype=np.int64)
     return int(starts[-1] + bits + 63) // 64, starts >> 3, (starts & 7).astype(np.int32)

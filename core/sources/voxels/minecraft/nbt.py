@@ -12,6 +12,9 @@ from ..binary import damaged
 _MAX_PADDING = 1 << 16
 _TYPES = {bytes([number]) for number in range(13)}
 
+get: Any = dict.get
+"""For compounds. nbtlib's own takes paths too, and ten times as long."""
+
 
 class _Guarded:
     """nbtlib reads zeros past the end of a stream, for as long as a list claims to go on."""

@@ -1,28 +1,28 @@
-"""Minecraft Java worlds and their region files (.mca), read one region at a time.
+"""The chunks of a Minecraft region file (.mca or .mcr).
 
 The block at X, Y, Z is our cell (X, -1 - Z, Y), so a region file is exactly one of our regions.
 """
 
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from ....settings import ReadSettings
 from ....support.errors import QuadTerraError
 from ....terrain.fidelity import Fidelity
-from ....terrain.voxels import terrain as voxels
+from ....terrain.voxels.terrain import Chunk
 from ....tree import Rect
-from ..binary import Cursor, damaged, reading
+from ..binary import Cursor, DamageError, damaged
 from ..model import from_y_up
 from . import nbt
 from .block_palette import BlockPalette
-from .chunks import Chunk
+from .chunks import ChunkTags
+from .folders import is_world as region_files  # noqa: F401 (for sources/layering.py)
+from .folders import named_region
 
 MAX_CHUNK_BYTES = 32 << 20
 MAX_CHUNK_FIELDS = 2_000_000
@@ -32,23 +32,8 @@ _SECTOR = 4096
 _GZIP, _ZLIB, _PLAIN, _LZ4, _EXTERNAL = 1, 2, 3, 4, 128
 _LZ4_STORED, _LZ4_PACKED, _LZ4_SEED = 1, 2, 0x9747B28C
 _WORLD_EDGE = 1 << 26
-
-
-def region_files(path: Path) -> list[Path]:
-    """Those of a world (its folder or its level.dat), a dimension, or a folder of regions."""
-    if path.suffix.lower() == ".mca" and not path.is_dir():
-        return [path]
-    folder = path.parent if path.name == "level.dat" else path
-    for inner in "dimensions/minecraft/overworld/region", "region", ".":
-        if files := sorted((folder / inner).glob("[!.]*.mca")):
-            # The game passes over backups such as "r.0.0 copy.mca".
-            return [file for file in files if named_region(file)] or files
-    return []
-
-
-def is_bedrock(path: Path) -> bool:
-    folder = path.parent if path.name == "level.dat" else path
-    return (folder / "level.dat").is_file() and (folder / "db").is_dir() and not region_files(path)
+_MAX_SECTORS = 1 << 19
+"""Twice what the largest chunks can fill. A table that points past it is wrong."""
 
 
 def is_wanted(path: Path, settings: ReadSettings) -> bool:
@@ -58,10 +43,13 @@ def is_wanted(path: Path, settings: ReadSettings) -> bool:
 
 
 def read_chunks(
-    path: Path, settings: ReadSettings, palette: BlockPalette
-) -> Iterator[tuple[int, voxels.Chunk]]:
-    """The chunks of a region file within the crop, each with its place in the file's table."""
-    if not path.stat().st_size:
+    path: Path, settings: ReadSettings, palette: BlockPalette, broken: list[str]
+) -> Iterator[tuple[int, Chunk]]:
+    """The chunks within the crop, each with its place in the file's table.
+
+    One that is empty or damaged is left out, and described in `broken`.
+    """
+    if not (file_size := path.stat().st_size):
         return  # The game leaves empty files where it only looked.
     crop, region = _crop(settings), named_region(path)
     low, high = sorted(settings.crop_height or (-_WORLD_EDGE, _WORLD_EDGE))
@@ -73,25 +61,36 @@ def read_chunks(
             x, z = (region[0] * 32 + column, region[1] * 32 + row) if region else (column, row)
             if region and _square(x, z, 16).overlap(crop).is_empty:
                 continue
-            with reading(f"chunk {x}, {z}"), nbt.checked():
-                stream = _unpacked(file, int(entries[slot]), path.with_name(f"c.{x}.{z}.mcc"))
-                chunk = Chunk(nbt.parse(stream, MAX_CHUNK_BYTES, MAX_CHUNK_FIELDS))
-                if (chunk.x % 32, chunk.z % 32) != (column, row):
-                    raise damaged(f"chunk {chunk.x}, {chunk.z} lies in its place")
-                # As in the game, the name of a file says where it lies.
-                square = _square(x, z, 16) if region else _square(chunk.x, chunk.z, 16)
-                if (kept := square.overlap(crop)).is_empty:
-                    continue
-                cells, bottom = chunk.cells(palette, low, high + 1)
-                fidelity = chunk.fidelity
+            sector, sectors = divmod(int(entries[slot]), 256)
+            if not (sectors and 2 <= sector < _MAX_SECTORS):
+                broken.append(f"chunk {x}, {z} (the table gives it no place)")
+                continue
+            file.seek(sector * _SECTOR)
+            record = file.read(sectors * _SECTOR)
+            # Only the padding of the last chunk may be missing.
+            if len(record) < min(sectors * _SECTOR, 4 + int.from_bytes(record[:4], "big")):
+                raise damaged(f"cut short: chunk {x}, {z} lies past its {file_size:,} bytes")
+            try:
+                with nbt.checked():
+                    stream = _unpacked(Cursor(record), path.with_name(f"c.{x}.{z}.mcc"))
+                    chunk = ChunkTags(nbt.parse(stream, MAX_CHUNK_BYTES, MAX_CHUNK_FIELDS))
+                    if (chunk.x % 32, chunk.z % 32) != (column, row):
+                        raise damaged(f"chunk {chunk.x}, {chunk.z} lies in its place")
+                    # As in the game, the name of a file says where it lies.
+                    square = _square(x, z, 16) if region else _square(chunk.x, chunk.z, 16)
+                    if (kept := square.overlap(crop)).is_empty:
+                        continue
+                    cells, bottom = chunk.cells(palette, low, high + 1)
+                    fidelity = chunk.fidelity
+            except DamageError as error:
+                broken.append(f"chunk {x}, {z} ({error.cause})")
+                continue
+            except QuadTerraError as error:
+                found = f"chunk {x}, {z}: {error.found}"
+                raise QuadTerraError(found, error.expected, error.advice) from None
             if len(cells) or fidelity > Fidelity.BIOME_ONLY:
                 cells = from_y_up(cells[:, *kept.within(square)])
                 yield slot, (cells, (kept.x0, -kept.y1, bottom), fidelity)
-
-
-def named_region(path: Path) -> tuple[int, int] | None:
-    match = re.fullmatch(r"r\.(-?\d+)\.(-?\d+)\.mca", path.name)
-    return (int(match[1]), int(match[2])) if match else None
 
 
 def _square(x: int, z: int, side: int) -> Rect:
@@ -105,17 +104,14 @@ def _crop(settings: ReadSettings) -> Rect:
     return Rect(*corners.min(axis=0).tolist(), *(corners.max(axis=0) + 1).tolist())
 
 
-def _unpacked(file: BinaryIO, entry: int, external: Path) -> io.BufferedIOBase:
-    sector, sectors = divmod(entry, 256)
-    if sector < 2:
-        raise damaged("the table of chunks points into itself")
-    file.seek(sector * _SECTOR)
-    record = Cursor(file.read(sectors * _SECTOR))
+def _unpacked(record: Cursor, external: Path) -> io.BufferedIOBase:
     size, method = record.unpack(">IB")
+    if size <= 1 and not method & _EXTERNAL:
+        raise damaged("it is empty")
     data = record.take(size - 1)
     if method & _EXTERNAL:
         if not external.is_file():
-            raise QuadTerraError(f"Its file {external.name} is missing")
+            raise damaged(f"its file {external.name} is missing")
         with external.open("rb") as large:
             data, method = large.read(MAX_CHUNK_BYTES), method - _EXTERNAL
     if method == _ZLIB:

@@ -8,7 +8,19 @@ from io import BytesIO
 import nbtlib
 import numpy as np
 import pytest
-from helpers.voxel_samples import game_chunk, lz4_blocks, nbt_bytes, region, rgb, saved, voxels_of
+from helpers.voxel_samples import (
+    byte_array,
+    game_chunk,
+    lz4_blocks,
+    nbt_bytes,
+    nibble_bytes,
+    numbered_chunk,
+    region,
+    rgb,
+    saved,
+    voxels_of,
+)
+from quadterra.core.materials.blocks import block_material
 from quadterra.core.sources import load
 from quadterra.core.support.errors import QuadTerraError
 from quadterra.core.terrain.fidelity import Fidelity
@@ -179,28 +191,115 @@ def test_the_samples_lz4_is_that_of_java():
     assert lz4_blocks(b"abc") == head + b"abc" + end  # As lz4-java 1.8.0 wrote it.
 
 
-def test_a_bedrock_world_is_named(tmp_path):
-    for name in "level.dat", "db/000005.ldb":
-        saved(tmp_path / name, b"")
-    with pytest.raises(QuadTerraError, match="Bedrock Edition, expected Java"):
-        load(tmp_path)
-
-
 def test_a_renamed_region_lies_where_its_chunks_say(tmp_path):
     path = saved(tmp_path / "copy.mca", region({(33, -1): game_chunk(33, -1, STONE)}))
     assert load(path).occupied() == ((528, 0, 0), (544, 16, 16))
 
 
-def test_what_cannot_be_read_is_named(world):
+def test_a_folder_of_entities_is_named(world):
     with pytest.raises(QuadTerraError, match="region folder"):
         load(world / "entities")
-    chunk = game_chunk(0, 0, STONE)
-    for cause, data in {
-        r"before Minecraft 1\.13": region({(0, 0): game_chunk(0, 0, STONE, version=1343)}),
-        "wrong header": region({(0, 0): chunk}, method=4),
-        r"c\.0\.0\.mcc is missing": region({(0, 0): chunk}, method=130),
-        "lies in its place": region({(0, 0): game_chunk(1, 0, STONE)}),
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_broken_chunk_costs_that_chunk_and_a_notice(world, workers):
+    whole = region({(x, 0): game_chunk(x, 0, STONE) for x in range(3)})
+    start = 3 * 4096
+    for cause, (at, new) in {
+        "it is empty": (start, bytes(4096)),
+        "cannot be unpacked": (start + 5, b"junk"),
+        "cut short": (start, b"\x7f"),
+        "wrong header": (start + 4, b"\4"),
+        "c.1.0.mcc is missing": (start + 4, b"\x82"),
+        "lies in its place": (4, whole[:4]),
+        "gives it no place": (4, b"\xff" * 4),
     }.items():
-        saved(world / "region/r.0.0.mca", data)
-        with pytest.raises(QuadTerraError, match=rf"r\.0\.0\.mca: chunk 0, 0: .*{cause}"):
-            load(world)
+        saved(world / "region/r.0.0.mca", whole[:at] + new + whole[at + len(new) :])
+        terrain = load(world, workers=workers)
+        (notice,) = terrain.notices
+        assert notice.startswith("r.0.0.mca: Left out chunk 1, 0 (") and cause in notice
+        assert [len(terrain.column(16 * x, -1)) for x in range(3)] == [1, 0, 1]
+        if workers > 1:
+            break
+
+
+@pytest.mark.parametrize("size", [3 * 4096, 3 * 4096 + 2, 4 * 4096 + 50])
+def test_a_region_that_is_cut_short_refuses_the_world(world, size):
+    whole = region({(x, 0): game_chunk(x, 0, STONE) for x in range(3)})
+    saved(world / "region/r.0.0.mca", whole[:size])
+    with pytest.raises(QuadTerraError, match=r"r\.0\.0\.mca: .*cut short"):
+        load(world)
+
+
+def test_numbered_chunks_mix_with_newer_ones(tmp_path):
+    blocks = {(0, 0): "", (1, 3): "minecraft:diorite", (2, 0): "minecraft:grass_block"}
+    blocks |= {(35, 14): "minecraft:red_wool", (17, 6): "minecraft:birch_log"}
+    blocks |= {(251, 3): "minecraft:light_blue_concrete", (255, 0): "minecraft:structure_block"}
+    blocks |= {
+        (78, 0): "minecraft:snow",
+        (78, 7): "minecraft:snow_block",
+        (700, 1): "mod:block_700",
+    }
+    cells = np.random.default_rng(0).integers(0, len(blocks), FULL.shape)
+    numbers, data = np.array(list(blocks)).T[:, cells]
+    chunks = {(0, 0): numbered_chunk(0, 0, {2: (numbers, data)}), (1, 0): game_chunk(1, 0, STONE)}
+    chunks[2, 0] = numbered_chunk(2, 0, {0: (FULL + 2, FULL)}, biome=134, populated=0)
+    terrain = load(saved(tmp_path / "r.0.0.mca", region(chunks)))
+    names = list(blocks.values())
+    assert {cell: n for cell, n in voxels_of(terrain, name).items() if cell[0] < 16} == {
+        (x, -1 - z, 32 + y): names[cells[y, z, x]] for y, z, x in np.argwhere(cells).tolist()
+    }
+    fidelities = terrain.fidelity_window(Rect(0, -1, 48, 0))[0, ::16].tolist()
+    assert fidelities == [Fidelity.SERVER, Fidelity.SERVER, Fidelity.SURFACE]
+    assert voxels_of(terrain)[32, -1, 0] == block_material("minecraft:grass_block", "swamp")
+
+
+def test_a_world_of_mcregion_files(tmp_path):
+    numbers, data = np.zeros((2, 16, 16, 128), int)
+    numbers[3, 5, 70], data[3, 5, 70] = 35, 11
+    level = nbtlib.Compound(xPos=nbtlib.Int(0), zPos=nbtlib.Int(0))
+    level.update(Blocks=byte_array(numbers), Data=nibble_bytes(data))
+    saved(tmp_path / "region/r.0.0.mcr", region({(0, 0): nbt_bytes({"Level": level})}))
+    assert voxels_of(load(tmp_path), name) == {(3, -6, 70): "minecraft:blue_wool"}
+    saved(tmp_path / "region/r.0.0.mca", region({(0, 0): game_chunk(0, 0, STONE)}))
+    assert load(tmp_path).facts()["voxels"] == 4096
+
+
+def with_chunks(folder, count):
+    chunks = {(x, 0): game_chunk(x, 0, STONE) for x in range(count)}
+    saved(folder / "region/r.0.0.mca", region(chunks))
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ["", "DIM-1", "DIM1", "dimensions/mod/deep/caves"],
+        ["map/World", "map/World/DIM-1", "map/World/DIM1", "map/World/dimensions/mod/deep/caves"],
+        ["world", "world_nether/DIM-1", "world_the_end/DIM1", "world/dimensions/mod/deep/caves"],
+        [f"dimensions/minecraft/{name}" for name in ("overworld", "the_nether", "the_end")]
+        + ["dimensions/mod/deep/caves"],
+    ],
+)
+def test_the_dimension_is_chosen(tmp_path, folders):
+    for count, folder in enumerate(folders, 1):
+        with_chunks(tmp_path / folder, count)
+    with_chunks(tmp_path / folders[0] / "backups/old", 9)
+    names = {None: 1, "overworld": 1, "the_nether": 2, "minecraft:the_nether": 2, "Nether": 2}
+    for dimension, count in (names | {"the_end": 3, "mod:deep/caves": 4}).items():
+        terrain = load(tmp_path, dimension=dimension)
+        assert terrain.bounds.x1 == 16 * count
+        assert ("the_nether" in " ".join(terrain.notices)) == (dimension is None)
+    with pytest.raises(QuadTerraError, match=r"no dimension 'moon'.*'the_end' or 'the_nether'"):
+        load(tmp_path, dimension="moon")
+    assert load(tmp_path / folders[1], dimension="the_nether").bounds.x1 == 32
+    with pytest.raises(QuadTerraError, match="no dimension 'the_nether'"):
+        load(tmp_path / folders[0] / "region/r.0.0.mca", dimension="the_nether")
+
+
+def test_a_lone_dimension_is_found_and_several_worlds_are_named(tmp_path):
+    with_chunks(tmp_path / "a/dimensions/minecraft/worlds/x/y", 2)
+    assert load(tmp_path / "a").bounds.x1 == 32
+    for world in "One", "Two":
+        with_chunks(tmp_path / "saves" / world, 1)
+    with pytest.raises(QuadTerraError, match=r"several worlds \(One, Two\)"):
+        load(tmp_path / "saves")

@@ -1,6 +1,6 @@
 """Files that are cut short, corrupt or past the limits give our own error, soon.
 
-For a longer search: python tests/test_voxel_damage.py SECONDS [SEED]
+For a longer search: python tests/core/sources/voxels/test_voxel_damage.py SECONDS [SEED]
 """
 
 import gzip
@@ -25,14 +25,18 @@ from helpers.voxel_samples import (
     game_chunk,
     group,
     ints,
+    litematic,
     lz4_blocks,
+    mcedit,
     model,
+    numbered_chunk,
     pairs,
     qubicle,
     region,
     saved,
     schematic,
     shape,
+    structure,
     transform,
     vox,
 )
@@ -65,6 +69,7 @@ def samples():
     numbers = dict(zip(names, (0, 1, 200), strict=True))
     tints = cells[0] % 2, {"swamp": 0, "ocean": 1}
     v2, v3 = (schematic(n, np.array([0, 1, 200])[cells], numbers, tints) for n in (2, 3))
+    part = (1, 2, 3), (-5, 3, 4), names, cells
     scene = vox(
         model((2, 3, 4), [(0, 0, 0, 1), (1, 2, 3, 2)]),
         DOT,
@@ -93,6 +98,10 @@ def samples():
     return {name: (data, bytes) for name, data in files.items()} | {
         "v2.schem": (gzip.decompress(v2), gzip.compress),
         "v3.schem": (gzip.decompress(v3), gzip.compress),
+        "a.schematic": (gzip.decompress(mcedit(cells * 150, cells)), gzip.compress),
+        "a.nbt": (gzip.decompress(structure(names, cells[:2, :2])), gzip.compress),
+        "a.litematic": (gzip.decompress(litematic(part, part)), gzip.compress),
+        "numbered.mca": (numbered_chunk(0, 0, {0: (sections[0][1],) * 2}), in_region),
         "new.mca": (new, in_region),
         "old.mca": (old, in_region),
     }
@@ -172,6 +181,7 @@ def bombs():
     far = [transform(n, 1, {"t": f"{512 * n} 0 0"}) for n in range(2, 2000)]
     chain = [transform(n, n + 1) for n in range(5000)]
     root, most = b"\n\0\0", b"\x7f\xff\xff\xff"
+    stone = ["minecraft:stone"], np.zeros((1, 1, 1), int)
     return {
         "cycle.vox": (vox(DOT, transform(0, 1), group(1, 0)), "cycle"),
         "deep.vox": (vox(DOT, *chain, shape(5000, 0)), "nested too deeply"),
@@ -192,6 +202,12 @@ def bombs():
             "npy",
         ),
         "grid.schem": (schematic(2, np.zeros((0, 30_000, 30_000)), {}), "no visible voxels"),
+        "grid.litematic": (litematic(((0, 0, 0), (60_000,) * 3, *stone)), "60,000 × 60,000"),
+        "short.litematic": (litematic(((0, 0, 0), (1000,) * 3, *stone)), "1 longs"),
+        "many.litematic": (litematic(*[((0, 0, 0), (600,) * 3, *stone)] * 9), "at most 268"),
+        "far.litematic": (litematic(*[((0, n << 30, 0), (1,) * 3, *stone) for n in (0, 1)]), "z ="),
+        "list.nbt": (gzip.compress(root + b"\t\0\6blocks\n" + most), "too much"),
+        "array.schematic": (endless(root + b"\7\0\6Blocks" + most), "too much"),
         "array.schem": (endless(root + b"\7\0\1a" + most), "too much"),
         "tail.schem": (endless(root), "more data follows"),
         "list.schem": (gzip.compress(root + b"\t\0\1a\1" + most), "too much"),

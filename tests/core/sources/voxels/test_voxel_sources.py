@@ -174,7 +174,7 @@ def test_schematics_have_long_numbers_biomes_and_unknown_blocks(tmp_path, versio
 
 
 def test_a_number_may_lie_across_two_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr("quadterra.core.sources.voxels.minecraft.schematic._BATCH", 7)
+    monkeypatch.setattr("quadterra.core.sources.voxels.minecraft.sponge._BATCH", 7)
     cells = np.random.default_rng(0).choice([0, 300, 20_000], (4, 4, 4))
     data = schematic(2, cells, {"air": 0, "stone": 300, "dirt": 20_000})
     found = load(saved(tmp_path / "a.schem", data)).cells((0, 0, 0), (4, 4, 4))
@@ -202,8 +202,8 @@ def test_similar_materials_merge_into_one_run(tmp_path):
 
 
 def test_a_grid_of_heights_is_not_taken_for_one_of_cubos(tmp_path):
-    with pytest.raises(QuadTerraError, match=r"Surfer.*GeoTIFF"):
-        load(saved(tmp_path / "dem.grd", b"DSAA\n2 2\n0 1\n0 1\n5 8\n5 6\n7 8\n"))
+    for start in b"DSAA\n2 2", b"ncols 2", b"\xef\xbb\xbfNCOLS", b"CDF\1", b"\x89HDF":
+        assert not takes(saved(tmp_path / "dem.grd", start + bytes(20)))
 
 
 def test_a_palette_that_colours_nothing_is_noticed(tmp_path):

@@ -1,70 +1,45 @@
 """Sponge schematics (.schem), versions 1 to 3."""
 
-import gzip
-from pathlib import Path
+import math
 from typing import Any
 
 import numpy as np
 
 from ....materials.blocks import is_tinted
-from ....settings import ReadSettings
 from ....support.errors import QuadTerraError
 from ..binary import damaged
-from ..model import Model, check_grid, from_y_up
-from . import nbt
-from .block_palette import BlockPalette
+from .block_palette import state_name
 
-MAX_BYTES = 512 << 20
-MAX_FIELDS = 8_000_000
 MAX_BIOMES = 1024
 
 _BATCH = 1 << 20
 
 
-def read(path: Path, settings: ReadSettings) -> Model:
-    with nbt.checked():
-        with gzip.open(path) as stream:
-            root = nbt.parse(stream, MAX_BYTES, MAX_FIELDS)
-        root = root.get("Schematic", root)
-        if "Materials" in root:
-            raise QuadTerraError(
-                "This is an MCEdit schematic", "a Sponge schematic", "save it again with WorldEdit"
-            )
-        version = int(root["Version"])
-        if version not in (1, 2, 3):
-            raise QuadTerraError(f"The schematic's version is {version}", "1, 2 or 3")
-        # The sizes are unsigned, which NBT cannot say.
-        east, up, south = (int(root[side]) & 0xFFFF for side in ("Width", "Height", "Length"))
-        check_grid(east, up, south)
-        shape = up, south, east
-        if version == 3:
-            states, cells = _decode(root["Blocks"]["Palette"], root["Blocks"]["Data"], shape)
-        else:
-            states, cells = _decode(root["Palette"], root["BlockData"], shape)
-        names = [state.partition("[")[0] for state in states]
-        biomes, places = _biomes(root, shape) if any(map(is_tinted, names)) else _plains(shape)
-
-    blocks = BlockPalette()
-    table = blocks.table(names, biomes)
-    for layer, biome in zip(cells, places, strict=True):
-        layer[:] = table[biome, layer]
-    return Model(blocks.palette, from_y_up(cells), blocks.notices())
+def decode(
+    root: Any, shape: tuple[int, ...]
+) -> tuple[list[str], np.ndarray, tuple[list[str], np.ndarray] | None]:
+    """Names and indices [up, south, east] into them, of the blocks and then of the biomes."""
+    # Some programs leave the version out. The tags tell as much.
+    if (version := int(root.get("Version", 1))) not in (1, 2, 3):
+        raise QuadTerraError(f"The schematic's version is {version}", "1, 2 or 3")
+    if "Blocks" in root:
+        states, cells = _decode(root["Blocks"]["Palette"], root["Blocks"]["Data"], shape)
+    else:
+        states, cells = _decode(root["Palette"], root["BlockData"], shape)
+    names = list(map(state_name, states))
+    return names, cells, _biomes(root, shape) if any(map(is_tinted, names)) else None
 
 
-def _biomes(root: Any, shape: tuple[int, ...]) -> tuple[list[str], np.ndarray]:
+def _biomes(root: Any, shape: tuple[int, ...]) -> tuple[list[str], np.ndarray] | None:
     if "Biomes" in root:
         names, places = _decode(root["Biomes"]["Palette"], root["Biomes"]["Data"], shape)
     elif "BiomeData" in root:
         names, places = _decode(root["BiomePalette"], root["BiomeData"], shape[1:])
     else:
-        return _plains(shape)
+        return None
     if not 0 < len(names) <= MAX_BIOMES:
         raise QuadTerraError(f"The schematic has {len(names):,} biomes", f"1 to {MAX_BIOMES:,}")
     return names, np.broadcast_to(places, shape)
-
-
-def _plains(shape: tuple[int, ...]) -> tuple[list[str], np.ndarray]:
-    return ["plains"], np.zeros(shape[0], np.intp)
 
 
 def _decode(palette: Any, tag: Any, shape: tuple[int, ...]) -> tuple[list[str], np.ndarray]:
@@ -76,12 +51,12 @@ def _decode(palette: Any, tag: Any, shape: tuple[int, ...]) -> tuple[list[str], 
     if ((numbers < 0) | (numbers >= 1 << 21)).any():
         raise damaged("a number in the palette is out of range")
     order = np.full(numbers.max(initial=0) + 2, 0xFFFF, np.uint16)
-    order[numbers] = np.arange(len(numbers))
+    order[numbers] = np.arange(len(numbers), dtype=np.uint16)
 
     data = np.asarray(tag).view(np.int8)
     count = np.count_nonzero(data >= 0)
-    if count != np.prod(shape) or (data[-1:] < 0).any():
-        raise damaged(f"it holds {count:,} cells where its size gives {np.prod(shape):,}")
+    if count != math.prod(shape) or (data[-1:] < 0).any():
+        raise damaged(f"it holds {count:,} cells where its size gives {math.prod(shape):,}")
     cells, done = np.empty(count, np.uint16), 0
     while len(data):
         values, size = _varints(data[:_BATCH])
