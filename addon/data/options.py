@@ -13,7 +13,6 @@ from ...core.formats import FORMATS
 from ...core.settings import Option, Settings
 from ...core.terrain.fidelity import Fidelity
 from . import paths
-from .paths import path_of
 
 S = TypeVar("S", bound=Settings)
 C = TypeVar("C", bound=type)
@@ -180,7 +179,7 @@ def _number_property(option: Option, common: dict[str, Any]) -> Any:
 def _value(option: Option, holder: Any) -> Any:
     value = getattr(holder, option.name)
     if option.type is Path:
-        return path_of(value) if value else None
+        return paths.path_of(value) if value else None
     if option.type is str:
         choices = {_identifier(choice): choice for choice in option.choices}
         return choices.get(value) if choices else value or option.default

@@ -1,5 +1,6 @@
 """What is kept in memory for each terrain object. All of it can be made again from the .blend."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -21,7 +22,8 @@ from ...core.tree import Node
 from ..jobs import tasks, work
 from ..jobs.transfer import Parcel, pack
 from . import storage
-from .options import given, path_of
+from .options import given
+from .paths import path_of
 
 PREVIEW = "export"
 """The kind of an object that only shows an export."""
@@ -135,7 +137,7 @@ def _with_moved_files(tiles: TileSet, building: Any) -> TileSet:
     moved = {}
     for name, path in vars(tiles.settings).items():
         if isinstance(path, Path):
-            now = Path(bpy.path.abspath(getattr(building, name)))
+            now = Path(os.path.normpath(bpy.path.abspath(getattr(building, name))))
             moved[name] = now if now.is_absolute() and now.name == path.name else path
     return replace(tiles, settings=replace(tiles.settings, **moved))
 

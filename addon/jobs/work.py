@@ -12,7 +12,7 @@ from ...core.formats.sources.heightmaps import write_heightmap
 from ...core.formats.sources.voxel_files import write_voxels
 from ...core.materials.palette import Palette
 from ...core.settings import BuildSettings, ExportSettings, ReadSettings
-from ...core.settings.generating import GenerateSettings, HorizonSettings
+from ...core.settings.generating import GenerateSettings
 from ...core.sources import load_steps, rasters
 from ...core.sources.layering import add_source_steps
 from ...core.sources.meshes.surfaces import Surface
@@ -22,10 +22,10 @@ from ...core.support.steps import Progress, Steps
 from ...core.terrain.base import Terrain
 from ...core.terrain.fidelity import Fidelity
 from ...core.terrain.generator.generating import generate_steps
-from ...core.terrain.generator.horizon import extend_horizon_steps
 from ...core.terrain.voxels.blocky import blocky
 from ...core.tiles.build import build_steps
 from ...core.tiles.metadata import to_index
+from ...core.tiles.transforming import transformed
 from .tile_cache import TileCache
 from .transfer import Parcel, pack
 
@@ -94,12 +94,6 @@ def generate(settings: GenerateSettings, folder: Path) -> Steps[Parcel]:
     return (yield from pack(terrain, folder))
 
 
-def extend_horizon(parcel: Parcel, settings: HorizonSettings) -> Steps[Parcel]:
-    terrain = parcel.open()
-    yield from extend_horizon_steps(terrain, settings)
-    return (yield from pack(terrain, parcel.folder))
-
-
 def make_blocky(parcel: Parcel, cell_height: float | None, name: str) -> Steps[Parcel]:
     yield Progress("Stacking voxels", 0, 1)
     terrain = blocky(parcel.open(), cell_height=cell_height)
@@ -126,10 +120,14 @@ def export(
     cache: TileCache,
     directory: Path,
     settings: ExportSettings,
+    matrix: np.ndarray | None = None,
 ) -> Steps[dict[str, Any]]:
+    """`matrix` is for flat tiles: from the terrain's frame to the scene's, in metres."""
     check_folder(directory, "export")
     terrain = parcel.open()
     tiles = yield from build_steps(terrain, settings_for(terrain, building, settings), cache)
+    if matrix is not None and tiles.transform is None:
+        tiles = transformed(tiles, matrix)
     return (yield from export_steps(tiles, directory, settings))
 
 
@@ -143,8 +141,12 @@ def write_source(parcel: Parcel, path: Path, height_range: Any) -> Steps[None]:
         write_heightmap(terrain, path, height_range=height_range)
 
 
-def save_world(parcels: dict[str, Parcel], directory: Path) -> Steps[None]:
-    return save_world_steps({name: parcel.open() for name, parcel in parcels.items()}, directory)
+def save_world(parcels: dict[str, tuple[str, Parcel]], folder: Path, replace: bool) -> Steps[None]:
+    """Each comes with its identity."""
+    terrains = {name: parcel.open() for name, (_, parcel) in parcels.items()}
+    for name, (identity, _) in parcels.items():
+        terrains[name].defaults["identity"] = identity
+    return save_world_steps(terrains, folder, replace=replace)
 
 
 def serve(directory: Path) -> Steps[str]:

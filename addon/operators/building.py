@@ -26,7 +26,7 @@ class Build(LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         settings = sessions.settings_of(obj, **options.given(BuildSettings, self))
         yield from sessions.rebuild(obj, settings, run)
-        options.assign(obj.quadterra.building, settings)
+        options.assign(obj.quadterra.building, settings, self)
         if tiles := sessions.tiles_of(obj):
             for notice in tiles.notices:
                 self.report({"WARNING"}, notice)
@@ -99,6 +99,3 @@ class MakeReal(Dialog, LongOperator):
         yield from real.make_real(obj, self.depth if is_depth else None, run)
         creating.hide(obj)
         return obj
-
-
-CLASSES = Build, UpdatePreview, Frame, Select, MakeReal

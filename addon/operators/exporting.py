@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import bpy
+import numpy as np
 from bpy import props
 
 from ...core.formats import FORMATS
@@ -11,7 +12,7 @@ from ...core.settings import BuildSettings, ExportSettings
 from ...core.support.steps import Steps
 from ..data import options, sessions
 from ..data.paths import path_of, text_of
-from ..jobs import tasks, work, worlds
+from ..jobs import tasks, work
 from ..jobs.background import Background
 from ..ui.file_summary import tile_count
 from .base import TERRAINS, FileChooser, LongOperator, Outcome, path_property, patterns
@@ -104,9 +105,10 @@ class Export(LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         typed = self.directory or obj.quadterra.directory
         folder, (building, settings) = path_of(typed), self.settings(obj)
+        cache, matrix = tasks.tile_cache(), _to_metres(obj)
         parcel = yield from sessions.parcel_of(obj)
         run = tasks.with_bpy(run) if FORMATS[settings.format].needs_blender else run
-        result = yield from run(work.export, parcel, building, tasks.tile_cache(), folder, settings)
+        result = yield from run(work.export, parcel, building, cache, folder, settings, matrix)
         state = obj.quadterra
         options.assign(state.exporting, settings)
         if self.preset in PRESETS:
@@ -175,7 +177,7 @@ class SaveWorld(FileChooser, LongOperator):
         chosen = sessions.terrains(bpy.context.scene) if self.all_terrains else [obj]
         for each in [each for each in chosen if each.quadterra.header]:
             parcels[each.name] = each.quadterra.identity, (yield from sessions.parcel_of(each))
-        yield from run(worlds.save_world, parcels, folder, self.replace)
+        yield from run(work.save_world, parcels, folder, self.replace)
         self.report({"INFO"}, f"Saved {', '.join(parcels)} to {folder}")
 
 
@@ -195,6 +197,15 @@ class OpenInBrowser(LongOperator):
         # A worker of its own, because the others are killed when their work is cancelled.
         _servers.append(server := Background(tasks.scratch("messages")))
         webbrowser.open((yield from server.run(work.serve, folder)))
+
+
+def _to_metres(obj: Any) -> np.ndarray:
+    """(4, 4) from a terrain's frame to where the scene shows it."""
+    context: Any = bpy.context
+    context.view_layer.update()  # A script may just have moved it.
+    units = context.scene.unit_settings
+    unit = 1 if units.system == "NONE" else options.as_typed(units.scale_length)
+    return np.diag([unit, unit, unit, 1]) @ np.array(obj.matrix_world)
 
 
 def stop_serving() -> None:

@@ -99,7 +99,7 @@ class Filler:
     def _slots(self) -> np.ndarray:
         """By palette index: opaque or textured, transparent, and then the user's materials."""
         slots = self._palette.transparent.astype(np.int32)
-        slots[list(self.custom)] = 2 + np.arange(len(self.custom))
+        slots[list(self.custom)] = 2 + np.arange(len(self.custom), dtype=np.int64)
         return slots
 
     @cached_property
@@ -148,7 +148,7 @@ class Filler:
         if rect is None or window is None or self.terrain is None:
             return np.zeros(len(mesh.triangles), np.uint16)
         centres = mesh.positions[:, :2].take(mesh.triangles, axis=0).mean(axis=1)
-        places = (centres / self.terrain.cell_size / 2**level - rect[:2]).round().astype(int)
+        places = (centres / self.terrain.cell_size / 2**level - rect[:2]).round().astype(np.int64)
         return window[tuple(places[:, ::-1].clip(0, np.subtract(rect.shape, 1)).T)]
 
     def _set_materials(self, data: Any, textured: Any) -> None:
@@ -189,7 +189,7 @@ def _grid(void: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     used = np.zeros(void.size, bool)
     used[corners] = True
     places = np.empty((rows, columns, 2), np.float32)
-    places[..., 0] = (np.arange(columns) + 0.5) / columns
-    places[..., 1] = (np.arange(rows)[:, None] + 0.5) / rows
+    places[..., 0] = (np.arange(columns, dtype=np.int64) + 0.5) / columns
+    places[..., 1] = (np.arange(rows, dtype=np.int64)[:, None] + 0.5) / rows
     numbers = np.cumsum(used, dtype=np.int32) - 1
     return numbers.take(corners), used.reshape(void.shape), places.reshape(-1, 2).take(corners, 0)

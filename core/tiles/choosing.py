@@ -20,6 +20,8 @@ def switch_distance(error: float, screen_error: float, focal: float = FOCAL_PIXE
 
 def square_box(tiles: TileSet, tile: Tile) -> Box:
     """A tile's box widened to its whole square, so that its quarters hold the children."""
+    if tiles.matrix is not None:
+        return tile.box
     west, south, east, north = tiles.square(tile.key)
     corners = [(west, south, tile.box.low[2]), (east, north, tile.box.high[2]), *tile.box]
     return Box.around(np.array(corners))

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
+
 from ..materials.palette import Palette
 from ..settings import BuildSettings
 from ..tree import Node
@@ -26,6 +28,7 @@ def about(tiles: TileSet) -> dict[str, Any]:
         "span": tiles.span,
         "building": {n: v for n, v in tiles.settings.changed().items() if n not in _UNPUBLISHED},
         "reading": tiles.reading,
+        **({} if tiles.matrix is None else {"matrix": tiles.matrix.tolist()}),
     }
 
 
@@ -61,6 +64,7 @@ def tileset_from(
         about["max_error"],
         tuple(about["origin"]),
         tuple(about["span"]),
+        matrix=np.array(about["matrix"], float).reshape(4, 4) if "matrix" in about else None,
         automatic=about.get("automatic", {}),
         reading=about.get("reading", {}),
         notices=tuple(about.get("notices", ())),

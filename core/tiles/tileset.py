@@ -95,6 +95,10 @@ class TileSet:
     """The size of a tile of level 0, in metres."""
     transform: np.ndarray | None = None
     """(4, 4) from the tiles' frame to Earth-centred coordinates; None unless on the globe."""
+    matrix: np.ndarray | None = None
+    """(4, 4) from the terrain's frame to that of flat tiles, if these were moved or scaled."""
+    rounding: float = 0.0
+    """The metres by which such a move may have blurred their vertices."""
     models: Mapping[str, tuple[Part, ...]] = field(default_factory=dict)
     """What the tiles' instances show, by name."""
     automatic: Mapping[str, Any] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from ..support.steps import Progress, Steps
 from ..terrain.base import Terrain
 from .build import tiler_for
 from .tileset import Box, TileSet
+from .transforming import untransformed
 
 
 def verify_steps(tiles: TileSet, terrain: Terrain) -> Steps[list[str]]:
@@ -14,6 +15,7 @@ def verify_steps(tiles: TileSet, terrain: Terrain) -> Steps[list[str]]:
     if tiles.kind != terrain.kind:
         raise QuadTerraError(f"The tiles are of {tiles.kind}, and the source of {terrain.kind}")
     faults = yield from _check_nesting(tiles)
+    tiles = untransformed(tiles)
     return faults + (yield from tiler_for(tiles, terrain).check(tiles))
 
 

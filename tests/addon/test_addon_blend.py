@@ -262,12 +262,14 @@ def project(ops, folder, typed):
     folder.mkdir()
     np.save(folder / "hills.npy", hills(9))
     Image.new("RGB", (9, 9), "red").save(folder / "photo.png")
+    bpy.context.preferences.filepaths.use_relative_paths = typed != "relative"
     if typed != "before saving":
         bpy.ops.wm.save_as_mainfile(filepath=str(folder / "map.blend"))
     start = "//" if typed == "relative" else f"{folder}/"
     ops.import_heightmap(filepath=f"{start}hills.npy", material_map=f"{start}photo.png")
     ops.build(drape=f"{start}photo.png", quality="DRAFT")
     ops.export(directory=f"{start}tiles")
+    bpy.context.preferences.filepaths.use_relative_paths = True
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "map.blend"), relative_remap=True)
 
 

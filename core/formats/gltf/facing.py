@@ -20,6 +20,8 @@ def pieces(part: Part) -> list[Part]:
     if not part.shading.is_faceted or len(mesh.positions) < 2 * VERTICES:
         return [part]
     assert mesh.normals is not None and mesh.vertex_materials is not None
+    if np.count_nonzero(mesh.normals) > len(mesh.normals):  # The blocks were turned.
+        return [part]
     owners = _owners(mesh.positions, mesh.normals)
     triangle_owners = owners.take(mesh.triangles[:, 0])
     numbers, found = np.empty(len(owners), np.int32), []

@@ -37,7 +37,7 @@ def check_heights(tiles: TileSet, sampler: Sampler) -> Steps[list[str]]:
         return ["The tiles do not lie where the source does on the globe"]
     # What float32, and text, can blur.
     rounding = 1e-6 + 2.0**-21 * max(np.abs(terrain.height_range() or 0))
-    rounding += 2.0**-21 * max(globe.reach) if globe else 0
+    rounding += 2.0**-21 * max(globe.reach) if globe else tiles.rounding
 
     faults, sides = [], {}
     for tile in tiles:

@@ -66,7 +66,9 @@ def _faults(tiles: TileSet, tile: Tile, levels: list[VoxelTerrain]) -> Iterator[
     exact = mesh.positions.astype(np.float64) / source.voxel_size / (1 << level)
     lattice = np.rint(exact).astype(np.int64)
     points = lattice - (window.x0, window.y0, 0)
-    if (abs(exact - lattice) > 1e-4 + abs(exact) * 3e-7).any():
+    if (
+        abs(exact - lattice) > 1e-4 + tiles.rounding / min(source.voxel_size) + abs(exact) * 3e-7
+    ).any():
         yield "has vertices that are not corners of its cells"
         return
     if ((points[:, :2] < 1) | (points[:, :2] >= window.shape[0])).any():
