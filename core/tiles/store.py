@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
 from dataclasses import is_dataclass
 from functools import cache
 from pathlib import Path
@@ -57,7 +58,8 @@ class FolderStore(MutableMapping[str, Any]):
         with unfinished.open("wb") as file:
             file.write(json.dumps(tree).encode() + b"\n")
             file.writelines(np.ascontiguousarray(array).data for array, _ in arrays)
-        unfinished.replace(self._path(key))
+        with suppress(PermissionError):  # On Windows, another process is reading the same result.
+            unfinished.replace(self._path(key))
 
     def __delitem__(self, key: str) -> None:
         self._path(key).unlink()

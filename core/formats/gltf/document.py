@@ -208,7 +208,7 @@ class Glb:
     def _swatch_places(self, indices: np.ndarray) -> tuple[np.ndarray, int]:
         """The palette indices in use, and each vertex's place in an image of them."""
         present = np.bincount(indices) > 0
-        used, texels = np.flatnonzero(present), np.cumsum(present) - 1
+        used, texels = np.flatnonzero(present), np.cumsum(present, dtype=np.int64) - 1
         side = swatch_side(len(used))
         places = (np.c_[texels % side, texels // side] + 0.5) / side
         # Plain glTF has these in 16 bits too.

@@ -46,7 +46,7 @@ def picked_text(table: np.ndarray, indices: np.ndarray, decimals: int) -> bytes:
     used = np.bincount(indices) > 0
     rows = to_text(table[np.flatnonzero(used)], decimals, b"|\n").split(b"|")[1:]
     padded = np.char.ljust(rows, max(map(len, rows)))
-    return padded.take(np.cumsum(used) - 1, mode="clip").take(indices).tobytes()
+    return padded.take(np.cumsum(used, dtype=np.int64) - 1, mode="clip").take(indices).tobytes()
 
 
 def _batches(values: np.ndarray) -> Iterator[np.ndarray]:

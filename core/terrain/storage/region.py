@@ -48,7 +48,7 @@ class Region:
     @cached_property
     def summary(self) -> Summary:
         fidelities = self.trees["fidelity"].values if "fidelity" in self.trees else np.zeros(1)
-        occupied = np.full((CHUNKS, CHUNKS), fidelities.all())
+        occupied = np.full((CHUNKS, CHUNKS), fidelities.all(), bool)
         for name in self.trees.keys() & ("fidelity", "materials", "detail"):
             if not occupied.all():
                 _mark_chunks(occupied, self.trees[name])

@@ -101,7 +101,7 @@ class Colorist:
         span, (rows, columns) = self.sampler.span(key), self.sampler.shape(key)
 
         def places(first: int, last: int, count: int) -> np.ndarray:
-            texels = (np.arange(count * density) + 0.5) / density - 0.5
+            texels = (np.arange(count * density, dtype=np.int64) + 0.5) / density - 0.5
             return first + texels * ((last - first) / (count - 1))
 
         return self.drape.window(

@@ -36,7 +36,8 @@ def apply_mask(terrain: Terrain, mask: Path | np.ndarray) -> Steps[None]:
     nodes = [node for node in terrain.regions if node.level == 0]
     for done, node in enumerate(nodes):
         rect = square_of(node).overlap(terrain.bounds)
-        detail = sample(np.arange(rect.x0, rect.x1) * 1.0, np.arange(rect.y0, rect.y1) * 1.0)
+        x, y = (np.arange(*rect[n::2], dtype=float) for n in (0, 1))
+        detail = sample(x, y)
         painted = terrain.detail_window(rect)
         detail = detail if painted is None else np.maximum(detail, painted)
         terrain.write_detail(rect, detail.round().astype(np.uint8))

@@ -130,7 +130,7 @@ def _axis(
     past, last = -(-edge // step), (edge + step // 2) // step
     if (last * step - anchor) % (size * step) == 0:
         last = past  # Otherwise the last tile would have no cell at all.
-    indices = np.arange(start // step - 1, min(stop // step, last) + 2)
+    indices = np.arange(start // step - 1, min(stop // step, last) + 2, dtype=np.int64)
     beyond = indices - last
     return (
         np.where(beyond < 0, indices, past + beyond),

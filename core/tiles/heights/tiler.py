@@ -163,8 +163,10 @@ def _lacking(colorist: Colorist, key: Node, may_be_last: bool) -> float:
 
 def _hole_error(sampler: Sampler, key: Node) -> float:
     blocks = list(sampler.blocks(key))
-    covered = sum(np.prod(np.subtract(sampler.span(node).shape, 1)) for node, _ in blocks)
-    whole = covered == np.prod(np.subtract(sampler.span(key).shape, 1)) and not any(
+    covered = sum(
+        np.prod(np.subtract(sampler.span(node).shape, 1), dtype=np.int64) for node, _ in blocks
+    )
+    whole = covered == np.prod(np.subtract(sampler.span(key).shape, 1), dtype=np.int64) and not any(
         np.isnan(sampler.samples(*block).heights[1:-1, 1:-1]).any() for block in blocks
     )
     return 0.0 if whole else HOLE_ERROR * (1 << key.level) * min(sampler.terrain.cell_size)
