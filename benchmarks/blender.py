@@ -112,7 +112,7 @@ def choosing(folder: Path) -> Row:
     )
     obj = bpy.context.object
     bpy.ops.object.camera_add(location=(0, 0, 3000), rotation=(1.3, 0, -0.8))
-    view = views.View.of_camera(bpy.context.object, bpy.context.evaluated_depsgraph_get())
+    view = views.of_camera(bpy.context.object, bpy.context.evaluated_depsgraph_get())
     seconds, chosen = best_time(
         lambda: updating.for_view(obj, obj.matrix_world, view, 16, cull=True), 9
     )

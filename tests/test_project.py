@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 
 import pytest
 from conftest import ROOT
@@ -89,3 +90,12 @@ def test_the_readmes_first_command_and_a_git_url_work_without_blender(tmp_path):
 def test_the_public_names_are_documented():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     assert [name for name in core.__all__ if not re.search(rf"\b{name}\b", manual)] == []
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(list)
+    for path in (file for top in ("core", "addon") for file in (ROOT / top).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name].append(path.relative_to(ROOT).as_posix())
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}

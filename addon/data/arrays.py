@@ -14,9 +14,9 @@ def fill_mesh(
     mesh: Any,
     positions: np.ndarray,
     faces: np.ndarray,
+    normals: np.ndarray | None = None,
     *,
     smooth: bool = False,
-    normals: np.ndarray | None = None,
     uvs: np.ndarray | None = None,
     slots: np.ndarray | None = None,
 ) -> None:

@@ -16,7 +16,7 @@ from ...core.support.steps import Steps
 from ...core.terrain import placement
 from ...core.terrain.fidelity import Fidelity
 from ..jobs import tasks, work
-from ..jobs.transfer import Parcel
+from ..jobs.transfer import PackedTerrain
 from ..jobs.work import Source
 from ..preview import views
 from . import paths, sessions, storage
@@ -28,19 +28,19 @@ FIRST_LOOKS = {
 }
 
 
-def add_terrain(parcel: Parcel, run: tasks.Run, matrix: Any = None) -> Steps[Any]:
+def add_terrain(packed: PackedTerrain, run: tasks.Run, matrix: Any = None) -> Steps[Any]:
     """In the window it comes with draft tiles, and in a script with none."""
     scene: Any = bpy.context.scene
     added = {}
     if matrix is None:
         known = {key: scene[key] for key in placement.SCENE_KEYS if key in scene}
-        matrix, added = yield from run(work.applied, parcel, placement.place, known)
-    look = FIRST_LOOKS[parcel.header["kind"]]
-    built = None if run is tasks.here else (yield from sessions.build(parcel, look, run))
-    yield from storage.receive(parcel)
+        matrix, added = yield from run(work.applied, packed, placement.place, known)
+    look = FIRST_LOOKS[packed.header["kind"]]
+    built = None if run is tasks.here else (yield from sessions.build(packed, look, run))
+    yield from storage.receive(packed)
 
-    obj = add_object(parcel.header["fields"]["name"], matrix)
-    storage.store(obj, parcel.header, parcel.read)
+    obj = add_object(packed.header["fields"]["name"], matrix)
+    storage.store(obj, packed.header, packed.read)
     select(obj)
     for key, value in added.items():
         scene[key] = value
@@ -94,28 +94,20 @@ def extent(obj: Any) -> tuple[np.ndarray, np.ndarray]:
     if tiles := sessions.tiles_of(obj):
         return np.array(tiles.root.box.low), np.array(tiles.root.box.high)
     terrain = sessions.terrain_of(obj)
-    if terrain.kind == "voxels":
-        low, high = np.multiply(terrain.occupied() or ((0,) * 3, (1,) * 3), terrain.voxel_size)
-    else:
-        ground = np.reshape(terrain.bounds, (2, 2)) * terrain.cell_size
-        low, high = np.c_[ground, terrain.height_range() or (0, 0)]
+    ground = np.reshape(terrain.cell_rect, (2, 2)) * terrain.cell_size
+    low, high = np.c_[ground, terrain.height_range() or (0, 0)]
     return low, high
 
 
-def replace_terrain(obj: Any, parcel: Parcel, run: tasks.Run) -> Steps[None]:
-    """With new tiles if it had any. Nothing changes before the last step."""
+def change_terrain(obj: Any, run: tasks.Run, change: Callable[..., Any], *args: Any) -> Steps[Any]:
+    """By `change(terrain, *args)`, with new tiles if it had any, and all in the last step."""
+    packed = yield from run(work.changed, (yield from sessions.pack_terrain(obj)), change, *args)
     tiles = sessions.tiles_of(obj)
-    built = (yield from sessions.build(parcel, tiles.settings, run)) if tiles else None
-    yield from storage.receive(parcel)
-    storage.store(obj, parcel.header, parcel.read)
+    built = (yield from sessions.build(packed, tiles.settings, run)) if tiles else None
+    yield from storage.receive(packed)
+    storage.store(obj, packed.header, packed.read)
     if built:
         sessions.accept(obj, built)
-
-
-def change_terrain(obj: Any, run: tasks.Run, change: Callable[..., Any], *args: Any) -> Steps[Any]:
-    """By the steps of `change(terrain, *args)`. Returns the object."""
-    parcel = yield from run(work.changed, (yield from sessions.parcel_of(obj)), change, *args)
-    yield from replace_terrain(obj, parcel, run)
     return obj
 
 

@@ -123,6 +123,16 @@ def title(word: str) -> str:
     return _NAMES.get(word) or " ".join(_NAMES.get(part, part.title()) for part in parts)
 
 
+def factor(name: str, description: str, **more: Any) -> Any:
+    return props.FloatProperty(
+        name=name, description=description, min=0, max=1, subtype="FACTOR", **more
+    )
+
+
+def distance(name: str, description: str, **more: Any) -> Any:
+    return props.FloatProperty(name=name, description=description, unit="LENGTH", **more)
+
+
 def as_typed(number: float) -> float:
     """0.1 for the 0.10000000149 that Blender keeps of it."""
     return float(str(np.float32(number)))

@@ -11,7 +11,7 @@ from bpy import props
 from ...core.terrain.heights.rules import Rule
 from ..preview import stand_ins
 from . import sessions
-from .options import as_typed
+from .options import as_typed, distance, factor
 
 UNLIMITED = 1e8
 """A rule's height beyond this is no limit."""
@@ -38,14 +38,14 @@ def _of_material(name: str, shown: Callable = lambda v: v, kept: Callable = as_t
 
 def _of_rule(name: str, kept: Callable = as_typed) -> Any:
     def write(item: Any, value: Any) -> None:
-        with sessions.editing(item.id_data) as terrain:
-            rule = terrain.rules[item.position]
-            terrain.rules[item.position] = rule._replace(**{name: kept(value)})
+        with sessions.editing(item.id_data):
+            rules = sessions.rules_of(item.id_data)
+            rules[item.position] = rules[item.position]._replace(**{name: kept(value)})
         stand_ins.show_palette(item.id_data)
 
     def read(item: Any) -> Any:
         terrain = sessions.terrain_of(item.id_data)
-        value = getattr(terrain.rules[item.position], name)
+        value = getattr(sessions.rules_of(item.id_data)[item.position], name)
         # No limit is shown as the terrain's own, from where it can be dragged.
         return (terrain.height_range() or (0, 0))[value > 0] if abs(value) > UNLIMITED else value
 
@@ -76,22 +76,10 @@ class MaterialItem(bpy.types.PropertyGroup):
         max=1,
         **_of_material("color", kept=_visible_color),
     )
-    roughness: props.FloatProperty(
-        name="Roughness",
-        description="Make voxels glossy (0) or matt (1)",
-        subtype="FACTOR",
-        min=0,
-        max=1,
-        **_of_material("roughness"),
+    roughness: factor(
+        "Roughness", "Make voxels glossy (0) or matt (1)", **_of_material("roughness")
     )
-    metalness: props.FloatProperty(
-        name="Metallic",
-        description="Make voxels look like metal",
-        subtype="FACTOR",
-        min=0,
-        max=1,
-        **_of_material("metalness"),
-    )
+    metalness: factor("Metallic", "Make voxels look like metal", **_of_material("metalness"))
     emission: props.FloatProperty(
         name="Emission",
         description="Make voxels give off their colour times this",
@@ -121,12 +109,8 @@ class RuleItem(bpy.types.PropertyGroup):
         max=65535,
         **_of_rule("material", int),
     )
-    min_height: props.FloatProperty(
-        name="Above", description="Start at this height", unit="LENGTH", **_of_rule("min_height")
-    )
-    max_height: props.FloatProperty(
-        name="Below", description="End at this height", unit="LENGTH", **_of_rule("max_height")
-    )
+    min_height: distance("Above", "Start at this height", **_of_rule("min_height"))
+    max_height: distance("Below", "End at this height", **_of_rule("max_height"))
     min_slope: props.FloatProperty(
         name="Steeper Than",
         description="Start at this slope, in degrees",

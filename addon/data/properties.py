@@ -10,6 +10,7 @@ from ...core.support.steps import finish
 from ..jobs import tasks
 from ..preview import updating, views
 from . import options, paths, sessions
+from .options import distance, factor
 from .palette_items import MaterialItem, RuleItem
 
 
@@ -25,6 +26,7 @@ def _traits(preview: Any, _context: Any, _text: str) -> list[str]:
 
 
 _LIVE: dict[str, Any] = {"update": _changed, "options": set()}
+_PIXELS: dict[str, Any] = {"min": 0.1, "max": 1000, "subtype": "PIXEL"}
 _DRAWN: dict[str, Any] = {"update": lambda _preview, _context: views.redraw(), "options": set()}
 
 
@@ -44,21 +46,12 @@ class PreviewOptions(bpy.types.PropertyGroup):
     screen_error: props.FloatProperty(
         name="Viewport Error",
         description="Switch to finer tiles where they would move the ground by this many pixels",
-        default=4,
-        min=0.1,
-        max=1000,
-        soft_max=64,
-        subtype="PIXEL",
-        **_LIVE,
+        **_PIXELS | _LIVE | {"default": 4, "soft_max": 64},
     )
     render_error: props.FloatProperty(
         name="Render Error",
         description="Keep the error in renders under this many pixels",
-        default=1,
-        min=0.1,
-        max=1000,
-        soft_max=16,
-        subtype="PIXEL",
+        **_PIXELS | {"default": 1, "soft_max": 16},
     )
     camera: props.PointerProperty(
         type=bpy.types.Object,
@@ -179,32 +172,18 @@ class TerrainState(bpy.types.PropertyGroup):
         """The palette index of the active material; 0 if the palette is empty."""
         return min(self.active_material + 1, len(self.materials))
 
+    @property
+    def has_active_rule(self) -> bool:
+        return self.active_rule < len(self.rules)
+
 
 class SceneState(bpy.types.PropertyGroup):
     active: props.StringProperty(description="The name of the terrain that was active last")
-    radius: props.FloatProperty(
-        name="Radius",
-        description="Set the brush's radius; [ and ] change it too",
-        default=10,
-        min=1e-4,
-        unit="LENGTH",
+    radius: distance(
+        "Radius", "Set the brush's radius; [ and ] change it too", default=10, min=1e-4
     )
-    strength: props.FloatProperty(
-        name="Strength",
-        description="Set how much each dab does",
-        default=0.5,
-        min=0,
-        max=1,
-        subtype="FACTOR",
-    )
-    softness: props.FloatProperty(
-        name="Softness",
-        description="Fade the brush out over this share of its radius",
-        default=0.8,
-        min=0,
-        max=1,
-        subtype="FACTOR",
-    )
+    strength: factor("Strength", "Set how much each dab does", default=0.5)
+    softness: factor("Softness", "Fade the brush out over this share of its radius", default=0.8)
     pressure_radius: props.BoolProperty(
         name="Radius Pressure", description="Let the pen's pressure scale the radius"
     )

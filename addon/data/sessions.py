@@ -14,13 +14,16 @@ from ...core.formats.reading.tilesets import read_export
 from ...core.settings import BuildSettings
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Steps
+from ...core.terrain.base import Terrain
+from ...core.terrain.heights.rules import Rule
+from ...core.terrain.heights.terrain import HeightTerrain
 from ...core.tiles.choosing import Chooser
 from ...core.tiles.metadata import from_index
 from ...core.tiles.runner import digest
 from ...core.tiles.tileset import TileSet
 from ...core.tree import Node
 from ..jobs import tasks, work
-from ..jobs.transfer import Parcel, pack
+from ..jobs.transfer import PackedTerrain, pack
 from . import storage
 from .options import given
 from .paths import path_of
@@ -31,7 +34,7 @@ PREVIEW = "export"
 
 @dataclass(eq=False)
 class Session:
-    terrain: Any = None
+    terrain: Terrain | None = None
     revision: str = ""
     chooser: Chooser | None = None
     built: str = ""
@@ -88,18 +91,22 @@ def activate(scene: Any, obj: Any) -> None:
             scene.quadterra.active = obj.name
 
 
-def terrain_of(obj: Any) -> Any:
+def terrain_of(obj: Any) -> Terrain:
     """Change it only within `editing`."""
     session, state = session_of(obj), obj.quadterra
     if not state.header:
         raise QuadTerraError(f"{obj.name} only shows an export", advice="import its source")
-    if session.revision != state.revision:
+    if not session.terrain or session.revision != state.revision:
         session.terrain, session.revision = storage.load(obj), state.revision
     return session.terrain
 
 
+def rules_of(obj: Any) -> list[Rule]:
+    return HeightTerrain.check_kind(terrain_of(obj)).rules
+
+
 @contextmanager
-def editing(obj: Any) -> Iterator[Any]:
+def editing(obj: Any) -> Iterator[Terrain]:
     """The terrain, to be stored when all changes to it have been made, or else left as it was."""
     session, terrain = session_of(obj), terrain_of(obj)
     before, session.is_editing = terrain.copy(), True
@@ -114,7 +121,7 @@ def editing(obj: Any) -> Iterator[Any]:
         session.is_editing, session.seen = False, None
 
 
-def parcel_of(obj: Any) -> Steps[Parcel]:
+def pack_terrain(obj: Any) -> Steps[PackedTerrain]:
     terrain = terrain_of(obj).copy()
     terrain.name = obj.name
     return pack(terrain, tasks.scratch("regions"))
@@ -161,11 +168,14 @@ def is_stale(obj: Any) -> bool:
 
 
 def build(
-    parcel: Parcel, settings: BuildSettings, run: tasks.Run, kept: Mapping[str, Any] | None = None
+    packed: PackedTerrain,
+    settings: BuildSettings,
+    run: tasks.Run,
+    kept: Mapping[str, Any] | None = None,
 ) -> Steps[str]:
     sets = (session.chooser.tiles for session in _sessions.values() if session.chooser)
     shown = {k for s in sets for t in s.tiles.values() for k in t.store_keys}
-    return run(work.build, parcel, settings, tasks.tile_cache(), shown, kept)
+    return run(work.build, packed, settings, tasks.tile_cache(), shown, kept)
 
 
 def rebuild(
@@ -173,7 +183,7 @@ def rebuild(
 ) -> Steps[None]:
     """The result is dropped if the terrain was edited meanwhile. `kept` is as in `build_steps`."""
     content = obj.quadterra.content
-    built = yield from build((yield from parcel_of(obj)), settings, run, kept)
+    built = yield from build((yield from pack_terrain(obj)), settings, run, kept)
     if obj.quadterra.content == content and not session_of(obj).is_editing:
         accept(obj, built)
 

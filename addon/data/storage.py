@@ -16,7 +16,7 @@ from ...core.support.steps import Progress, Steps
 from ...core.terrain import stored
 from ...core.terrain.base import Terrain
 from ...core.tiles.runner import digest
-from ..jobs.transfer import Parcel
+from ..jobs.transfer import PackedTerrain
 from . import paths
 
 _PREFIX = ".QuadTerra "
@@ -34,12 +34,12 @@ def save(obj: Any, terrain: Terrain) -> None:
     store(obj, header, lambda checksum: blobs[checksum]())
 
 
-def receive(parcel: Parcel) -> Steps[None]:
-    """Bring a parcel's regions into the file ahead of time, so that `store` is quick."""
-    missing = sorted(_checksums(parcel.header) - _local_blocks().keys())
+def receive(packed: PackedTerrain) -> Steps[None]:
+    """Bring a packed terrain's regions into the file ahead of time, so that `store` is quick."""
+    missing = sorted(_checksums(packed.header) - _local_blocks().keys())
     for done, checksum in enumerate(missing):
         yield Progress("Storing", done, len(missing))
-        _new_block(checksum, parcel.read(checksum))
+        _new_block(checksum, packed.read(checksum))
 
 
 def store(obj: Any, header: dict[str, Any], read: Callable[[str], bytes]) -> None:

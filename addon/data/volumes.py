@@ -14,7 +14,7 @@ from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ...core.terrain.voxels.terrain import VoxelTerrain
 from ...core.tree import Rect
-from ..jobs.transfer import Parcel, pack
+from ..jobs.transfer import PackedTerrain, pack
 from .geometry import PLAIN
 
 BLOCK = 128
@@ -28,7 +28,7 @@ def module_name() -> str | None:
     return next(filter(importlib.util.find_spec, ("openvdb", "pyopenvdb")), None)
 
 
-def read(path: Path, name: str, threshold: float, folder: Path) -> Steps[Parcel]:
+def read(path: Path, name: str, threshold: float, folder: Path) -> Steps[PackedTerrain]:
     """A level set is solid inside, and any other grid from `threshold` up."""
     openvdb: Any = importlib.import_module(module_name() or "openvdb")
     try:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.materials.palette import Palette
 from ...core.support.steps import Progress, Steps
-from .transfer import Parcel, pack
+from ...core.terrain.base import Terrain
 
 
 def without(palette: Palette, index: int) -> tuple[Palette, np.ndarray]:
@@ -14,11 +14,9 @@ def without(palette: Palette, index: int) -> tuple[Palette, np.ndarray]:
     return Palette(m for n, m in enumerate(palette, 1) if n != index), table
 
 
-def remap(parcel: Parcel, palette: Palette, table: np.ndarray) -> Steps[Parcel]:
+def remap(terrain: Terrain, palette: Palette, table: np.ndarray) -> Steps[None]:
     yield Progress("Renumbering materials", 0, 1)
-    terrain = parcel.open()
     # Indices past the palette's end stay as they are.
     whole = np.r_[table, np.arange(len(table), 1 << 16, dtype=np.int64)].astype(np.uint16)
-    (terrain.remap if terrain.kind == "voxels" else terrain.remap_materials)(whole)
+    terrain.remap_materials(whole)
     terrain.palette = palette
-    return (yield from pack(terrain, parcel.folder))

@@ -9,19 +9,18 @@ from ...core.terrain import stored
 from ...core.terrain.base import Terrain
 
 
-class Parcel(NamedTuple):
+class PackedTerrain(NamedTuple):
     header: dict[str, Any]
     folder: Path
 
     def read(self, checksum: str) -> bytes:
         return (self.folder / checksum).read_bytes()
 
-    def open(self) -> Any:
-        """The terrain, of either kind."""
+    def open(self) -> Terrain:
         return stored.restore(self.header, self.read)
 
 
-def pack(terrain: Terrain, folder: Path) -> Steps[Parcel]:
+def pack(terrain: Terrain, folder: Path) -> Steps[PackedTerrain]:
     """Regions that the folder has already cost nothing."""
     header, blobs = stored.dump(terrain)
     unfinished = folder / f"{os.getpid()}.part"
@@ -30,4 +29,4 @@ def pack(terrain: Terrain, folder: Path) -> Steps[Parcel]:
             yield Progress("Packing", done, len(blobs))
             unfinished.write_bytes(data())
             unfinished.replace(folder / checksum)
-    return Parcel(header, folder)
+    return PackedTerrain(header, folder)

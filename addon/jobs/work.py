@@ -1,4 +1,4 @@
-"""The long work of the operators, from parcels and paths to parcels and plain data."""
+"""The long work of the operators, from paths and packed terrains to those and plain data."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -22,12 +22,14 @@ from ...core.support.steps import Progress, Steps
 from ...core.terrain.base import Terrain
 from ...core.terrain.fidelity import Fidelity
 from ...core.terrain.generator.generating import generate_steps
+from ...core.terrain.heights.terrain import HeightTerrain
 from ...core.terrain.voxels.blocky import blocky
+from ...core.terrain.voxels.terrain import VoxelTerrain
 from ...core.tiles.build import build_steps
 from ...core.tiles.metadata import to_index
 from ...core.tiles.transforming import transformed
 from .tile_cache import TileCache
-from .transfer import Parcel, pack
+from .transfer import PackedTerrain, pack
 
 T = TypeVar("T")
 
@@ -38,20 +40,22 @@ class Source(NamedTuple):
     fidelity: Fidelity = Fidelity.SURFACE
 
 
-def load(source: Source, folder: Path) -> Steps[Parcel]:
+def load(source: Source, folder: Path) -> Steps[PackedTerrain]:
     terrain = yield from load_steps(source.paths, source.settings)
     return (yield from pack(terrain, folder))
 
 
-def changed(parcel: Parcel, change: Callable[..., Steps[None]], *args: Any) -> Steps[Parcel]:
+def changed(
+    packed: PackedTerrain, change: Callable[..., Steps[None]], *args: Any
+) -> Steps[PackedTerrain]:
     """The terrain after `change(terrain, *args)`."""
-    terrain = parcel.open()
+    terrain = packed.open()
     yield from change(terrain, *args)
-    return (yield from pack(terrain, parcel.folder))
+    return (yield from pack(terrain, packed.folder))
 
 
-def applied(parcel: Parcel, function: Callable[..., Steps[T]], *args: Any) -> Steps[T]:
-    return function(parcel.open(), *args)
+def applied(packed: PackedTerrain, function: Callable[..., Steps[T]], *args: Any) -> Steps[T]:
+    return function(packed.open(), *args)
 
 
 def from_surface(
@@ -59,14 +63,14 @@ def from_surface(
     surface: Surface,
     resolution: int,
     folder: Path,
-) -> Steps[tuple[Parcel, np.ndarray]]:
+) -> Steps[tuple[PackedTerrain, np.ndarray]]:
     terrain, origin = yield from convert(surface, resolution)
     return (yield from pack(terrain, folder)), origin
 
 
 def from_shades(
     shades: np.ndarray, name: str, settings: ReadSettings, folder: Path
-) -> Steps[Parcel]:
+) -> Steps[PackedTerrain]:
     low, high = settings.height_range or (0, 1)
     return pack(
         rasters.from_heights(low + shades * (high - low), settings.cell_size, name=name), folder
@@ -79,43 +83,43 @@ def describe(source: Source, kind: str) -> Steps[dict[str, Any]]:
     return (yield from load_steps(source.paths, source.settings)).facts() | {"notices": []}
 
 
-def layer(parcel: Parcel, sources: Sequence[Source], original: Palette) -> Steps[Parcel]:
+def layer(terrain: Terrain, sources: Sequence[Source], original: Palette) -> Steps[None]:
     """Materials are matched with the `original` palette, and keep what was edited since."""
-    terrain = parcel.open()
     edited, terrain.palette = terrain.palette, original.copy()
     for source in sources:
         yield from add_source_steps(terrain, *source)
     terrain.palette = Palette([*edited, *list(terrain.palette)[len(edited) :]])
-    return (yield from pack(terrain, parcel.folder))
 
 
-def generate(settings: GenerateSettings, folder: Path) -> Steps[Parcel]:
+def generate(settings: GenerateSettings, folder: Path) -> Steps[PackedTerrain]:
     terrain = yield from generate_steps(settings)
     return (yield from pack(terrain, folder))
 
 
-def make_blocky(parcel: Parcel, cell_height: float | None, name: str) -> Steps[Parcel]:
+def make_blocky(
+    packed: PackedTerrain, cell_height: float | None, name: str
+) -> Steps[PackedTerrain]:
     yield Progress("Stacking voxels", 0, 1)
-    terrain = blocky(parcel.open(), cell_height=cell_height)
+    terrain = blocky(HeightTerrain.check_kind(packed.open()), cell_height=cell_height)
     terrain.name = name
-    return (yield from pack(terrain, parcel.folder))
+    return (yield from pack(terrain, packed.folder))
 
 
 def build(
-    parcel: Parcel,
+    packed: PackedTerrain,
     settings: BuildSettings,
     cache: TileCache,
     shown: Collection[str],
     kept: Mapping[str, Any] | None,
 ) -> Steps[str]:
     """The index of flat tiles, for the scene. The cache keeps the keys that are `shown`."""
-    tiles = yield from build_steps(parcel.open(), replace(settings, placement="local"), cache, kept)
+    tiles = yield from build_steps(packed.open(), replace(settings, placement="local"), cache, kept)
     cache.trim(shown)
     return to_index(replace(tiles, settings=settings))
 
 
 def export(
-    parcel: Parcel,
+    packed: PackedTerrain,
     building: BuildSettings,
     cache: TileCache,
     directory: Path,
@@ -124,27 +128,29 @@ def export(
 ) -> Steps[dict[str, Any]]:
     """`matrix` is for flat tiles: from the terrain's frame to the scene's, in metres."""
     check_folder(directory, "export")
-    terrain = parcel.open()
+    terrain = packed.open()
     tiles = yield from build_steps(terrain, settings_for(terrain, building, settings), cache)
     if matrix is not None and tiles.transform is None:
         tiles = transformed(tiles, matrix)
     return (yield from export_steps(tiles, directory, settings))
 
 
-def write_source(parcel: Parcel, path: Path, height_range: Any) -> Steps[None]:
+def write_source(packed: PackedTerrain, path: Path, height_range: Any) -> Steps[None]:
     """As a heightmap or a voxel file, whichever the terrain is."""
     yield Progress("Writing", 0, 1)
-    terrain = parcel.open()
-    if terrain.kind == "voxels":
+    terrain = packed.open()
+    if isinstance(terrain, VoxelTerrain):
         write_voxels(terrain, path)
     else:
-        write_heightmap(terrain, path, height_range=height_range)
+        write_heightmap(HeightTerrain.check_kind(terrain), path, height_range=height_range)
 
 
-def save_world(parcels: dict[str, tuple[str, Parcel]], folder: Path, replace: bool) -> Steps[None]:
+def save_world(
+    all_packed: dict[str, tuple[str, PackedTerrain]], folder: Path, replace: bool
+) -> Steps[None]:
     """Each comes with its identity."""
-    terrains = {name: parcel.open() for name, (_, parcel) in parcels.items()}
-    for name, (identity, _) in parcels.items():
+    terrains = {name: packed.open() for name, (_, packed) in all_packed.items()}
+    for name, (identity, _) in all_packed.items():
         terrains[name].defaults["identity"] = identity
     return save_world_steps(terrains, folder, replace=replace)
 

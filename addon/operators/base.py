@@ -21,7 +21,6 @@ class Operator(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
     kinds: ClassVar[tuple[str, ...]] = ()
     """The kinds of active terrain that it works on, if it needs one."""
-    needs_tiles: ClassVar[bool] = False
     needs: ClassVar[tuple[str, str] | None] = None
     """A property of the terrain that must not be empty, and what to say if it is."""
     object_types: ClassVar[tuple[str, ...]] = ()
@@ -50,9 +49,7 @@ class Operator(bpy.types.Operator):
             return "Make the linked terrain local first"
         if obj.quadterra.kind not in cls.kinds:
             return f"Select a terrain made of {' or '.join(cls.kinds)}"
-        if cls.needs and not getattr(obj.quadterra, cls.needs[0]):
-            return cls.needs[1]
-        return "Build the terrain first" if cls.needs_tiles and not obj.quadterra.built else ""
+        return cls.needs[1] if cls.needs and not getattr(obj.quadterra, cls.needs[0]) else ""
 
     def act(self, context: Any, obj: Any) -> None:
         """`obj` is the active terrain, if there is one."""

@@ -39,7 +39,7 @@ class UpdatePreview(LongOperator):
 
     bl_idname, bl_label = "quadterra.update_preview", "Update Preview"
     bl_options = set()
-    kinds, needs_tiles = ALL_KINDS, True
+    kinds, needs = ALL_KINDS, ("built", "Build the terrain first")
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         yield from ()
@@ -74,7 +74,7 @@ class MakeReal(Dialog, LongOperator):
     """Copy tiles to ordinary mesh objects, and hide the terrain"""
 
     bl_idname, bl_label = "quadterra.make_real", "Make Real"
-    kinds, needs_tiles = ALL_KINDS, True
+    kinds, needs = ALL_KINDS, ("built", "Build the terrain first")
     tiles: props.EnumProperty(
         name="Tiles",
         items=[

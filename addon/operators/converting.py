@@ -12,7 +12,7 @@ from ...core.sources.meshes.scan_conversion import heights_terrain, voxels_terra
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ..data import creating, geometry, images, options, sessions, volumes
-from ..data.options import as_typed
+from ..data.options import as_typed, distance
 from ..data.paths import path_of
 from ..jobs import tasks, work
 from .base import Dialog, FileChooser, LongOperator, image_property, path_property, patterns
@@ -33,8 +33,8 @@ class Generate(Dialog, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         settings = options.settings_of(GenerateSettings, self)
-        parcel = yield from run(work.generate, settings, tasks.scratch("regions"))
-        return (yield from creating.add_terrain(parcel, run))
+        packed = yield from run(work.generate, settings, tasks.scratch("regions"))
+        return (yield from creating.add_terrain(packed, run))
 
 
 class FromImage(Dialog, LongOperator):
@@ -42,9 +42,7 @@ class FromImage(Dialog, LongOperator):
 
     bl_idname, bl_label = "quadterra.from_image", "Terrain from Image"
     image: image_property("Take heights from this image")
-    cell_size: props.FloatProperty(
-        name="Cell Size", description="Set a pixel's width", default=1, min=1e-6, unit="LENGTH"
-    )
+    cell_size: distance("Cell Size", "Set a pixel's width", default=1, min=1e-6)
     height_range: props.FloatVectorProperty(
         name="Black, White",
         description="Map black and white to these heights",
@@ -59,11 +57,11 @@ class FromImage(Dialog, LongOperator):
         settings = ReadSettings(cell_size=as_typed(self.cell_size), height_range=ends)
         if path := images.saved_file(image):
             source = work.Source([path], settings)
-            parcel = yield from creating.reader_for([source], run)(work.load, source, folder)
+            packed = yield from creating.reader_for([source], run)(work.load, source, folder)
         else:
             shades = yield from images.shades_of(image)
-            parcel = yield from run(work.from_shades, shades, name, settings, folder)
-        return (yield from creating.add_terrain(parcel, run))
+            packed = yield from run(work.from_shades, shades, name, settings, folder)
+        return (yield from creating.add_terrain(packed, run))
 
 
 class FromObject(Dialog, LongOperator):
@@ -94,8 +92,8 @@ class FromObject(Dialog, LongOperator):
         job = heights_terrain if self.kind == "HEIGHTS" else voxels_terrain
         surface, folder = geometry.surface_of(source), tasks.scratch("regions")
         yield Progress("Starting", 0, 1)
-        parcel, low = yield from run(work.from_surface, job, surface, self.resolution, folder)
-        obj = yield from creating.add_terrain(parcel, run, Matrix.Translation(low.tolist()))
+        packed, low = yield from run(work.from_surface, job, surface, self.resolution, folder)
+        obj = yield from creating.add_terrain(packed, run, Matrix.Translation(low.tolist()))
         creating.hide(source)
         return obj
 
@@ -118,8 +116,8 @@ class ImportVolume(FileChooser, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         chosen = path_of(self.filepath), self.grid, as_typed(self.threshold)
-        parcel = yield from tasks.with_bpy(run)(volumes.read, *chosen, tasks.scratch("regions"))
-        return (yield from creating.add_terrain(parcel, run))
+        packed = yield from tasks.with_bpy(run)(volumes.read, *chosen, tasks.scratch("regions"))
+        return (yield from creating.add_terrain(packed, run))
 
 
 class MakeBlocky(Dialog, LongOperator):
@@ -127,16 +125,14 @@ class MakeBlocky(Dialog, LongOperator):
 
     bl_idname, bl_label = "quadterra.make_blocky", "Make Blocky"
     kinds = ("heights",)
-    cell_height: props.FloatProperty(
-        name="Voxel Height", description="Make voxels this high; 0 for cubes", min=0, unit="LENGTH"
-    )
+    cell_height: distance("Voxel Height", "Make voxels this high; 0 for cubes", min=0)
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         name, height = f"{obj.name} Blocky", as_typed(self.cell_height) or None
-        parcel = yield from run(
-            work.make_blocky, (yield from sessions.parcel_of(obj)), height, name
+        packed = yield from run(
+            work.make_blocky, (yield from sessions.pack_terrain(obj)), height, name
         )
-        blocky = yield from creating.add_terrain(parcel, run, obj.matrix_world.copy())
+        blocky = yield from creating.add_terrain(packed, run, obj.matrix_world.copy())
         creating.hide(obj)
         self.catch_up(obj)
         return blocky

@@ -14,6 +14,7 @@ from ...core.terrain.brushes import BRUSHES
 from ...core.terrain.generator.horizon import extend_horizon_steps
 from ...core.terrain.picking import SurfacePoint
 from ..data import creating, geometry, options, sessions
+from ..data.options import distance
 from ..jobs import tasks
 from ..preview import views
 from ..ui.tools import tool_id
@@ -143,15 +144,9 @@ class FlattenAlongCurve(Dialog, LongOperator):
 
     bl_idname, bl_label = "quadterra.flatten_along_curve", "Flatten Along Curve"
     kinds = ("heights",)
-    width: props.FloatProperty(
-        name="Width", description="Make the bed this wide", default=10, min=1e-4, unit="LENGTH"
-    )
-    bank: props.FloatProperty(
-        name="Bank",
-        description="Blend into the ground over this distance on each side",
-        default=10,
-        min=0,
-        unit="LENGTH",
+    width: distance("Width", "Make the bed this wide", default=10, min=1e-4)
+    bank: distance(
+        "Bank", "Blend into the ground over this distance on each side", default=10, min=0
     )
     object_types = ("CURVE",)
 

@@ -106,9 +106,9 @@ class Export(LongOperator):
         typed = self.directory or obj.quadterra.directory
         folder, (building, settings) = path_of(typed), self.settings(obj)
         cache, matrix = tasks.tile_cache(), _to_metres(obj)
-        parcel = yield from sessions.parcel_of(obj)
+        packed = yield from sessions.pack_terrain(obj)
         run = tasks.with_bpy(run) if FORMATS[settings.format].needs_blender else run
-        result = yield from run(work.export, parcel, building, cache, folder, settings, matrix)
+        result = yield from run(work.export, packed, building, cache, folder, settings, matrix)
         state = obj.quadterra
         options.assign(state.exporting, settings)
         if self.preset in PRESETS:
@@ -151,8 +151,8 @@ class ExportSource(FileChooser, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         path, (low, high) = path_of(self.filepath), map(options.as_typed, self.height_range)
-        parcel = yield from sessions.parcel_of(obj)
-        yield from run(work.write_source, parcel, path, (low, high) if low != high else None)
+        packed = yield from sessions.pack_terrain(obj)
+        yield from run(work.write_source, packed, path, (low, high) if low != high else None)
         self.report({"INFO"}, f"Wrote {path}")
 
 
@@ -173,12 +173,15 @@ class SaveWorld(FileChooser, LongOperator):
     )
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        folder, parcels = path_of(self.directory), {}
+        folder, all_packed = path_of(self.directory), {}
         chosen = sessions.terrains(bpy.context.scene) if self.all_terrains else [obj]
         for each in [each for each in chosen if each.quadterra.header]:
-            parcels[each.name] = each.quadterra.identity, (yield from sessions.parcel_of(each))
-        yield from run(work.save_world, parcels, folder, self.replace)
-        self.report({"INFO"}, f"Saved {', '.join(parcels)} to {folder}")
+            all_packed[each.name] = (
+                each.quadterra.identity,
+                (yield from sessions.pack_terrain(each)),
+            )
+        yield from run(work.save_world, all_packed, folder, self.replace)
+        self.report({"INFO"}, f"Saved {', '.join(all_packed)} to {folder}")
 
 
 class OpenInBrowser(LongOperator):

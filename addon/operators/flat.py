@@ -9,7 +9,7 @@ from bpy import props
 from ...core.meshing import material_quads
 from ...core.support.steps import Progress, Steps
 from ..data import arrays, creating, images, sessions
-from ..data.options import as_typed
+from ..data.options import as_typed, distance
 from ..jobs import tasks, work
 from ..preview import shading
 from .base import Dialog, LongOperator, image_property
@@ -20,9 +20,7 @@ class FlatMesh(Dialog, LongOperator):
 
     bl_idname, bl_label = "quadterra.flat_mesh", "Flat Mesh"
     image: image_property("Mesh this image's opaque pixels; with none, the terrain's materials")
-    cell_size: props.FloatProperty(
-        name="Cell Size", description="Set a pixel's width", default=1, min=1e-6, unit="LENGTH"
-    )
+    cell_size: distance("Cell Size", "Set a pixel's width", default=1, min=1e-6)
     upright: props.BoolProperty(name="Upright", description="Stand it up, to face the front view")
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
@@ -31,8 +29,8 @@ class FlatMesh(Dialog, LongOperator):
             name, codes = self.image, (yield from images.colors_of(images.image_named(self.image)))
             meshing = run(material_quads.of_colors, codes, cell_size)
         else:
-            name, parcel = obj.name, (yield from sessions.parcel_of(obj))
-            meshing = run(work.applied, parcel, material_quads.of_terrain, cell_size)
+            name, packed = obj.name, (yield from sessions.pack_terrain(obj))
+            meshing = run(work.applied, packed, material_quads.of_terrain, cell_size)
         name, (mesh, palette) = f"{name} Flat", (yield from meshing)
         assert mesh.materials is not None
         yield Progress("Making the mesh", 0, 2)

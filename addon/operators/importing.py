@@ -67,8 +67,8 @@ class Importing(Reading):
     def work(self: Any, obj: Any, run: tasks.Run) -> Steps[Any]:
         source = self.source()
         reader = creating.reader_for([source], run)
-        parcel = yield from reader(work.load, source, tasks.scratch("regions"))
-        obj = yield from creating.add_terrain(parcel, run)
+        packed = yield from reader(work.load, source, tasks.scratch("regions"))
+        obj = yield from creating.add_terrain(packed, run)
         if not worlds.takes(source.paths[0]):
             creating.note_source(obj, source, self)
         self.report_notices(obj)
@@ -178,9 +178,8 @@ class VoxelDrop(bpy.types.FileHandler):
 
 
 def _layer(operator: Any, obj: Any, sources: list[Source], run: tasks.Run) -> Steps[None]:
-    parcel = yield from sessions.parcel_of(obj)
-    reader = creating.reader_for(sources, run)
-    parcel = yield from reader(work.layer, parcel, sources, creating.original_palette(obj))
-    known = set(sessions.terrain_of(obj).notices)
-    yield from creating.replace_terrain(obj, parcel, run)
+    reader, known = creating.reader_for(sources, run), set(sessions.terrain_of(obj).notices)
+    yield from creating.change_terrain(
+        obj, reader, work.layer, sources, creating.original_palette(obj)
+    )
     operator.report_notices(obj, known)

@@ -1,6 +1,7 @@
 """The buttons of the palette panel."""
 
 import colorsys
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +16,11 @@ from ...core.sources.rules import parse_rules
 from ...core.support.errors import QuadTerraError
 from ...core.support.folders import write_file
 from ...core.support.steps import Steps
+from ...core.terrain.base import Terrain
 from ...core.terrain.heights.rules import Rule
+from ...core.terrain.heights.terrain import HeightTerrain
 from ..data import creating, sessions
+from ..data.options import factor
 from ..data.paths import path_of
 from ..jobs import palettes, tasks
 from ..preview import stand_ins
@@ -35,12 +39,9 @@ KNOWN_TRAITS = NO_COLLISION, *ORIGINAL_TRAITS
 
 
 class PaletteEdit(Operator):
-    """A subclass has `edit`."""
-
     kinds = TERRAINS
-
-    def edit(self, terrain: Any, state: Any) -> None:
-        raise NotImplementedError
+    edit: Callable[..., None]
+    """It gets the terrain, of one of those kinds, and the object's properties."""
 
     def act(self, context: Any, obj: Any) -> None:
         with sessions.editing(obj) as terrain:
@@ -60,7 +61,7 @@ class AddMaterial(PaletteEdit):
     bl_idname, bl_label = "quadterra.add_material", "Add Material"
     bl_options = {"UNDO"}
 
-    def edit(self, terrain: Any, state: Any) -> None:
+    def edit(self, terrain: Terrain, state: Any) -> None:
         count = len(terrain.palette)
         color = colorsys.hsv_to_rgb((0.05 + 0.382 * count) % 1, 0.55, 0.75)
         terrain.palette.push(Material((*color, 1), f"Material {count + 1}"))
@@ -73,7 +74,7 @@ class AddNaturalMaterials(PaletteEdit):
     bl_idname, bl_label = "quadterra.add_natural_materials", "Add Natural Materials"
     kinds = ("heights",)
 
-    def edit(self, terrain: Any, state: Any) -> None:
+    def edit(self, terrain: HeightTerrain, state: Any) -> None:
         natural = parse_rules("natural", terrain)
         terrain.rules[:0] = [rule for rule in natural if rule not in terrain.rules]
 
@@ -86,7 +87,7 @@ class ToggleTrait(NeedsMaterial, PaletteEdit):
         name="Trait", items=[(t, t.replace("_", " ").title(), "") for t in KNOWN_TRAITS]
     )
 
-    def edit(self, terrain: Any, state: Any) -> None:
+    def edit(self, terrain: Terrain, state: Any) -> None:
         material = terrain.palette.get(state.paint)
         terrain.palette.set(state.paint, replace(material, traits=material.traits ^ {self.trait}))
 
@@ -101,7 +102,7 @@ class LoadPalette(FileChooser, PaletteEdit):
         name="Append", description="Add the colours as new materials, and recolour none"
     )
 
-    def edit(self, terrain: Any, state: Any) -> None:
+    def edit(self, terrain: Terrain, state: Any) -> None:
         loaded, own = load_palette(path_of(self.filepath)), list(terrain.palette)
         if self.append:
             terrain.palette.merge(loaded)
@@ -146,13 +147,10 @@ class MergeMaterials(Dialog, NeedsMaterial, LongOperator):
 
     bl_idname, bl_label = "quadterra.merge_materials", "Merge Similar"
     kinds = TERRAINS
-    similarity: props.FloatProperty(
-        name="Similarity",
-        description="Merge colours that are at least this alike; 1 merges only equal ones",
+    similarity: factor(
+        "Similarity",
+        "Merge colours that are at least this alike; 1 merges only equal ones",
         default=0.97,
-        min=0,
-        max=1,
-        subtype="FACTOR",
     )
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
@@ -168,21 +166,14 @@ class AddRule(NeedsMaterial, PaletteEdit):
     bl_idname, bl_label = "quadterra.add_rule", "Add Rule"
     kinds = ("heights",)
 
-    def edit(self, terrain: Any, state: Any) -> None:
+    def edit(self, terrain: HeightTerrain, state: Any) -> None:
         low, high = terrain.height_range() or (0, 0)
         terrain.rules.append(Rule(state.paint, min_height=float(f"{(low + high) / 2:.4g}")))
         state.active_rule = len(terrain.rules) - 1
 
 
 class HasRule(PaletteEdit):
-    kinds = ("heights",)
-
-    @classmethod
-    def obstacle(cls, context: Any) -> str:
-        if obstacle := super().obstacle(context):
-            return obstacle
-        state = sessions.active(context).quadterra
-        return "" if state.active_rule < len(state.rules) else "Select a rule first"
+    kinds, needs = ("heights",), ("has_active_rule", "Select a rule first")
 
 
 class RemoveRule(HasRule):
@@ -190,7 +181,7 @@ class RemoveRule(HasRule):
 
     bl_idname, bl_label = "quadterra.remove_rule", "Remove Rule"
 
-    def edit(self, terrain: Any, state: Any) -> None:
+    def edit(self, terrain: HeightTerrain, state: Any) -> None:
         del terrain.rules[state.active_rule]
         state.active_rule -= 1
 
@@ -201,7 +192,7 @@ class MoveRule(HasRule):
     bl_idname, bl_label = "quadterra.move_rule", "Move Rule"
     by: props.IntProperty(name="By", description="Move it this many places later", default=1)
 
-    def edit(self, terrain: Any, state: Any) -> None:
+    def edit(self, terrain: HeightTerrain, state: Any) -> None:
         rule = terrain.rules.pop(state.active_rule)
         state.active_rule = min(max(state.active_rule + self.by, 0), len(terrain.rules))
         terrain.rules.insert(state.active_rule, rule)
@@ -209,13 +200,12 @@ class MoveRule(HasRule):
 
 def _renumber(obj: Any, palette: Palette, table: np.ndarray, run: tasks.Run) -> Steps[Any]:
     state = obj.quadterra
-    parcel = yield from run(palettes.remap, (yield from sessions.parcel_of(obj)), palette, table)
     # Of entries that merge, the first stays.
     entries = [(int(table[entry.position + 1]), entry) for entry in state.materials][::-1]
     shown = {index: entry.material for index, entry in entries if entry.material}
     originals = {index: entry.original for index, entry in entries}
     active = int(table[state.paint]) or min(state.paint, len(palette))
-    yield from creating.replace_terrain(obj, parcel, run)
+    yield from creating.change_terrain(obj, run, palettes.remap, palette, table)
     for index, entry in enumerate(state.materials, 1):
         entry.original = originals[index]
         if entry.material != shown.get(index):

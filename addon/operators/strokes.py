@@ -12,7 +12,7 @@ from ...core.terrain.base import Terrain
 from ...core.terrain.brushes import BRUSHES, StrokeSample
 from ...core.terrain.picking import SurfacePoint, pick
 from ..data import sessions
-from ..preview.stand_ins import Sketchpad
+from ..preview.stand_ins import StrokePreview
 
 SPACING = 0.3
 """Between dabs, in radii."""
@@ -56,10 +56,10 @@ class Stroke(ExitStack):
                 f"The brush's radius is {self.radius / self.cell:,.0f} cells",
                 f"at most {self.brush.max_radius:,}",
             )
-        self.pad = Sketchpad(obj) if state.tiles and is_shown else None
+        self.preview = StrokePreview(obj) if state.tiles and is_shown else None
         self.terrain = self.enter_context(sessions.editing(obj))
-        if self.pad:
-            self.callback(self.pad.finish)
+        if self.preview:
+            self.callback(self.preview.finish)
         self.first: SurfacePoint | None = None
         self.last: SurfacePoint | None = None
 
@@ -89,9 +89,9 @@ class Stroke(ExitStack):
             self.last = spot
             if not (cells := self.brush.apply(self.terrain, dab)).is_empty:
                 edited = cells.union(edited or cells)
-        if self.pad and edited:
+        if self.preview and edited:
             level = np.log2(max(radius / self.cell / SAMPLES_IN_RADIUS, 1))
-            self.pad.redraw(edited, int(level))
+            self.preview.redraw(edited, int(level))
 
     def abandon(self) -> None:
         self.__exit__(GeneratorExit, GeneratorExit(), None)

@@ -1,4 +1,4 @@
-"""Filling tile objects: with the tiles of a build, or with sketches of an edited terrain."""
+"""Filling tile objects: with the tiles of a build, or with stand-ins for edited ones."""
 
 from functools import cached_property
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core.materials.palette import Palette
+from ...core.meshing.heights.quads import grid_quads
 from ...core.meshing.mesh import Mesh
 from ...core.tiles.build import tiler_for
 from ...core.tiles.runner import digest
@@ -17,7 +18,7 @@ from . import shading
 
 SHAPE, SKIN = "quadterra_shape", "quadterra_skin"
 """On a mesh: what its geometry and its textures were made from."""
-SKETCH = "sketch"
+STAND_IN = "stand-in"
 
 
 class Filler:
@@ -48,30 +49,30 @@ class Filler:
         self._set_materials(data, shading.textured(target.name, textures) if textures else None)
         data[SHAPE], data[SKIN] = self._shape(tile), self._skin(tile)
 
-    def sketch(self, target: Any, key: Node) -> None:
+    def fill_stand_in(self, target: Any, key: Node) -> None:
         data, stand_in = target.data, self.tiler.stand_in(key)
         if isinstance(stand_in, Mesh):
             self._set_geometry(data, stand_in, key, False)
             self._set_materials(data, None)
-            data[SHAPE] = data[SKIN] = SKETCH
+            data[SHAPE] = data[SKIN] = STAND_IN
             return
         points, colors = stand_in
         void = np.isnan(points[..., 2])
-        shape = f"{SKETCH} {digest(void)}"
+        shape = f"{STAND_IN} {digest(void)}"
         if data.get(SHAPE) == shape:
-            arrays.move_vertices(data, points[_grid(void)[1]] if void.any() else points)
+            arrays.move_vertices(data, points[grid_quads(void)[1]] if void.any() else points)
         else:
-            quads, used, uvs = _grid(void)
+            quads, used, uvs = grid_quads(void)
             arrays.fill_mesh(data, points[used], quads, smooth=True, uvs=uvs)
-        if data.get(SKIN) != SKETCH:
-            self._set_materials(data, shading.sketched(target.name, colors.shape))
+        if data.get(SKIN) != STAND_IN:
+            self._set_materials(data, shading.paintable(target.name, colors.shape))
         arrays.set_pixels(shading.color_image(data.materials[0]), colors)
-        data[SHAPE], data[SKIN] = shape, SKETCH
+        data[SHAPE], data[SKIN] = shape, STAND_IN
 
     def recolor(self, target: Any, key: Node) -> None:
         """Show the palette's colours in a baked texture, until the build bakes it again."""
         data = target.data
-        if self.tiles.settings.drape or not data.materials or data.get(SKIN) == SKETCH:
+        if self.tiles.settings.drape or not data.materials or data.get(SKIN) == STAND_IN:
             return
         image = shading.color_image(data.materials[0])
         if image and data.materials[0][shading.ROLE] == "tile":
@@ -82,14 +83,12 @@ class Filler:
 
     def paint_palette(self) -> None:
         """If the terrain has materials that show its palette, and they are out of date."""
-        notes, materials = sessions.session_of(self.obj).notes, self._owned()
+        notes = sessions.session_of(self.obj).notes
+        materials = shading.palette_materials(self.obj, create=False)
         painted = self._palette, [material.session_uid for material in materials]
         if materials and notes.get("palette") != painted:
             shading.paint_palette(materials, self._palette)
             notes["palette"] = self._palette.copy(), painted[1]
-
-    def _owned(self) -> list[Any]:
-        return shading.palette_materials(self.obj, create=False)
 
     @cached_property
     def _palette(self) -> Palette:
@@ -104,12 +103,8 @@ class Filler:
 
     @cached_property
     def _slots_mark(self) -> str:
-        special = np.flatnonzero(self._slots) if self.tiles.kind == "voxels" else list(self.custom)
-        return digest(special, self._slots[special].tolist()) if self._is_sorted else ""
-
-    @property
-    def _is_sorted(self) -> bool:
-        return bool(self.custom) or self.tiles.kind == "voxels"
+        special = np.flatnonzero(self._slots)
+        return digest(special, self._slots[special].tolist()) if len(special) else ""
 
     def _shape(self, tile: Tile) -> str:
         colors = tile.textures_key if self.custom else ""
@@ -129,13 +124,10 @@ class Filler:
             uvs = (mesh.uvs * np.float32([1, -1]) + np.float32([0, 1])).take(mesh.triangles, axis=0)
         else:
             uvs = shading.palette_uvs(indices).repeat(3, axis=0)
-        slots = self._slots.take(indices, mode="clip") if self._is_sorted else None
-        if slots is not None and self.tiles.kind == "heights":
+        slots = self._slots.take(indices, mode="clip") if self._slots_mark else None
+        if slots is not None and mesh.materials is None:  # Only blocks are ever transparent.
             slots[slots == 1] = 0
-        normals = mesh.normals if self.tiles.kind == "heights" else None
-        arrays.fill_mesh(
-            data, mesh.positions, mesh.triangles, normals=normals, uvs=uvs, slots=slots
-        )
+        arrays.fill_mesh(data, mesh.positions, mesh.triangles, mesh.normals, uvs=uvs, slots=slots)
 
     def _indices(self, mesh: Mesh, key: Node) -> np.ndarray:
         """The palette index of each triangle."""
@@ -176,20 +168,5 @@ def empty(target: Any) -> None:
         target.data.clear_geometry()
 
 
-def is_sketch(target: Any) -> bool:
-    return target.data.get(SKIN) == SKETCH
-
-
-def _grid(void: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The quads between samples that are not void, the samples that they use, and their UVs."""
-    rows, columns = void.shape
-    whole = ~(void[:-1, :-1] | void[1:, :-1] | void[:-1, 1:] | void[1:, 1:])
-    first = np.arange(void.size, dtype=np.int32).reshape(void.shape)[:-1, :-1][whole]
-    corners = first[:, None] + np.int32([0, 1, columns + 1, columns])
-    used = np.zeros(void.size, bool)
-    used[corners] = True
-    places = np.empty((rows, columns, 2), np.float32)
-    places[..., 0] = (np.arange(columns, dtype=np.int64) + 0.5) / columns
-    places[..., 1] = (np.arange(rows, dtype=np.int64)[:, None] + 0.5) / rows
-    numbers = np.cumsum(used, dtype=np.int32) - 1
-    return numbers.take(corners), used.reshape(void.shape), places.reshape(-1, 2).take(corners, 0)
+def is_stand_in(target: Any) -> bool:
+    return target.data.get(SKIN) == STAND_IN

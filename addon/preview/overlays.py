@@ -17,7 +17,7 @@ from ...core.tree import Node
 from ..data import arrays, sessions
 from ..jobs import tasks
 from . import shading, tints
-from .meshes import SHAPE, is_sketch
+from .meshes import SHAPE, is_stand_in
 from .objects import TileObjects
 
 OPACITY = 0.4
@@ -85,7 +85,7 @@ def _draw_tints(obj: Any, tiles: TileSet, session: sessions.Session) -> None:
     session.notes["tints"] = drawn = {}
     for key in (session.shown or set()) & by_key.keys():
         mesh = by_key[key].data
-        if session.is_editing and is_sketch(by_key[key]):
+        if session.is_editing and is_stand_in(by_key[key]):
             continue
         mark = key, mesh.get(SHAPE), state.content, state.preview.tint, state.preview.trait
         if mark not in kept and time.perf_counter() > deadline:
@@ -99,20 +99,19 @@ def _draw_tints(obj: Any, tiles: TileSet, session: sessions.Session) -> None:
 def _tint(obj: Any, tiles: TileSet, key: Node, mesh: Any, shader: Any) -> tuple[Any, Any]:
     preview = obj.quadterra.preview
     positions, triangles = arrays.positions_of(mesh), arrays.triangles_of(mesh)
-    if preview.tint == "DEPTH" or not obj.quadterra.header:
+    tiler = tiler_for(tiles, sessions.terrain_of(obj)) if obj.quadterra.header else None
+    if preview.tint == "DEPTH" or not tiler:
         pixels = np.array([[[*tints.depth_color(tiles.root.key.level - key.level), 1]]]) * 255
         uvs = np.zeros((len(positions), 2))
-    elif preview.tint == "TRAIT" and tiles.kind == "voxels":
-        palette = tiler_for(tiles, sessions.terrain_of(obj)).palette
-        pixels = shading.palette_pixels(tints.trait_colors(palette, preview.trait))
+    elif preview.tint == "TRAIT" and tiler.vertex_step:  # Blocks have sides, too.
+        pixels = shading.palette_pixels(tints.trait_colors(tiler.palette, preview.trait))
         positions, uvs = positions[triangles.ravel()], arrays.uvs_of(mesh)
         triangles = np.arange(len(uvs), dtype=np.int32).reshape(-1, 3)
     else:
-        terrain = sessions.terrain_of(obj)
-        rect, level = tiler_for(tiles, terrain).lattice(key)
+        terrain, (rect, level) = tiler.terrain, tiler.lattice(key)
         pixels = tints.from_above(terrain, rect, level, preview.tint, preview.trait)
         samples = positions[:, :2] / terrain.cell_size / 2**level - rect[:2]
-        uvs = (samples + 0.5 * (tiles.kind == "heights")) / rect.shape[::-1]
+        uvs = (samples + 0.5 * (not tiler.vertex_step)) / rect.shape[::-1]
     rgba = np.dstack([to_linear(pixels[..., :3] / 255), np.full(pixels.shape[:2], OPACITY, "f4")])
     data = gpu.types.Buffer("FLOAT", rgba.size, rgba.ravel())  # pyright: ignore
     content: Any = {"pos": positions, "texCoord": np.ascontiguousarray(uvs, np.float32)}

@@ -18,9 +18,8 @@ from ...core.support.steps import Progress, Steps, finish
 from ...core.tiles.tileset import Tile, TileSet
 from ..data import sessions
 from ..jobs import tasks
-from . import meshes, updating
+from . import meshes, updating, views
 from .objects import TileObjects, drop_orphans
-from .views import View
 
 PATIENCE_SECONDS = 20
 """A timer that is silent for so long has stopped: Blender is waiting for the render to end."""
@@ -109,7 +108,7 @@ def _prepare(obj: Any, scene: Any, depsgraph: Any, run: tasks.Run) -> Steps[None
         if preview.mode == "DEPTH" or not scene.camera:
             return tiles.at_depth(preview.depth)
         world = obj.evaluated_get(depsgraph).matrix_world
-        view = View.of_camera(scene.camera, depsgraph)
+        view = views.of_camera(scene.camera, depsgraph)
         return updating.for_view(obj, world, view, preview.render_error)
 
     yield from updating.build_if_stale(obj, run)

@@ -32,10 +32,10 @@ def textured(name: str, textures: Mapping[str, Texture]) -> Any:
     return material
 
 
-def sketched(name: str, shape: tuple[int, ...]) -> Any:
+def paintable(name: str, shape: tuple[int, ...]) -> Any:
     """A material whose `color_image` is still to be painted."""
     material, surface = _new_material(name, "tile")
-    _show(material, surface, _new_image(f"{name} Sketch", shape))
+    _show(material, surface, _new_image(f"{name} Stand-In", shape))
     return material
 
 

@@ -10,13 +10,13 @@ from ...core.tree import Node, Rect
 from ..data import sessions
 from ..jobs import tasks
 from . import shading, updating, views
-from .meshes import Filler, is_sketch
+from .meshes import Filler, is_stand_in
 from .objects import TileObjects
 
 RECOLOR_SECONDS = 0.12
 
 
-class Sketchpad:
+class StrokePreview:
     """For the length of one stroke."""
 
     def __init__(self, obj: Any) -> None:
@@ -34,8 +34,6 @@ class Sketchpad:
 
     def redraw(self, edited: Rect, level: int) -> None:
         """`level` is the coarsest whose samples are close enough to show the edit."""
-        if edited.is_empty:
-            return
         tiler, shown = self.filler.tiler, set(self.shown)
 
         def is_touched(key: Node) -> bool:
@@ -51,7 +49,7 @@ class Sketchpad:
             built = self.tiles.tiles.get(key)
             # A height tile with children is coarse because it is far, and so is the edit.
             if key.level <= level or (tiler.has_coarse_stand_ins and built and built.children):
-                self.filler.sketch(self._object(key), key)
+                self.filler.fill_stand_in(self._object(key), key)
                 shown.add(key)
                 continue
             shown.discard(key)
@@ -64,13 +62,13 @@ class Sketchpad:
                 elif is_touched(child) or not tiler.has_coarse_stand_ins:
                     waiting.append(child)
                 else:
-                    self.filler.sketch(self._object(child), child)
+                    self.filler.fill_stand_in(self._object(child), child)
                     shown.add(child)
         self._show(shown)
 
     def finish(self) -> None:
-        """Keep the sketches' colours in the file."""
-        for target in filter(is_sketch, self.objects.by_key.values()):
+        """Keep the stand-ins' colours in the file."""
+        for target in filter(is_stand_in, self.objects.by_key.values()):
             image = shading.color_image(target.data.materials[0])
             if image and image.is_dirty:
                 image.pack()
@@ -97,11 +95,10 @@ def show_palette(obj: Any) -> None:
     if tiles := sessions.tiles_of(obj):
         filler, objects = Filler(obj, tiles), TileObjects(obj)
         filler.paint_palette()
-        if tiles.kind == "heights":
-            deadline = time.perf_counter() + RECOLOR_SECONDS
-            for key in sorted(objects.visible(bpy.context.view_layer)):  # The finest are nearest.
-                if bpy.app.background or time.perf_counter() < deadline:
-                    filler.recolor(objects.by_key[key], key)
+        deadline = time.perf_counter() + RECOLOR_SECONDS
+        for key in sorted(objects.visible(bpy.context.view_layer)):  # The finest are nearest.
+            if bpy.app.background or time.perf_counter() < deadline:
+                filler.recolor(objects.by_key[key], key)
         views.redraw()
 
 

@@ -2,13 +2,13 @@
 
 import colorsys
 import copy
-from typing import Any
 
 import numpy as np
 
 from ...core.formats.plot import picture
 from ...core.materials.palette import Palette
 from ...core.settings.plotting import PlotSettings
+from ...core.terrain.base import Terrain
 from ...core.tree import Rect
 
 MARKED, UNMARKED = (235, 40, 120, 255), (90, 90, 90, 255)
@@ -25,14 +25,14 @@ def trait_colors(palette: Palette, trait: str) -> np.ndarray:
     return np.array([UNMARKED, MARKED], np.uint8)[np.array(marked, np.intp)]
 
 
-def from_above(terrain: Any, rect: Rect, level: int, tint: str, trait: str) -> np.ndarray:
+def from_above(terrain: Terrain, rect: Rect, level: int, tint: str, trait: str) -> np.ndarray:
     """(rows, columns, 4) uint8, row 0 to the south, stretching over these samples of a level."""
     if tint == "TRAIT":
         indices = terrain.material_window(rect, level)
         indices = np.zeros((1, 1), np.intp) if indices is None else indices
         return trait_colors(terrain.palette, trait).take(indices, axis=0, mode="clip")
     if tint == "DETAIL":
-        detail = terrain.detail_window(rect, level) if terrain.kind == "heights" else None
+        detail = terrain.detail_window(rect, level)
         share = np.zeros((1, 1, 1)) if detail is None else detail[..., None] / 255
         return (UNMARKED + np.subtract(MARKED, UNMARKED) * share).astype(np.uint8)
     part = copy.copy(terrain)

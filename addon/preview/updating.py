@@ -5,16 +5,17 @@ from contextlib import closing
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...core.support.steps import Progress, Steps
 from ...core.tiles.tileset import Tile, TileSet
+from ...core.tiles.viewing import View, tiles_for_view
 from ...core.tree import Node
 from ..data import sessions
 from ..jobs import tasks
 from . import shading, views
-from .meshes import Filler, is_sketch
+from .meshes import Filler, is_stand_in
 from .objects import TileObjects
-from .views import View
 
 RESIDENT_TRIANGLES = 2_500_000
 RESIDENT_TILES = 1500
@@ -23,11 +24,11 @@ RESIDENT_TILES = 1500
 
 def update(obj: Any, run: tasks.Run) -> Steps[None]:
     """What is shown changes in one step, when all that replaces it is there."""
-    sketches = _sketches(obj) if sessions.is_stale(obj) and run is not tasks.here else None
+    stand_ins = _stand_ins(obj) if sessions.is_stale(obj) and run is not tasks.here else None
     with closing(build_if_stale(obj, run)) as building:
         for progress in building:
-            if sketches:
-                _follow_around(obj, sketches)
+            if stand_ins:
+                _follow_around(obj, stand_ins)
             yield progress
     tiles, session = sessions.tiles_of(obj), sessions.session_of(obj)
     if not tiles or sessions.is_stale(obj):
@@ -123,15 +124,15 @@ def choose(obj: Any, tiles: TileSet) -> tuple[list[Tile], list[Tile]]:
 def for_view(obj: Any, world: Any, view: View, error: float, *, cull: bool = False) -> list[Tile]:
     chooser, boxes = sessions.chooser_of(obj), obj.quadterra.preview.mode == "BOXES"
     assert chooser
-    return views.choose(chooser, world, view, error, boxes=boxes, cull=cull)
+    return tiles_for_view(chooser, np.array(world), view, error, boxes=boxes, cull=cull)
 
 
 def followed_view(obj: Any) -> View | None:
     """The chosen camera's, or else the largest viewport's."""
     if camera := obj.quadterra.preview.camera:
-        return View.of_camera(camera, bpy.context.evaluated_depsgraph_get())
+        return views.of_camera(camera, bpy.context.evaluated_depsgraph_get())
     region = max(views.viewports(), key=lambda r: r.width * r.height, default=None)
-    return region and View.of_region(region)
+    return region and views.of_region(region)
 
 
 def is_resident(obj: Any, tiles: TileSet) -> bool:
@@ -145,26 +146,26 @@ def is_resident(obj: Any, tiles: TileSet) -> bool:
     )
 
 
-def _sketches(obj: Any) -> set[Node]:
+def _stand_ins(obj: Any) -> set[Node]:
     objects = TileObjects(obj)
-    return {k for k in objects.visible(bpy.context.view_layer) if is_sketch(objects.by_key[k])}
+    return {k for k in objects.visible(bpy.context.view_layer) if is_stand_in(objects.by_key[k])}
 
 
-def _follow_around(obj: Any, sketches: set[Node]) -> None:
-    """While an edit is built, its sketches stay and the old tiles switch around them."""
+def _follow_around(obj: Any, stand_ins: set[Node]) -> None:
+    """While an edit is built, its stand-ins stay and the old tiles switch around them."""
     tiles, session = sessions.tiles_of(obj), sessions.session_of(obj)
     if not tiles or obj.quadterra.preview.freeze or obj.hide_get():
         return
     levels = range(tiles.root.key.level + 1)
-    above = {key.at_level(level) for key in sketches for level in levels[key.level + 1 :]}
+    above = {key.at_level(level) for key in stand_ins for level in levels[key.level + 1 :]}
     waiting, wanted = choose(obj, tiles)[1][:], []
     while waiting:
         tile = waiting.pop()
         if tile.key in above:
             waiting += tiles.children(tile)
-        elif sketches.isdisjoint(map(tile.key.at_level, levels[tile.key.level :])):
+        elif stand_ins.isdisjoint(map(tile.key.at_level, levels[tile.key.level :])):
             wanted.append(tile)
-    if (shown := sketches | {tile.key for tile in wanted}) == session.shown:
+    if (shown := stand_ins | {tile.key for tile in wanted}) == session.shown:
         return
     objects, filler, view_layer = TileObjects(obj), Filler(obj, tiles), bpy.context.view_layer
     before = objects.visible(view_layer)

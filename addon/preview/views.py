@@ -1,48 +1,35 @@
-"""Viewports and cameras, and the tiles that suit them."""
+"""Viewports and cameras."""
 
 import time
-from typing import Any, NamedTuple
+from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Euler, Vector
 
-from ...core.tiles.choosing import Chooser
-from ...core.tiles.tileset import Tile
+from ...core.tiles.viewing import View
 
-MARGIN = 1.3
-"""The frustum is this much wider for culling, so that tiles are there before the view turns."""
 PROGRESS_SECONDS = 0.25
 _redrawn = {"at": 0.0}
-_FAR = 1e3
-"""In terrain widths: from where an orthographic view is taken to look."""
 
 
-class View(NamedTuple):
-    matrix: np.ndarray
-    """(4, 4) from the world to the view, which looks down its -z."""
-    projection: np.ndarray
-    height: int
-    """In pixels."""
+def of_region(region: Any) -> View:
+    data = region.data
+    return View(np.array(data.view_matrix), np.array(data.window_matrix), region.height)
 
-    @classmethod
-    def of_region(cls, region: Any) -> "View":
-        data = region.data
-        return cls(np.array(data.view_matrix), np.array(data.window_matrix), region.height)
 
-    @classmethod
-    def of_camera(cls, camera: Any, depsgraph: Any) -> "View":
-        render, camera = depsgraph.scene_eval.render, camera.evaluated_get(depsgraph)
-        projection = camera.calc_matrix_camera(
-            depsgraph,
-            x=render.resolution_x,
-            y=render.resolution_y,
-            scale_x=render.pixel_aspect_x,
-            scale_y=render.pixel_aspect_y,
-        )
-        matrix = camera.matrix_world.normalized().inverted_safe()
-        height = render.resolution_y * render.resolution_percentage // 100
-        return cls(np.array(matrix), np.array(projection), height)
+def of_camera(camera: Any, depsgraph: Any) -> View:
+    render, camera = depsgraph.scene_eval.render, camera.evaluated_get(depsgraph)
+    projection = camera.calc_matrix_camera(
+        depsgraph,
+        x=render.resolution_x,
+        y=render.resolution_y,
+        scale_x=render.pixel_aspect_x,
+        scale_y=render.pixel_aspect_y,
+    )
+    matrix = camera.matrix_world.normalized().inverted_safe()
+    height = render.resolution_y * render.resolution_percentage // 100
+    return View(np.array(matrix), np.array(projection), height)
 
 
 def viewports() -> list[Any]:
@@ -71,32 +58,6 @@ def show_progress() -> None:
     if time.monotonic() > _redrawn["at"] + PROGRESS_SECONDS:
         _redrawn["at"] = time.monotonic()
         redraw()
-
-
-def choose(
-    chooser: Chooser, world: Any, view: View, error: float, *, boxes: bool, cull: bool
-) -> list[Tile]:
-    """`world` is the terrain's matrix, and `error` in pixels."""
-    to_view = view.matrix @ np.array(world)
-    scales = np.linalg.norm(to_view[:3, :3], axis=0)
-    if not abs(np.linalg.det(to_view)) > 0:
-        return [chooser.tiles.root]
-    to_terrain = np.linalg.inv(to_view)
-    eye = to_terrain[:3, 3]
-    focal = abs(view.projection[1, 1]) * view.height / 2 * scales.max()
-    if view.projection[3, 3]:
-        # The error's size on screen is the same at any distance, as it nearly is from far away.
-        box = chooser.tiles.root.box
-        distance = _FAR * box.size.max()
-        eye = box.centre + to_terrain[:3, 2] / np.linalg.norm(to_terrain[:3, 2]) * distance
-        focal *= distance
-    else:
-        focal /= scales.min()
-    x, y, _, w = view.projection @ to_view
-    planes = MARGIN * w + np.array([x, -x, y, -y]) if cull else None
-    if boxes:  # As exported: they do not depend on the screen.
-        return chooser.choose(to_terrain[:3, 3], error, switch_boxes=True, planes=planes)
-    return chooser.choose(eye, error, focal=focal, planes=planes)
 
 
 def frame(obj: Any, low: Any, high: Any) -> None:

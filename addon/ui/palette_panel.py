@@ -35,7 +35,7 @@ class Rules(bpy.types.UIList):
     def draw_item(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
     ) -> None:
-        rule = sessions.terrain_of(item.id_data).rules[item.position]
+        rule = sessions.rules_of(item.id_data)[item.position]
         limits = [
             f"above {length(rule.min_height)}" * (rule.min_height > -UNLIMITED),
             f"below {length(rule.max_height)}" * (rule.max_height < UNLIMITED),
@@ -97,7 +97,7 @@ class PaletteRulesPanel(Panel):
         column.separator()
         column.operator("quadterra.move_rule", text="", icon="TRIA_UP").by = -1
         column.operator("quadterra.move_rule", text="", icon="TRIA_DOWN").by = 1
-        if state.active_rule < len(state.rules):
+        if state.has_active_rule:
             column = layout.column()
             for name in "material", "min_height", "max_height", "min_slope", "max_slope":
                 column.prop(state.rules[state.active_rule], name)

@@ -1,4 +1,4 @@
-"""A map of materials as a flat mesh, with two triangles for each merged square."""
+"""A map of materials as a flat mesh, with two triangles for each merged node."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ MAX_SQUARES = 1 << 23
 
 def of_colors(codes: np.ndarray, cell_size: float) -> Steps[tuple[Mesh, Palette]]:
     """From what `images.colors_of` gives, with a palette entry for each colour."""
-    yield Progress("Merging squares", 0, 1)
+    yield Progress("Merging cells", 0, 1)
     _check(codes.shape)
     is_used = np.zeros(codes.max() + 1, bool)
     is_used[codes] = True
@@ -33,7 +33,7 @@ def of_colors(codes: np.ndarray, cell_size: float) -> Steps[tuple[Mesh, Palette]
 
 def of_terrain(terrain: Terrain, cell_size: float) -> Steps[tuple[Mesh, Palette]]:
     """As seen from above."""
-    yield Progress("Merging squares", 0, 1)
+    yield Progress("Merging cells", 0, 1)
     _check(terrain.bounds.shape)
     if (indices := terrain.material_window(terrain.bounds)) is None:
         raise QuadTerraError(

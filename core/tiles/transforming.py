@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -56,14 +57,16 @@ class _MovedTiles(TileSet):
         return None
 
 
-def _moved_tiles(tiles: TileSet, by: np.ndarray, stretch: float, **changes: object) -> TileSet:
+def _moved_tiles(tiles: TileSet, by: np.ndarray, stretch: float, **changes: Any) -> TileSet:
     def moved(tile: Tile) -> Tile:
         corners = np.array(list(product(*np.transpose(tile.box))))
         return replace(tile, box=Box.around(_points(corners, by)), error=tile.error * stretch)
 
-    same = {field.name: getattr(tiles, field.name) for field in fields(TileSet)}
-    new = {"tiles": {t.key: moved(t) for t in tiles}, "max_error": tiles.max_error * stretch}
-    return _MovedTiles(**same | new | changes, original=tiles, by=by)
+    values: dict[str, Any] = {field.name: getattr(tiles, field.name) for field in fields(TileSet)}
+    values.update(
+        changes, tiles={t.key: moved(t) for t in tiles}, max_error=tiles.max_error * stretch
+    )
+    return _MovedTiles(**values, original=tiles, by=by)
 
 
 def _stretch(tiles: TileSet, matrix: np.ndarray) -> float:

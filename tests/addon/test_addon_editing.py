@@ -204,7 +204,7 @@ def test_rules_traits_merging_and_files(ops, tmp_path):
     assert [rule.material for rule in state.rules] == [2]
 
 
-def test_a_sketch_has_the_colours_of_the_tile_that_follows(ops, tmp_path):
+def test_a_stand_in_has_the_colours_of_the_tile_that_follows(ops, tmp_path):
     def colors():
         (tile,) = shown(obj)
         return np.array(tile.data.materials[0].node_tree.nodes.active.image.pixels[:])
@@ -213,9 +213,9 @@ def test_a_sketch_has_the_colours_of_the_tile_that_follows(ops, tmp_path):
     ops.add_material()
     set_brush(radius=10)
     ops.stroke(brush="PAINT", start=(20, 40, 0), rebuild=False)
-    sketched = colors()
+    at_once = colors()
     ops.update_preview()
-    assert np.quantile(abs(sketched - colors()), 0.95) < 0.005
+    assert np.quantile(abs(at_once - colors()), 0.95) < 0.005
 
 
 def test_smoothing_voxels_follows_the_majority_within_the_ball(ops, tmp_path):
