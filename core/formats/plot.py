@@ -15,7 +15,7 @@ from ..support.folders import write_file
 from ..support.images import encode_image
 from ..terrain.base import Terrain
 from ..terrain.fidelity import Fidelity
-from ..terrain.heights.rules import gradient
+from ..terrain.heights.slopes import slopes
 from ..terrain.queries import nodes_to_render
 from ..terrain.storage.regions import MAX_REGION_LEVEL, square_of
 from ..tree import Rect
@@ -63,7 +63,7 @@ def picture(terrain: Terrain, settings: PlotSettings) -> np.ndarray:
     around, materials = terrain.window(rect.grown(1), level), terrain.material_window(rect, level)
     materials = np.zeros(rect.shape, np.uint16) if materials is None else materials
     heights = around[1:-1, 1:-1]
-    east, north = gradient(around, tuple(side * 2**level for side in terrain.cell_size))
+    east, north = slopes(around, tuple(side * 2**level for side in terrain.cell_size))
     steepness = east * east + north * north
     widths = np.zeros(0, np.uint8)
     if settings.outlines or settings.color == "level":

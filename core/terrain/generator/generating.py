@@ -13,7 +13,7 @@ from ...support.steps import Progress, Steps, finish
 from ...tree import REGION_SIZE, Rect
 from ..fidelity import Fidelity
 from ..heights.brush import positions
-from ..heights.rules import gradient
+from ..heights.slopes import slopes
 from ..heights.terrain import HeightTerrain
 from ..storage.regions import check_level
 from .landscape import BIOMES, Landscape
@@ -121,7 +121,7 @@ def write_generated(
     materials = None if materials is None else materials[inner]
     if isinstance(source, Landscape):
         if has_biomes:
-            east, north = gradient(around, tuple(side * 2**level for side in terrain.cell_size))
+            east, north = slopes(around, tuple(side * 2**level for side in terrain.cell_size))
             slope = np.sqrt(east * east + north * north)[where]
             x, y = points_in_metres(terrain, rect, level, where)
             biomes = source.biomes(x, y, heights[where], slope)

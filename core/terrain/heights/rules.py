@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .slopes import slopes
+
 
 class Rule(NamedTuple):
     """A material for the samples within all its limits. A later rule covers an earlier one."""
@@ -28,23 +30,7 @@ def apply_rules(
         holds = (inner >= rule.min_height) & (inner <= rule.max_height)
         if rule.min_slope > 0 or rule.max_slope < 90:
             if slope is None:
-                slope = np.degrees(np.arctan(np.hypot(*gradient(heights, spacing))))
+                slope = np.degrees(np.arctan(np.hypot(*slopes(heights, spacing))))
             holds &= (slope >= rule.min_slope) & (slope <= rule.max_slope)
         materials[holds] = rule.material
     return materials
-
-
-def gradient(heights: np.ndarray, spacing: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
-    """The rise per metre east and north, (n, m) from (n + 2, m + 2); one-sided beside a void."""
-    inner = heights[1:-1, 1:-1]
-
-    def rise(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        both = (after - before) / 2
-        if (gaps := np.isnan(both)).any():
-            middle = inner[gaps]
-            both[gaps] = np.nan_to_num(np.fmax(after[gaps] - middle, middle - before[gaps]))
-        return both
-
-    east = rise(heights[1:-1, :-2], heights[1:-1, 2:])
-    north = rise(heights[:-2, 1:-1], heights[2:, 1:-1])
-    return east / spacing[0], north / spacing[1]

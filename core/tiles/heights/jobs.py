@@ -9,11 +9,12 @@ from ...meshing.heights import borders, skirts
 from ...meshing.heights.collapse.mesher import collapse
 from ...meshing.heights.deviation import measured_error, triangle_errors
 from ...meshing.heights.draft import survey, triangulate
-from ...meshing.heights.normals import frames, slopes
+from ...meshing.heights.normals import frames
 from ...meshing.heights.patch import GridMesh, Patch
 from ...meshing.heights.textures import normal_map, relief_colors, texture_coordinates
 from ...meshing.mesh import NO_MESH, Mesh
 from ...support.images import encode_image
+from ...terrain.heights.slopes import slopes
 from ..content import Baked, Images, Meshed, Texture
 from ..globe import Globe
 from ..tileset import Box
@@ -52,6 +53,10 @@ class TileSamples:
     @property
     def ys(self) -> np.ndarray:
         return self.rows * self.cell_size[1]
+
+    @cached_property
+    def slopes(self) -> tuple[np.ndarray, np.ndarray]:
+        return slopes(self.heights, (np.diff(self.xs), np.diff(self.ys)))
 
     @cached_property
     def ground(self) -> np.ndarray:
@@ -212,7 +217,7 @@ def tile_colors(
     """An RGBA image, over RGBA paint, over the relief's tint. What cannot show may be None."""
     pixels = None if paint is None else paint[..., :3]
     if samples:
-        dx, dy = slopes(samples.heights, samples.xs, samples.ys, None)
+        dx, dy = samples.slopes
         tint = relief_colors(samples.heights[1:-1, 1:-1], dx * dx + dy * dy, *ends)
         pixels = tint if paint is None else np.where(paint[..., 3:], paint[..., :3], tint)
     if image is not None and pixels is not None:
@@ -239,7 +244,7 @@ def _dressed(
     """A mesh, its normal map, and (n, 3) the way up at each vertex."""
     at = grid.rows, grid.columns
     x, y = patch.xs.take(grid.columns), patch.ys.take(grid.rows)
-    vertex_slopes = slopes(samples.heights, samples.xs, samples.ys, at)
+    vertex_slopes = samples.slopes[0][at], samples.slopes[1][at]
     flat_normals, tangents = frames(*vertex_slopes)
     positions, normals, up = np.stack([x, y, grid.z]), flat_normals, np.array([[0], [0], [1]])
     if samples.globe:
@@ -263,9 +268,8 @@ def _dressed(
             np.linspace(0, length - 1, count).round().astype(np.intp)
             for length, count in zip(patch.heights.shape, texels, strict=True)
         )
-        all_slopes = slopes(samples.heights, samples.xs, samples.ys, None)
         images["normal"] = _texture(
-            normal_map(grid, flat_normals, all_slopes, rows, columns), "png"
+            normal_map(grid, flat_normals, samples.slopes, rows, columns), "png"
         )
     return mesh, images, np.broadcast_to(up.T, (len(x), 3))
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from ...meshing.heights import skirts
-from ...meshing.heights.normals import slopes
 from ...support.errors import QuadTerraError
 from ...support.steps import Progress, Steps
 from ...terrain.heights.terrain import HeightTerrain
@@ -60,8 +59,7 @@ class HeightTiler(Tiler[HeightTerrain]):
         return self._stand_in_colorist.stand_in(*self.lattice(key))
 
     def slopes(self, key: Node) -> tuple[np.ndarray, np.ndarray]:
-        samples = self._sampler.samples(key, key.level)
-        return slopes(samples.heights, samples.xs, samples.ys, None)
+        return self._sampler.samples(key, key.level).slopes
 
     @cached_property
     def needs_places(self) -> bool:
