@@ -31,40 +31,42 @@ _FACE_WEIGHTS = 32, 32, 16
 """Of a face across each axis. Materials that showed only at a finer level weigh 1."""
 
 
-class Fit(NamedTuple):
+class ErrorBound(NamedTuple):
     """What is known of the source under the cells of one level."""
 
     error: float
     """How far a point of the cells can be from the source, in metres."""
-    cores: tuple[Runs, ...]
+    interiors: tuple[Runs, ...]
     """Where the source is opaque, and where filled, across a whole column. Heights count voxels."""
 
 
-class Coarser(NamedTuple):
+class CoarseCells(NamedTuple):
     cells: Runs
-    fit: Fit
+    bound: ErrorBound
 
 
 def coarsen(
     media: Runs,
     faces: list[Faces],
-    earlier: Coarser | None,
+    earlier: CoarseCells | None,
     voxel_size: tuple[float, ...],
     level: int,
-) -> Coarser:
+) -> CoarseCells:
     """From the media and faces of a tile of this level, counted from its corner.
 
     The faces' labels are materials. `earlier` is the cells, if they are coarse themselves: their
     materials stand in where no face shows, for the walls that a finer neighbour uncovers.
     """
     solids = tuple(Runs.tidy(media.keys, s) for s in (media.values == OPAQUE, media.values > 0))
-    fit = earlier.fit if earlier else Fit(0.0, solids)
+    bound = earlier.bound if earlier else ErrorBound(0.0, solids)
     keys = _coarse_keys(media.keys)
     opaque = filled = _child_masks(solids[0], keys)
-    error = _farthest(keys, opaque, fit.cores[0], fit.error, voxel_size, level)
+    error = _farthest(keys, opaque, bound.interiors[0], bound.error, voxel_size, level)
     if media.values.max() >= CLEAR:
         filled = _child_masks(solids[1], keys)
-        error = max(error, _farthest(keys, filled, fit.cores[1], fit.error, voxel_size, level))
+        error = max(
+            error, _farthest(keys, filled, bound.interiors[1], bound.error, voxel_size, level)
+        )
     cells = Runs.tidy(keys, np.where(opaque, OPAQUE, CLEAR * (filled > 0)).astype("i8") << MEDIUM)
 
     for field in TOP, SIDE:
@@ -72,8 +74,8 @@ def coarsen(
         cells = cells.combined(Runs(chosen.keys, chosen.values << field), np.bitwise_or)
         if is_mixed:
             # A changed colour is an error too, or a flat picture would never be refined.
-            error = max(error, fit.error + min(voxel_size) * (1 << level))
-    return Coarser(cells, Fit(error, tuple(map(_intersection, fit.cores))))
+            error = max(error, bound.error + min(voxel_size) * (1 << level))
+    return CoarseCells(cells, ErrorBound(error, tuple(map(_intersection, bound.interiors))))
 
 
 def field_of(faces: Faces) -> int:
@@ -87,7 +89,7 @@ def materials_of(faces: Faces) -> np.ndarray:
     return np.where(materials, materials, faces.labels >> TOP & 0xFFFF)
 
 
-def weakest(lines: Runs) -> Runs:
+def min_pooled(lines: Runs) -> Runs:
     """For lines of columns at even y: the least value among each two by two cells."""
     keys = _coarse_keys(lines.keys)
     values = [lines.at(_doubled(keys) + offset) for offset in (0, 1, EAST, EAST + 1)]
@@ -95,7 +97,7 @@ def weakest(lines: Runs) -> Runs:
 
 
 def _weighted_materials(
-    media: Runs, faces: list[Faces], earlier: Coarser | None, field: int
+    media: Runs, faces: list[Faces], earlier: CoarseCells | None, field: int
 ) -> Iterator[np.ndarray]:
     """Starts and ends of intervals of coarse cells, and for each `material << 16 | weight`."""
     # What lies under water counts too, but the water's surface counts double.
@@ -150,25 +152,25 @@ def _child_masks(solid: Runs, keys: np.ndarray) -> np.ndarray:
 def _farthest(
     keys: np.ndarray,
     children: np.ndarray,
-    core: Runs,
+    interior: Runs,
     error: float,
     voxel_size: tuple[float, ...],
     level: int,
 ) -> float:
     """How far a point of the coarse solid can be from the source, if its children are `error`.
 
-    An empty child has two ways there: through a solid sibling, or straight down or up to the core.
+    An empty child has two ways there: through a solid sibling, or straight down or up.
     """
     partial = np.flatnonzero((children > 0) & (children < 255))
     children, farthest = children[partial], error
-    changes = np.concatenate([[-1], core.keys, [-1]])
+    changes = np.concatenate([[-1], interior.keys, [-1]])
     reaches = _sibling_distances(np.multiply(voxel_size, 1 << level)) + error
     for offset, reach in zip(_CHILDREN @ (EAST, NORTH, 1), reaches, strict=True):
         chosen = np.flatnonzero((reach > farthest)[children])
         first, last = (_doubled(keys[partial[chosen] + n] - n) + offset for n in (0, 1))
         bottom, top = ((key & MASK) - Z_BIAS << level for key in (first, last + 1))
         floor = (first & ~MASK) + Z_BIAS
-        at = np.searchsorted(core.keys, floor + bottom.clip(-MAX_Z - 1, MAX_Z + 1), "right")
+        at = np.searchsorted(interior.keys, floor + bottom.clip(-MAX_Z - 1, MAX_Z + 1), "right")
         below, above = changes[at], changes[at + 1]
         down = np.where(below >> BITS == first >> BITS, top - (below - floor), np.inf)
         up = np.where(above >> BITS == first >> BITS, above - floor - bottom, np.inf)
@@ -177,9 +179,9 @@ def _farthest(
     return float(farthest)
 
 
-def _intersection(core: Runs) -> Runs:
+def _intersection(interior: Runs) -> Runs:
     """What each two by two columns all hold, as one column."""
-    keys = (core.keys & ~(MASK | EAST | NORTH)) >> 1 | core.keys & MASK
+    keys = (interior.keys & ~(MASK | EAST | NORTH)) >> 1 | interior.keys & MASK
     starts, ends = np.sort(keys[::2]), np.sort(keys[1::2])
     # Four intervals overlap where one starts before the third before it has ended.
     shared = np.flatnonzero(starts[3:] < ends[:-3])

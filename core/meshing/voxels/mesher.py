@@ -15,7 +15,7 @@ from .faces import SHEET_AXES, Faces, Sheet, faces_of_cells, group_bounds, media
 from .polygons import corners, triangulate
 
 
-class Blocks(NamedTuple):
+class LatticeMesh(NamedTuple):
     """A mesh in the cells of a window."""
 
     points: np.ndarray
@@ -47,7 +47,7 @@ def mesh_voxels(
     return Mesh(points, triangles, 0.0, materials=materials)
 
 
-def rectangles(faces: list[Faces]) -> Blocks:
+def rectangles(faces: list[Faces]) -> LatticeMesh:
     """Equal strips of neighbouring rows make a rectangle, with four vertices of its own."""
     sheets = [Sheet.of(part) for part in faces]
     stacks = [_stacks(sheet) for sheet in sheets]
@@ -72,10 +72,10 @@ def rectangles(faces: list[Faces]) -> Blocks:
         positions[:, axis] = points[axis].ravel()
     for column, corner in enumerate((0, 1, 2, 0, 2, 3)):
         triangles[:, column] = np.arange(corner * count, (corner + 1) * count, dtype=np.int32)
-    return Blocks(positions, triangles.reshape(-1, 3), np.repeat(materials, 2))
+    return LatticeMesh(positions, triangles.reshape(-1, 3), np.repeat(materials, 2))
 
 
-def polygons(faces: list[Faces]) -> Blocks:
+def polygons(faces: list[Faces]) -> LatticeMesh:
     """The fewest triangles without T-junctions.
 
     Faces whose label has more than 16 bits are a neighbour's: they only lend their corners.
@@ -91,7 +91,7 @@ def polygons(faces: list[Faces]) -> Blocks:
     used[triangles] = True
     points = np.stack(unpack(vertices[used]), axis=1, dtype=np.float32, casting="unsafe")
     numbers = np.cumsum(used, dtype=np.int32) - 1
-    return Blocks(points, numbers.take(triangles), materials.astype(np.uint16))
+    return LatticeMesh(points, numbers.take(triangles), materials.astype(np.uint16))
 
 
 def _stacks(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:

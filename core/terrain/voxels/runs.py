@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...support.errors import QuadTerraError
+from ...tree import Rect
 
 BITS = 21
 MASK = (1 << BITS) - 1
@@ -115,6 +116,19 @@ class Runs(NamedTuple):
         keys, values = map(np.concatenate, zip(EMPTY, *parts, strict=True))
         order = np.argsort(keys, kind="stable")
         return cls(keys[order], values[order])
+
+    @classmethod
+    def stitched(cls, rect: Rect, side: int, block: Callable[[int, int], "Runs | None"]) -> "Runs":
+        """A rectangle out of square blocks. Its keys and each block's count from their corners."""
+        parts = []
+        for x, y, square in rect.blocks(side):
+            if runs := block(x, y):
+                rows, columns = square.overlap(rect).within(square)
+                own = runs.cropped(columns.start, rows.start, columns.stop, rows.stop)
+                parts.append(
+                    own.moved((square.x0 - rect.x0) * EAST + (square.y0 - rect.y0) * NORTH)
+                )
+        return cls.joined(parts)
 
     def at(self, keys: np.ndarray) -> np.ndarray:
         if not len(self.keys):

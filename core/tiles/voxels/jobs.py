@@ -1,7 +1,7 @@
 """The work on one voxel tile: its mesh, and its share of its parent's cells.
 
 A window is the tile's cells with a halo of one column, so its own are 1 to `size` along x and y.
-A rim tells, for each cell just outside the tile, the least cover that any finer level has there:
+Its `outside` is the least cover that any finer level has in each cell just outside the tile:
 a line of columns for each of the four SIDES, at y = 2 * side.
 """
 
@@ -11,8 +11,15 @@ import numpy as np
 
 from ...meshing.mesh import NO_MESH, Mesh
 from ...meshing.voxels.faces import CLEAR, OPAQUE, STEPS, Faces, cut, faces_of_runs
-from ...meshing.voxels.levels import MEDIUM, Coarser, Fit, coarsen, materials_of, weakest
-from ...meshing.voxels.mesher import Blocks, polygons, rectangles
+from ...meshing.voxels.levels import (
+    MEDIUM,
+    CoarseCells,
+    ErrorBound,
+    coarsen,
+    materials_of,
+    min_pooled,
+)
+from ...meshing.voxels.mesher import LatticeMesh, polygons, rectangles
 from ...terrain.voxels.runs import BITS, EAST, MASK, NORTH, Runs, unpack
 from ..content import Meshed
 from ..tileset import Box
@@ -33,12 +40,12 @@ class Window:
     """Of a cell of level 0."""
     level: int
     cells: Runs
-    """Materials at level 0; above it, values as in `block_levels`."""
+    """Materials at level 0; above it, values as in meshing/voxels/levels.py."""
     transparent: np.ndarray
     """(2, n): the transparent materials here, and each one's medium (level 0) or opaque twin."""
-    rim: Runs | None = None
-    fit: Fit | None = None
-    """Of the tile's own columns, counted from its corner. Level 0 has neither this nor a rim."""
+    outside: Runs | None = None
+    bound: ErrorBound | None = None
+    """Of the tile's own columns, counted from its corner. At level 0, None like `outside`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,12 +54,12 @@ class VoxelTile(Meshed):
 
     box: Box | None = None
     count: int = 0
-    half: Runs | None = None
+    parent_cells: Runs | None = None
     """Its share of its parent's cells."""
-    rim: Runs | None = None
-    cores: tuple[Runs, ...] = ()
+    outside: Runs | None = None
+    interiors: tuple[Runs, ...] = ()
     error: float = 0.0
-    """With `cores`, the `Fit` of `half`."""
+    """With `interiors`, the `ErrorBound` of `parent_cells`."""
 
 
 def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> VoxelTile:
@@ -69,11 +76,19 @@ def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> VoxelTi
     tile = VoxelTile(mesh=mesh, box=box, count=len(mesh.triangles))
     if not has_parent:
         return tile
-    half, rim, fit = _parents_share(window, media, [_voters(window, part) for part in faces])
-    return replace(tile, half=half, rim=rim, cores=fit.cores, error=fit.error)
+    parent_cells, outside, bound = _parents_share(
+        window, media, [_own_with_materials(window, part) for part in faces]
+    )
+    return replace(
+        tile,
+        parent_cells=parent_cells,
+        outside=outside,
+        interiors=bound.interiors,
+        error=bound.error,
+    )
 
 
-def _surface(window: Window, faces: list[Faces], quality: str) -> Blocks:
+def _surface(window: Window, faces: list[Faces], quality: str) -> LatticeMesh:
     if quality == "draft":
         return rectangles([_labelled(window, _own(window, part)) for part in faces])
     # The halo's faces lend their corners, so that neighbours have the same border vertices.
@@ -84,30 +99,32 @@ def _own(window: Window, faces: Faces) -> Faces:
     return faces.where(_zones(faces.starts, window.size) == 0)
 
 
-def _voters(window: Window, faces: Faces) -> Faces:
+def _own_with_materials(window: Window, faces: Faces) -> Faces:
     """The tile's own faces, counted from its corner and labelled with their materials."""
     own = _own(window, faces)
     labels = materials_of(own).astype(np.uint16) if window.level else own.labels
     return own._replace(starts=own.starts - _INSET, ends=own.ends - _INSET, labels=labels)
 
 
-def _parents_share(window: Window, media: Runs, faces: list[Faces]) -> tuple[Runs, Runs, Fit]:
+def _parents_share(
+    window: Window, media: Runs, faces: list[Faces]
+) -> tuple[Runs, Runs, ErrorBound]:
     def inside(runs: Runs) -> Runs:
         return runs.cropped(1, 1, window.size + 1, window.size + 1).moved(-_INSET)
 
-    if window.rim is None or window.fit is None:
-        earlier, rim = None, _cover(_lines(media, window.size, outside=True))
+    if window.outside is None or window.bound is None:
+        earlier, outside = None, _cover(_lines(media, window.size, beyond=True))
     else:
-        earlier, rim = Coarser(inside(window.cells), window.fit), window.rim
-    half, fit = coarsen(inside(media), faces, earlier, window.voxel_size, window.level)
-    return half, weakest(rim), fit
+        earlier, outside = CoarseCells(inside(window.cells), window.bound), window.outside
+    parent_cells, bound = coarsen(inside(media), faces, earlier, window.voxel_size, window.level)
+    return parent_cells, min_pooled(outside), bound
 
 
-def _mesh(window: Window, surface: Blocks, media: Runs) -> Mesh:
+def _mesh(window: Window, surface: LatticeMesh, media: Runs) -> Mesh:
     points, triangles, materials = surface
     skirt_count = 0
-    if window.rim is not None:
-        walls = rectangles(_walls(window, window.rim, media))
+    if window.outside is not None:
+        walls = rectangles(_walls(window, window.outside, media))
         triangles = np.concatenate([triangles, walls.triangles + np.int32(len(points))])
         points = np.concatenate([points, walls.points])
         materials, skirt_count = np.append(materials, walls.materials), len(walls.triangles)
@@ -120,11 +137,11 @@ def _mesh(window: Window, surface: Blocks, media: Runs) -> Mesh:
     return Mesh(positions, triangles, 0.0, materials=materials, skirt_count=skirt_count)
 
 
-def _walls(window: Window, rim: Runs, media: Runs) -> list[Faces]:
+def _walls(window: Window, outside: Runs, media: Runs) -> list[Faces]:
     """Faces that a neighbour of this level hides, but a finer one may not."""
-    own, beside = (_cover(_lines(media, window.size, outside)) for outside in (False, True))
+    own, beside = (_cover(_lines(media, window.size, beyond)) for beyond in (False, True))
     hidden = own.combined(beside, lambda own, beside: own * (own <= beside))
-    starts, ends, _ = hidden.combined(rim, np.greater).intervals()
+    starts, ends, _ = hidden.combined(outside, np.greater).intervals()
     along, line, _ = unpack(starts)
     walls = []
     for side, (axis, positive) in enumerate(SIDES):
@@ -136,11 +153,11 @@ def _walls(window: Window, rim: Runs, media: Runs) -> list[Faces]:
     return walls
 
 
-def _lines(runs: Runs, size: int, outside: bool) -> Runs:
-    """The columns just inside or outside each side, laid out like a rim."""
+def _lines(runs: Runs, size: int, beyond: bool) -> Runs:
+    """The columns just inside or outside each side, laid out like a window's `outside`."""
     lines = []
     for side, (axis, positive) in enumerate(SIDES):
-        at = size + outside if positive else 1 - outside
+        at = size + beyond if positive else 1 - beyond
         box = (at, 1, at + 1, size + 1) if axis == 0 else (1, at, size + 1, at + 1)
         keys, values = runs.cropped(*box)
         along = unpack(keys)[1 - axis] - 1

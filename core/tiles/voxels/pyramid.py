@@ -6,7 +6,7 @@ import numpy as np
 
 from ...materials.palette import MAX_MATERIALS, Palette
 from ...meshing.voxels.faces import CLEAR, media_of
-from ...meshing.voxels.levels import SIDE, TOP, Fit
+from ...meshing.voxels.levels import SIDE, TOP, ErrorBound
 from ...support.steps import Steps
 from ...terrain.voxels.runs import EAST, NORTH, Runs
 from ...terrain.voxels.terrain import VoxelTerrain
@@ -24,7 +24,6 @@ class Pyramid:
         self.terrain, self.grid, self.runner = terrain, grid, runner
         self.errors: dict[Node, float] = {}
         self._results: dict[Node, str] = {}
-        self._edges: dict[Node, Runs] = {}
         self._media = media_of(terrain.palette)
         self._transparent = np.flatnonzero(self._media >= CLEAR)
         self._twins = np.zeros(1 << 16, np.int64)
@@ -62,23 +61,13 @@ class Pyramid:
         first = Node(key.level - 1, 2 * key.x, 2 * key.y)
         return [self._results.get(first.moved(x, y)) for x in range(-1, 3) for y in range(-1, 3)]
 
-    def _edge(self, key: Node) -> Runs:
-        """The outermost columns of a tile's share in its parent."""
-        if key not in self._edges:
-            cells, half = self._tile(key).half, self.grid.size // 2
-            assert cells
-            frame = [(0, 0, half, 1), (0, half - 1, half, half)]
-            frame += [(x, 1, x + 1, half - 1) for x in (0, half - 1)]
-            self._edges[key] = Runs.joined([cells.cropped(*box) for box in frame])
-        return self._edges[key]
-
     def window(self, key: Node) -> Window:
         square = self.grid.square(key)
         if key.level:
-            (cells, rim, fit), table = self._from_children(key), self._twins
+            (cells, outside, bound), table = self._from_children(key), self._twins
         else:
             cells, table = self.terrain.runs(square.grown(1)), self._media
-            rim = fit = None
+            outside = bound = None
         # Only the materials at hand, so that a change elsewhere in the palette changes no job.
         is_present = np.zeros(1 << 16, bool)
         if len(self._transparent):
@@ -91,32 +80,28 @@ class Pyramid:
             meanings = CLEAR + first[same]
         corner = (square.x0 >> key.level) - 1, (square.y0 >> key.level) - 1
         size, transparent = self.terrain.voxel_size, np.stack([transparent, meanings])
-        return Window(self.grid.size, corner, size, key.level, cells, transparent, rim, fit)
+        return Window(self.grid.size, corner, size, key.level, cells, transparent, outside, bound)
 
-    def _from_children(self, key: Node) -> tuple[Runs, Runs, Fit]:
-        half, parts, rims, cores = self.grid.size // 2, [], [], []
-        window = Rect(0, 0, 2 * half, 2 * half).grown(1)
-        for east, north, square in window.blocks(half):
-            child = Node(key.level - 1, 2 * key.x + east, 2 * key.y + north)
-            if child not in self._results:
-                continue
-            if child.parent() == key:
-                tile = self._tile(child)
-                cells, rim, own = tile.half, tile.rim, tile.cores
-                assert cells and rim
-                cores.append([core.moved(square.x0 * EAST + square.y0 * NORTH) for core in own])
-                for side, (axis, positive) in enumerate(SIDES):
-                    if (east, north)[axis] == positive:
-                        offset = side * NORTH + (east, north)[1 - axis] * half * EAST
-                        rims.append(rim.cropped(0, side, half, side + 1).moved(offset))
-            else:
-                rows, columns = square.overlap(window).within(square)
-                cells = self._edge(child).cropped(
-                    columns.start, rows.start, columns.stop, rows.stop
-                )
-            parts.append(cells.moved((square.x0 + 1) * EAST + (square.y0 + 1) * NORTH))
-        fit = Fit(self.errors[key], tuple(map(Runs.joined, zip(*cores, strict=True))))
-        return Runs.joined(parts), Runs.joined(rims), fit
+    def _from_children(self, key: Node) -> tuple[Runs, Runs, ErrorBound]:
+        half, outsides, interiors = self.grid.size // 2, [], []
+        for child in filter(self._results.__contains__, key.children()):
+            tile, place = self._tile(child), (child.x % 2, child.y % 2)
+            assert tile.outside
+            corner = half * (place[0] * EAST + place[1] * NORTH)
+            interiors.append([interior.moved(corner) for interior in tile.interiors])
+            for side, (axis, positive) in enumerate(SIDES):
+                if place[axis] == positive:
+                    offset = side * NORTH + place[1 - axis] * half * EAST
+                    outsides.append(tile.outside.cropped(0, side, half, side + 1).moved(offset))
+
+        def share(x: int, y: int) -> Runs | None:
+            child = Node(key.level - 1, x, y)
+            return self._tile(child).parent_cells if child in self._results else None
+
+        x, y = 2 * half * key.x, 2 * half * key.y
+        cells = Runs.stitched(Rect(x, y, x + 2 * half, y + 2 * half).grown(1), half, share)
+        bound = ErrorBound(self.errors[key], tuple(map(Runs.joined, zip(*interiors, strict=True))))
+        return cells, Runs.joined(outsides), bound
 
 
 def _twin_indices(palette: Palette) -> np.ndarray:
