@@ -106,6 +106,7 @@ class Worker:
         # Left to the garbage collector, a call that was half sent would print a traceback.
         with suppress(OSError):
             self.process.stdin.close()
+        self._answers.close()
 
 
 def python_command() -> tuple[str, ...]:
@@ -191,13 +192,14 @@ def serve() -> None:
             reported = time.monotonic()
             post(progress)
 
+    def perform(function: Callable[..., Any], args: tuple[Any, ...]) -> tuple[Any, Any]:
+        try:
+            result = function(*args)
+            return finish(result, report) if isinstance(result, Generator) else result, None
+        except Exception as error:
+            error.add_note(traceback.format_exc())
+            return None, error
+
     with suppress(EOFError, OSError), answers:  # The parent is gone.
-        while True:
-            function, args = pickle.load(sys.stdin.buffer)
-            try:
-                result = function(*args)
-                answer = finish(result, report) if isinstance(result, Generator) else result, None
-            except Exception as error:
-                error.add_note(traceback.format_exc())
-                answer = None, error
-            post(answer)
+        while True:  # Nothing outlives a call: on Windows, it could hold a user's file open.
+            post(perform(*pickle.load(sys.stdin.buffer)))

@@ -1,6 +1,7 @@
 """Reading a file's bytes in order, never past their end."""
 
 import struct
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,7 @@ def reading(source: Path) -> Iterator[None]:
             raise QuadTerraError(f"There is no file {source}")
         yield
     except QuadTerraError as error:
+        traceback.clear_frames(error.__traceback__)  # Windows locks a file while it is mapped.
         found = error.found if error.found.startswith(name) else f"{name}: {error.found}"
         raise QuadTerraError(found, error.expected, error.advice) from None
     except OSError as error:

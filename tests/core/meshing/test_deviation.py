@@ -14,7 +14,7 @@ def random_triangles(rng, count, low, high):
 
 def barycentric(x, y, shape):
     """(3, rows, columns) integer weights of one triangle's corners, and where it covers."""
-    row, column = np.indices(shape)
+    row, column = np.indices(shape, np.int64)
     shares = np.array(
         [
             (x[b] - column) * (y[c] - row) - (y[b] - row) * (x[c] - column)

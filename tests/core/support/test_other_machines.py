@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,3 +38,17 @@ subprocess.run([sys.executable, "-c", "import os; print(os.environ['{variable}']
     environment = os.environ | {variable: str(tmp_path)}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert output.splitlines() == ["9", str(tmp_path)]
+
+
+def test_a_crashed_blenders_scratch_goes_and_a_running_ones_stays(tmp_path):
+    script = "from quadterra.addon.jobs.scratch import scratch; print(scratch('a'), flush=True)"
+    command = [sys.executable, "-c", f"{script}; import sys; sys.stdin.read()"]
+    options = {"env": os.environ | {"TMPDIR": str(tmp_path)}, "text": True}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **options, **pipes) as running:
+        kept = Path(running.stdout.readline().strip())
+        subprocess.run([sys.executable, "-c", f"{script}; import os; os._exit(1)"], **options)
+        assert len([*tmp_path.iterdir()]) == 2
+        subprocess.run([sys.executable, "-c", script], **options, check=True)
+        assert [*tmp_path.iterdir()] == [kept.parent]
+    assert not any(tmp_path.iterdir())

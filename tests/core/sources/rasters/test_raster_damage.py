@@ -165,7 +165,7 @@ def test_no_file_leads_to_another(tmp_path):
 
 @pytest.mark.parametrize("shape", [(2, 2), (2, 40_000), (1030, 2)])
 def test_odd_shapes_and_paths(tmp_path, shape):
-    folder = tmp_path / "地形 #1? a!b"
+    folder = tmp_path / ("地形 #1 a!b" if os.name == "nt" else "地形 #1? a!b")
     folder.mkdir()
     land = -hills(*shape)
     assert_array_equal(heights(load(geotiff(folder / "höhe ü.tif", land))), land)

@@ -1,6 +1,5 @@
 """Drapes, material maps, and heightmaps written out again."""
 
-import bpy
 import numpy as np
 import OpenEXR
 import pytest
@@ -151,6 +150,7 @@ def test_other_programs_read_what_is_written(tmp_path):
         assert_array_equal(file.read(1), LAND)
     exr = str(write_heightmap(terrain, tmp_path / "a.exr")[0])
     assert_array_equal(OpenEXR.File(exr).channels()["Y"].pixels, LAND)
+    bpy = pytest.importorskip("bpy")
     image = bpy.data.images.load(exr)
     image.colorspace_settings.name = "Non-Color"
     assert_array_equal(np.reshape(image.pixels[:], (40, 50, -1))[::-1, :, 0], LAND)
