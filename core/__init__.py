@@ -31,6 +31,7 @@ __all__ = [
     "Rect",
     "Rule",
     "SectionMarks",
+    "Stencil",
     "Tile",
     "TileSet",
     "VoxelTerrain",
@@ -46,6 +47,7 @@ __all__ = [
     "from_heights",
     "generate",
     "generate_into",
+    "layers",
     "load",
     "load_palette",
     "look_up",
@@ -70,6 +72,8 @@ def __getattr__(name: str) -> Any:
     """Names are imported when one is first used, so that `--help` and workers start quickly."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name == "layers":
+        return import_module(".layers", __name__)
     return getattr(import_module(".api", __name__), name)
 
 

@@ -1,6 +1,7 @@
 """Where each public name of `core` is defined."""
 
 # ruff: noqa: F401
+from . import layers
 from .formats import export
 from .formats.plot import plot
 from .formats.reading.tilesets import read_export
@@ -26,6 +27,7 @@ from .terrain.generator.landscape import Landscape
 from .terrain.heights import edits
 from .terrain.heights.rays import cast_ray
 from .terrain.heights.rules import Rule
+from .terrain.heights.stencil import Stencil
 from .terrain.heights.terrain import HeightTerrain
 from .terrain.nodes import look_up, write_nodes
 from .terrain.queries import nodes_to_generate, nodes_to_render

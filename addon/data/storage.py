@@ -36,7 +36,7 @@ def save(obj: Any, terrain: Terrain) -> None:
 
 def receive(packed: PackedTerrain) -> Steps[None]:
     """Bring a packed terrain's regions into the file ahead of time, so that `store` is quick."""
-    missing = sorted(_checksums(packed.header) - _local_blocks().keys())
+    missing = sorted(stored.checksums(packed.header) - _local_blocks().keys())
     for done, checksum in enumerate(missing):
         yield Progress("Storing", done, len(missing))
         _new_block(checksum, packed.read(checksum))
@@ -44,7 +44,7 @@ def receive(packed: PackedTerrain) -> Steps[None]:
 
 def store(obj: Any, header: dict[str, Any], read: Callable[[str], bytes]) -> None:
     """`read` gives the regions that the file lacks."""
-    state, wanted, blocks = obj.quadterra, _checksums(header), _local_blocks()
+    state, wanted, blocks = obj.quadterra, stored.checksums(header), _local_blocks()
     for checksum in sorted(wanted - blocks.keys()):
         blocks[checksum] = _new_block(checksum, read(checksum))
     for index, link in reversed(list(enumerate(state.regions))):
@@ -57,7 +57,9 @@ def store(obj: Any, header: dict[str, Any], read: Callable[[str], bytes]) -> Non
     state.header, state.revision = json.dumps(header), header["checksum"]
     state.kind = header["kind"]
     state.identity = state.identity or header["fields"]["defaults"].get("identity") or uuid4().hex
-    state.content = digest(json.dumps([fields, header["regions"]], sort_keys=True))
+    state.content = digest(
+        json.dumps([fields, header["regions"], *header["layers"]], sort_keys=True)
+    )
     known = len(state.materials)
     _resize(state.materials, len(fields["palette"]))
     for entry, material in zip(state.materials[known:], fields["palette"][known:], strict=True):
@@ -124,10 +126,6 @@ def _local_blocks() -> dict[str, Any]:
 def _read(checksum: str) -> bytes:
     block = bpy.data.texts.get(_PREFIX + checksum)
     return (block if block and _DATA in block else dict(_blocks())[checksum])[_DATA]
-
-
-def _checksums(header: dict[str, Any]) -> set[str]:
-    return {region[3] for region in header["regions"]}
 
 
 def _resize(items: Any, count: int) -> None:

@@ -92,7 +92,9 @@ class Settings:
     def options(cls) -> tuple[Option, ...]:
         hints = get_type_hints(cls)
         return tuple(
-            Option(f.name, _part_type(hints[f.name]), f.default, **f.metadata) for f in fields(cls)
+            Option(f.name, _part_type(hints[f.name]), f.default, **f.metadata)
+            for f in fields(cls)
+            if f.metadata
         )
 
     @classmethod

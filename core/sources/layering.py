@@ -41,14 +41,14 @@ def add_source_steps(
     """Better data and edited voxel columns stay. The terrain changes only in the last step."""
     if not fidelity:
         raise QuadTerraError("The fidelity is NONE", "a higher one")
-    paths, draft = paths_of(sources), terrain.copy()
+    paths, draft = paths_of(sources), terrain.beneath(0)
     if isinstance(draft, HeightTerrain):
         if other := next((p for p in paths if reader_of(p) is not rasters.read), None):
             raise QuadTerraError(f"{other.name} is no heightmap", "heightmaps to add to heights")
         yield from rasters.layer(draft, paths, settings, fidelity)
     elif isinstance(draft, VoxelTerrain):
         yield from _layer_voxels(draft, paths, settings, fidelity)
-    vars(terrain).update(vars(draft))
+    terrain.rebase(draft)
 
 
 def _layer_voxels(

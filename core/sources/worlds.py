@@ -167,12 +167,14 @@ def _identity(header: dict[str, Any]) -> str:
 
 def _succeeds(new: dict[str, Any], old: dict[str, Any]) -> bool:
     """Is it a later state of the same terrain, or equal to it?"""
-    ours, theirs = ((h["regions"], h["fields"] | {"defaults": None}) for h in (new, old))
+    ours, theirs = (
+        (h["regions"], h.get("layers", []), h["fields"] | {"defaults": None}) for h in (new, old)
+    )
     return new["fields"]["defaults"].get("identity") == _identity(old) or ours == theirs
 
 
 def _checksums(headers: Iterable[Any]) -> set[str]:
-    return {region[3] for header in headers for region in header["regions"]}
+    return set().union(*map(stored.checksums, headers))
 
 
 def _file(checksum: str) -> str:

@@ -11,6 +11,9 @@ from ..materials.palette import Palette
 from ..support.errors import QuadTerraError
 from ..tree import Rect
 from .georeference import Georeference
+from .stack.layer import TerrainLayer
+from .stack.patches import Ground
+from .stack.stacking import Stack
 from .storage import channels
 from .storage.regions import Regions
 
@@ -27,13 +30,63 @@ class Terrain(ABC):
     """Metres east and north. Sample (i, j) lies at x = i * cell_size[0], y = j * cell_size[1]."""
     bounds: Rect = Rect(0, 0, 0, 0)  # noqa: RUF009 (a tuple)
     """The samples or columns of level 0 that the terrain spans."""
-    regions: Regions = field(default_factory=Regions)
+    base: Regions = field(default_factory=Regions)
+    """What lies beneath the layers. Sources, and edits that name no layer, write here."""
+    layers: list[TerrainLayer] = field(default_factory=list)
+    """Bottom first."""
     palette: Palette = field(default_factory=Palette)
     georeference: Georeference | None = None
     defaults: dict[str, Any] = field(default_factory=dict)
     """What was noted as it was made, such as how it was read. A build takes nothing from it."""
     notices: list[str] = field(default_factory=list)
     """What the reader assumed, for the user to see."""
+    _stack: Stack = field(default_factory=Stack, init=False, repr=False)
+
+    @property
+    def regions(self) -> Regions:
+        """The base with the layers applied. It is only to be read, unless there are none."""
+        shapes = [self._checked(layer).shapes_ground for layer in self.layers]
+        return self._layered() if any(shapes) else self.base
+
+    def ground(self, count: int) -> Ground:
+        """What the layer with this index finds beneath it."""
+        self._layered()
+        return self._stack.ground(count)
+
+    def beneath(self, count: int) -> Self:
+        """A copy with only the lowest so many layers."""
+        lower = self.copy()
+        del lower.layers[count:]
+        return lower
+
+    def rebase(self, other: Self) -> None:
+        """Become like another terrain in all but the layers."""
+        vars(self).update(vars(other), layers=self.layers, _stack=self._stack)
+
+    def layer_index(self, layer: TerrainLayer | int) -> int:
+        """A layer is found also after it was edited or given other settings."""
+        if isinstance(layer, TerrainLayer):
+            for index in reversed(range(len(self.layers))):
+                if self._checked(self.layers[index]).lineage is layer.lineage:
+                    return index
+            raise QuadTerraError(f"{layer.title} is no layer of {self.name}", advice="add it first")
+        if not -len(self.layers) <= layer < len(self.layers):
+            raise QuadTerraError(f"{self.name} has {len(self.layers)} layers, and no layer {layer}")
+        return layer % len(self.layers)
+
+    def _layered(self) -> Regions:
+        return self._stack.regions(
+            self.base, self.layers, self.cell_size, self.bounds, self.palette
+        )
+
+    def _checked(self, layer: object) -> TerrainLayer:
+        name = type(layer).__name__
+        if not isinstance(layer, TerrainLayer):
+            raise QuadTerraError(f"A layer is a {name}", "one of those in core.layers")
+        if self.kind not in layer.terrain_kinds:
+            kinds = " or ".join(layer.terrain_kinds)
+            raise QuadTerraError(f"{self.name} is made of {self.kind}", f"{kinds} for a {name}")
+        return layer
 
     @property
     def leaf_count(self) -> int:
@@ -57,7 +110,8 @@ class Terrain(ABC):
 
     def copy(self) -> Self:
         """A terrain that later edits to this one leave alone. The regions are shared."""
-        return copy.deepcopy(self, {id(self.regions): self.regions.copy()})
+        _ = self.regions  # Laid once for both, with the materials that the layers bring.
+        return copy.deepcopy(self, {id(self.base): self.base.copy()})
 
     @classmethod
     def check_kind(cls, terrain: object) -> Self:

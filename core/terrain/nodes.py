@@ -112,7 +112,7 @@ def write_nodes(
         return
     assert isinstance(terrain, HeightTerrain)
     for rect, index in _by_square(x, y, REGION_LEVEL):
-        given = (index >= 0) & (channels.FIDELITY.given(terrain.regions, rect, level) <= fidelity)
+        given = (index >= 0) & (channels.FIDELITY.given(terrain.base, rect, level) <= fidelity)
         _clear_finer(terrain, rect, level, given, fidelity)
         terrain.write(rect, top[index].astype("f4"), level=level, fidelity=fidelity, valid=given)
         terrain.write_materials(rect, material[index] * given, level=level, fidelity=fidelity)
@@ -151,7 +151,7 @@ def _by_square(x: np.ndarray, y: np.ndarray, level: int) -> Iterator[tuple[Rect,
 def _clear_finer(
     terrain: HeightTerrain, rect: Rect, level: int, given: np.ndarray, fidelity: Fidelity
 ) -> None:
-    regions = terrain.regions
+    regions = terrain.base
     for tree, bits, trees in ("fidelity", 0, ["heights"]), ("materials", MATERIAL_BITS, []):
         for below in (below for below in regions.levels(tree) if below < level):
             under = rect.at_level(below - level)

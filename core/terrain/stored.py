@@ -2,11 +2,14 @@
 
 import json
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import partial
+from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 from ..materials.palette import Palette
 from ..support.errors import QuadTerraError
@@ -15,14 +18,19 @@ from .base import Terrain
 from .georeference import Georeference
 from .heights.rules import Rule
 from .heights.terrain import HeightTerrain
+from .stack.fields import Field
+from .stack.layer import TerrainLayer
+from .stack.patches import wrapped
 from .storage.region import Entry, LazyRegion, Region, Summary, checksum_of, packed, unpacked
 from .storage.regions import Regions
 from .voxels.terrain import VoxelTerrain
 
-VERSION = 1
+VERSION = 2
 ADVICE = "restore it from a backup"
 MAX_REGION_BYTES = {"heights": 1 << 24, "voxels": 1 << 30}
 KINDS: dict[str, type[Terrain]] = {kind.kind: kind for kind in (HeightTerrain, VoxelTerrain)}
+
+Blobs = dict[str, Callable[[], bytes]]
 
 # The fields that JSON does not give back as they were.
 _REVIVERS: dict[str, Callable[[Any], Any]] = {
@@ -62,7 +70,9 @@ class _Stored:
 
     def checked(self) -> tuple[bytes, bytes]:
         """The bytes, compressed and not."""
-        most = MAX_REGION_BYTES["voxels" if "voxels" in self.leaves else "heights"]
+        most = MAX_REGION_BYTES[
+            "voxels" if "voxels" in self.leaves or not self.leaves else "heights"
+        ]
         try:
             data = self.read(self.checksum)
             content = zlib.decompressobj().decompress(data, most)
@@ -75,18 +85,27 @@ class _Stored:
         return data, content
 
 
-def dump(terrain: Terrain) -> tuple[dict[str, Any], dict[str, Callable[[], bytes]]]:
+def dump(terrain: Terrain) -> tuple[dict[str, Any], Blobs]:
     """The header, and by checksum a function that gives each region's bytes."""
+    _ = terrain.regions  # Layers are checked, and bring their materials.
     state = {f.name: getattr(terrain, f.name) for f in fields(terrain) if f.init}
-    entries = state.pop("regions").entries
     state["palette"] = terrain.palette.to_json()
-    listed, blobs = [], {}
-    for node, entry in sorted(entries.items()):
-        checksum = _checksum(entry)
-        blobs[checksum] = partial(_bytes, entry)
-        occupied, fidelities, heights = entry.summary
-        listed.append([*node, checksum, entry.leaves, f"{occupied:x}", fidelities, heights])
-    header = {"version": VERSION, "kind": terrain.kind, "fields": state, "regions": listed}
+    blobs: Blobs = {}
+    header = {
+        "version": VERSION,
+        "kind": terrain.kind,
+        "regions": _listed(state.pop("base").entries, blobs),
+        "layers": [
+            {
+                "kind": type(layer).__name__,
+                "settings": layer.settings,
+                "data": {name: _encoded(value, blobs) for name, value in layer.data.items()},
+            }
+            for layer in state.pop("layers")
+        ],
+        "fields": state,
+    }
+    header["more_regions"] = sorted(blobs.keys() - checksums(header))
     return seal(header), blobs
 
 
@@ -94,13 +113,72 @@ def restore(header: dict[str, Any], read: Callable[[str], bytes]) -> Terrain:
     """The terrain of a header. `read` gives a checksum's bytes, when its region is needed."""
     with unsealed(header, "The terrain's header"):
         state = {n: _REVIVERS.get(n, _plain)(value) for n, value in header["fields"].items()}
-        entries = {}
-        for *address, checksum, leaves, occupied, fidelities, heights in header["regions"]:
-            node = Node(*map(int, address))
-            summary = Summary(int(occupied, 16), tuple(fidelities), heights and tuple(heights))
-            stored = _Stored(node, bytes.fromhex(checksum).hex(), leaves, read)
-            entries[node] = LazyRegion(stored, dict(leaves), summary, stored.checksum)
-        return KINDS[header["kind"]](regions=Regions(entries), **state)
+        base = Regions(_entries(header["regions"], read))
+        layers = [_layer(layer, read) for layer in header.get("layers", ())]
+        return KINDS[header["kind"]](base=base, layers=layers, **state)
+
+
+def checksums(header: dict[str, Any]) -> set[str]:
+    """Of all the regions that a header names."""
+    return {row[3] for row in header["regions"]}.union(header.get("more_regions", ()))
+
+
+def _listed(entries: Mapping[Node, Entry], blobs: Blobs) -> list[list[Any]]:
+    rows = []
+    for node, entry in sorted(entries.items()):
+        checksum = _checksum(entry)
+        blobs[checksum] = partial(_bytes, entry)
+        occupied, fidelities, heights = entry.summary
+        rows.append([*node, checksum, dict(entry.leaves), f"{occupied:x}", fidelities, heights])
+    return rows
+
+
+def _entries(rows: list[list[Any]], read: Callable[[str], bytes]) -> dict[Node, Entry]:
+    entries: dict[Node, Entry] = {}
+    for *address, checksum, leaves, occupied, fidelities, heights in rows:
+        node = Node(*map(int, address))
+        summary = Summary(int(occupied, 16), tuple(fidelities), heights and tuple(heights))
+        stored = _Stored(node, bytes.fromhex(checksum).hex(), leaves, read)
+        entries[node] = LazyRegion(stored, dict(leaves), summary, stored.checksum)
+    return entries
+
+
+def _layer(stored: dict[str, Any], read: Callable[[str], bytes]) -> TerrainLayer:
+    import_module("..layers", __package__)  # The kinds come after this package, and enlist.
+    if not (kind := TerrainLayer.kinds.get(stored["kind"])):
+        raise QuadTerraError(
+            f"A layer is of the kind {stored['kind']!r}", advice="update QuadTerra"
+        )
+    data = {name: _decoded(value, read) for name, value in stored["data"].items()}
+    return kind(**stored["settings"], **data)
+
+
+def _encoded(value: Any, blobs: Blobs) -> Any:
+    """A layer's data as JSON, in which each object says what it stands for."""
+    if isinstance(value, Field):
+        return {"field": _listed(value.entries, blobs), "default": value.default}
+    if isinstance(value, np.ndarray):
+        region = wrapped(value)
+        blobs[region.checksum] = partial(_bytes, region)
+        return {"array": region.checksum}
+    if isinstance(value, Mapping):
+        return {"mapping": [[name, _encoded(part, blobs)] for name, part in value.items()]}
+    return [_encoded(part, blobs) for part in value] if isinstance(value, tuple | list) else value
+
+
+def _decoded(value: Any, read: Callable[[str], bytes]) -> Any:
+    match value:
+        case {"field": rows, "default": default}:
+            return Field(default, _entries(rows, read))
+        case {"array": checksum}:
+            return _Stored(Node(0, 0, 0), bytes.fromhex(checksum).hex(), {}, read)().arrays[
+                "values"
+            ]
+        case {"mapping": pairs}:
+            return {name: _decoded(part, read) for name, part in pairs}
+        case list():
+            return [_decoded(part, read) for part in value]
+    return value
 
 
 def seal(header: dict[str, Any]) -> dict[str, Any]:

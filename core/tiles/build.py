@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..layers.managing import refresh_steps
 from ..settings import BuildSettings
 from ..support.arguments import checked
 from ..support.errors import QuadTerraError
@@ -64,6 +65,7 @@ def build_steps(
     changes far tiles, but the result is no longer that of a fresh build.
     """
     terrain, automatic = terrain.copy(), copy.deepcopy(dict(kept or {}))
+    yield from refresh_steps(terrain)
     kind = TILERS[terrain.kind]
     nothing = QuadTerraError(f"{terrain.name} has nothing to mesh", f"at least {kind.least_data}")
     if terrain.cell_rect.is_empty or not terrain.regions.levels(terrain.kind):

@@ -78,7 +78,7 @@ def extend_horizon_steps(
                 lift = np.nan_to_num(given_heights(lifts.regions, rect.grown(1), level))
                 write_generated(wider, source, rect, level, fidelity, where, lift, has_biomes)
     terrain.defaults.setdefault("frame", list(site.bounds))
-    terrain.regions, terrain.bounds, terrain.palette = wider.regions, wider.bounds, wider.palette
+    terrain.base, terrain.bounds, terrain.palette = wider.base, wider.bounds, wider.palette
 
 
 def _has_own_materials(site: HeightTerrain) -> bool:
@@ -148,8 +148,8 @@ def _lifts(
 
 
 def _better_than(terrain: HeightTerrain, fidelity: Fidelity) -> HeightTerrain:
-    """A copy without the data of this fidelity or less, and with bounds to match."""
-    site = terrain.copy()
+    """The base without the data of this fidelity or less, and with bounds to match."""
+    site = terrain.beneath(0)
     regions = site.regions
     held = [node for node, entry in regions.entries.items() if "fidelity" in entry.leaves]
     if all(regions.lowest_fidelity(node) > fidelity for node in held):

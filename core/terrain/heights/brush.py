@@ -13,11 +13,13 @@ from ...tree import REGION_SIZE, Node, Path, Points, Polygon, QuadTree, Rect, Sh
 from ...tree.shapes import cover_by_depth
 from ..fidelity import HAND_EDIT
 from ..generator.noise import smoothstep
+from ..stack.fields import samples_in
 from ..storage import channels
 from ..storage.changes import Change, apply, changed, filled, uniform
 from ..storage.channels import EMPTY
 from ..storage.regions import Regions, square_of
 from ..storage.resampling import dilated
+from .stencil import Stencil
 from .terrain import HeightTerrain
 
 MAX_REGIONS = 1 << 18
@@ -33,13 +35,22 @@ class Dab(NamedTuple):
     level: int
     weight: np.ndarray
     """float32 [y, x], 0 to 1."""
+    regions: Regions
+    """The ground as it was before the edit."""
+
+    def heights(self, margin: int = 0) -> np.ndarray:
+        return channels.given_heights(self.regions, self.rect.grown(margin), self.level)
+
+    def mixed(self, old: np.ndarray, goal: np.ndarray | np.generic | float) -> np.ndarray:
+        """Exact at full weight, so that flat ground merges."""
+        return np.where(self.weight == 1, goal, old + (goal - old) * self.weight).astype(np.float32)
 
     @property
     def positions(self) -> tuple[np.ndarray, np.ndarray]:
         return positions(self.rect, self.level)
 
 
-class Effect(NamedTuple):
+class Edit(NamedTuple):
     tree: str
     values: Callable[[Dab], tuple[np.ndarray | np.generic, np.ndarray | bool]]
     """The new values, and which samples get them if they have a weight."""
@@ -80,6 +91,8 @@ class Brush:
         else:
             depth = self.depth(x, y)
         ramp = smoothstep(depth / self.falloff) if self.falloff else depth >= 0
+        if isinstance(self.shape, Stencil):
+            ramp = ramp * self.shape.strength(x, y)
         return ramp.astype(np.float32) * np.float32(self.strength)
 
     @property
@@ -94,29 +107,29 @@ class Brush:
 
 def positions(rect: Rect, level: int) -> tuple[np.ndarray, np.ndarray]:
     """x (1, columns) and y (rows, 1) of a level's samples, in cells."""
-    x, y = np.arange(rect.x0, rect.x1), np.arange(rect.y0, rect.y1)
+    x, y = np.arange(rect.x0, rect.x1, dtype=np.int64), np.arange(rect.y0, rect.y1, dtype=np.int64)
     return x[None] * float(1 << level), y[:, None] * float(1 << level)
 
 
 def stroke(
-    terrain: HeightTerrain, brush: Brush, effect: Effect, limit: Rect, level: int | None = None
+    terrain: HeightTerrain, brush: Brush, edit: Edit, limit: Rect, level: int | None = None
 ) -> Rect:
-    """Apply an effect within `limit`. Returns the samples of level 0 that may have changed.
+    """Apply an edit within `limit`. Returns the samples of level 0 that may have changed.
 
     Finer data than the brush's level changes in place. Coarser data is refined to that level.
     """
-    regions, area = terrain.regions, brush.shape.bounds.overlap(limit)
+    regions, area = terrain.base, brush.shape.bounds.overlap(limit)
     coarsest = max(regions.levels("heights"), default=0)
-    base = min(brush.level if level is None else level, coarsest)
-    finer = {n for tree in ("heights", effect.tree) for n in regions.levels(tree) if n < base}
+    base = min(brush.level, coarsest if level is None else level, coarsest)
+    finer = {n for tree in ("heights", edit.tree) for n in regions.levels(tree) if n < base}
     changes = []
     for at in sorted({base, *finer}):
-        rect = _samples_in(area, at)
-        for node, is_inside in _reached(regions, brush, effect.tree, rect, at, at < base):
+        rect = samples_in(area, at)
+        for node, is_inside in _reached(regions, brush, edit.tree, rect, at, at < base):
             part = rect.overlap(square_of(node))
-            if _can_fill(regions, brush, effect, node, part, is_inside):
-                changes.append(_fill(regions, _Placed(brush, node, part), effect, is_inside))
-            elif change := _dab(regions, brush, effect, node, part, at < base):
+            if _can_fill(regions, brush, edit, node, part, is_inside):
+                changes.append(_fill(regions, _Placed(brush, node, part), edit, is_inside))
+            elif change := _dab(regions, brush, edit, node, part, at < base):
                 changes.append(change._replace(cells={}) if len(changes) > 8 else change)
     # Nothing is stored before all is worked out, so every region sees the terrain as it was.
     for change in changes:
@@ -152,23 +165,23 @@ def _reached(
 
 
 def _dab(
-    regions: Regions, brush: Brush, effect: Effect, node: Node, rect: Rect, only_existing: bool
+    regions: Regions, brush: Brush, edit: Edit, node: Node, rect: Rect, only_existing: bool
 ) -> Change | None:
     weight = brush.weight(rect, node.level)
     where = weight > 0
     if only_existing:
         held = channels.own(regions, "fidelity", rect, node.level) > 0
-        if effect.tree != "heights":
-            held |= channels.own(regions, effect.tree, rect, node.level) > 0
+        if edit.tree != "heights":
+            held |= channels.own(regions, edit.tree, rect, node.level) > 0
         where &= held
-    if effect.tree != "heights" and node.level:
+    if edit.tree != "heights" and node.level:
         # Coarse paint would blur the fine paint's outline.
         where &= dilated(~_has_finer_ground(regions, rect.grown(1), node.level), 1)
     if not where.any():
         return None
-    value, chosen = effect.values(Dab(rect, node.level, weight))
+    value, chosen = edit.values(Dab(rect, node.level, weight, regions))
     where &= chosen
-    return changed(regions, node, rect, where, _by_tree(effect, value)) if where.any() else None
+    return changed(regions, node, rect, where, _by_tree(edit, value)) if where.any() else None
 
 
 def _has_finer_ground(regions: Regions, rect: Rect, level: int) -> np.ndarray:
@@ -177,7 +190,7 @@ def _has_finer_ground(regions: Regions, rect: Rect, level: int) -> np.ndarray:
         up = level - below
         for node in regions.touching("heights", rect.at_level(-up), below):
             square = square_of(node)
-            if not (part := _samples_in(square, up).overlap(rect)).is_empty:
+            if not (part := samples_in(square, up).overlap(rect)).is_empty:
                 marks = regions.cells(node, "fidelity", EMPTY["fidelity"])
                 found[part.within(rect)] |= (
                     marks[part.at_level(-up).within(square)][:: 1 << up, :: 1 << up] > 0
@@ -185,19 +198,14 @@ def _has_finer_ground(regions: Regions, rect: Rect, level: int) -> np.ndarray:
     return found
 
 
-def _samples_in(rect: Rect, up: int) -> Rect:
-    """The samples of a level this much coarser that lie among these."""
-    return Rect(*(-(-n >> up) for n in rect))
-
-
 def _can_fill(
-    regions: Regions, brush: Brush, effect: Effect, node: Node, rect: Rect, is_inside: bool
+    regions: Regions, brush: Brush, edit: Edit, node: Node, rect: Rect, is_inside: bool
 ) -> bool:
-    if effect.constant is None or brush.strength < 1 or math.prod(rect.shape) < _SMALL:
+    if edit.constant is None or brush.strength < 1 or math.prod(rect.shape) < _SMALL:
         return False
-    if isinstance(brush.shape, Points) or (brush.falloff and not is_inside):
+    if isinstance(brush.shape, Points | Stencil) or (brush.falloff and not is_inside):
         return False
-    if not effect.needs_ground:
+    if not edit.needs_ground:
         return True
     is_complete = node in regions and regions.entries[node].summary.fidelities[0] > 0
     return is_complete and not np.isnan(regions[node].trees["heights"].values).any()
@@ -224,10 +232,10 @@ class _Placed(NamedTuple):
     cover = cover_by_depth
 
 
-def _fill(regions: Regions, shape: _Placed, effect: Effect, is_inside: bool) -> Change:
+def _fill(regions: Regions, shape: _Placed, edit: Edit, is_inside: bool) -> Change:
     """By the outline, never decoding a region that the shape covers."""
     node, trees = shape.node, {}
-    for name, value in _by_tree(effect, effect.constant).items():
+    for name, value in _by_tree(edit, edit.constant).items():
         trees[name] = uniform(value if is_inside else EMPTY[name])
         if is_inside:
             continue
@@ -241,7 +249,7 @@ def _fill(regions: Regions, shape: _Placed, effect: Effect, is_inside: bool) -> 
     return filled(regions, node, trees)
 
 
-def _by_tree(effect: Effect, value: Any) -> Mapping[str, Any]:
-    if effect.tree == "heights":
+def _by_tree(edit: Edit, value: Any) -> Mapping[str, Any]:
+    if edit.tree == "heights":
         return {"heights": value, "fidelity": np.uint8(HAND_EDIT)}
-    return {effect.tree: value}
+    return {edit.tree: value}

@@ -20,7 +20,7 @@ from .rules import Rule, apply_rules
 
 @dataclass(eq=False, kw_only=True)
 class HeightTerrain(Terrain):
-    """A region may have the trees "heights" with "fidelity", "materials" and "detail".
+    """A region may have the trees "heights" with "fidelity", "materials", "detail", "tolerance".
 
     Until they are edited, heights keep their source's sample type; the array "coding" holds the
     scale and the offset that make metres of them. Rectangles count samples at the level that goes
@@ -92,12 +92,12 @@ class HeightTerrain(Terrain):
         for x, y, square in rect.blocks(REGION_SIZE):
             part = square.overlap(rect)
             indices = materials[part.within(rect)].astype(np.uint32)
-            old = channels.own(self.regions, "materials", part, level)
+            old = channels.own(self.base, "materials", part, level)
             given = (indices != 0) & (old >> MATERIAL_BITS <= fidelity)
             if fidelity and given.any():
                 codes = {"materials": indices | np.uint32(fidelity << MATERIAL_BITS)}
-                change = changed(self.regions, Node(level, x, y), part, given, codes)
-                apply(self.regions, change._replace(cells={}))
+                change = changed(self.base, Node(level, x, y), part, given, codes)
+                apply(self.base, change._replace(cells={}))
 
     def write_detail(self, rect: Rect, detail: np.ndarray) -> None:
         """Store uint8 samples of level 0, as `detail_window` gives them."""
@@ -106,21 +106,22 @@ class HeightTerrain(Terrain):
             part = square.overlap(rect)
             amounts = detail[part.within(rect)].astype(np.uint16)
             codes = {"detail": amounts | np.minimum(amounts, 1) << DETAIL_BITS}
-            apply(self.regions, changed(self.regions, Node(0, x, y), part, np.array(True), codes))
+            apply(self.base, changed(self.base, Node(0, x, y), part, np.array(True), codes))
 
     def remap_materials(self, table: np.ndarray) -> None:
-        for node, entry in list(self.regions.entries.items()):
+        for node, entry in list(self.base.entries.items()):
             if "materials" in entry.leaves:
-                codes = self.regions.cells(node, "materials", EMPTY["materials"])
+                codes = self.base.cells(node, "materials", EMPTY["materials"])
                 indices = np.asarray(table, np.uint32)[codes.astype(np.uint16)]
                 codes = (codes >> MATERIAL_BITS << MATERIAL_BITS | indices) * (indices != 0)
                 trees = {"materials": QuadTree.from_array(codes)}
-                apply(self.regions, filled(self.regions, node, trees))
+                apply(self.base, filled(self.base, node, trees))
         self.rules = [
             rule._replace(material=int(table[rule.material]))
             for rule in self.rules
             if table[rule.material]
         ]
+        self.layers[:] = [layer.remapped(table) for layer in self.layers]
 
     @checked
     def window(self, rect: Rect, level: int = 0) -> np.ndarray:
@@ -152,6 +153,14 @@ class HeightTerrain(Terrain):
             "u1"
         )
         return detail if detail.any() else None
+
+    def tolerance_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
+        """float32 metres within which the finest mesh must keep, or inf; None if all are inf."""
+        regions = self.regions
+        if not any(regions.touching("tolerance", rect.grown(1).at_level(-level), 0)):
+            return None
+        codes = channels.sample(regions, self.bounds, channels.TOLERANCE, rect, level)
+        return channels.tolerance_metres(codes) if codes.any() else None
 
     def finest_level(self, rect: Rect) -> int | None:
         """The lowest level of data that shapes these samples of level 0; None if there is none.
@@ -210,15 +219,15 @@ class HeightTerrain(Terrain):
 
     def _holds_better(self, rect: Rect, level: int, fidelity: Fidelity) -> bool:
         return any(
-            self.regions.entries[node].summary.fidelities[1] > fidelity
-            for above in self.regions.levels("heights")
+            self.base.entries[node].summary.fidelities[1] > fidelity
+            for above in self.base.levels("heights")
             if above >= level
-            for node in self.regions.touching("heights", rect.at_level(above - level), above)
+            for node in self.base.touching("heights", rect.at_level(above - level), above)
         )
 
     def _given_fidelity(self, rect: Rect, level: int) -> np.ndarray:
-        levels = (above for above in self.regions.levels("heights") if above >= level)
-        return np.max([channels.fidelity_between(self.regions, rect, level, n) for n in levels], 0)
+        levels = (above for above in self.base.levels("heights") if above >= level)
+        return np.max([channels.fidelity_between(self.base, rect, level, n) for n in levels], 0)
 
     def _write_region(
         self,
@@ -229,7 +238,7 @@ class HeightTerrain(Terrain):
         fidelity: Fidelity,
         coding: tuple[float, float],
     ) -> None:
-        old = self.regions.get(node) or Region({})
+        old = self.base.get(node) or Region({})
         inside = rect.within(square_of(node))
         if codes.shape == SQUARE and given.all():
             cells, fidelities = codes, uniform(np.uint8(fidelity))
@@ -250,12 +259,12 @@ class HeightTerrain(Terrain):
             self._note_rounding(codes[given], coding)
             metres = in_metres(np.where(given, codes, 0), *coding).astype(np.float32)
             values = {"heights": metres, "fidelity": np.uint8(fidelity)}
-            apply(self.regions, changed(self.regions, node, rect, given, values))
+            apply(self.base, changed(self.base, node, rect, given, values))
             return
         heights = QuadTree.from_array(cells)
         self._note_rounding(heights.values, coding)
         trees = {**old.trees, "heights": heights, "fidelity": fidelities}
-        self.regions.put(node, Region(trees, {"coding": np.array(coding, np.float64)}), rect)
+        self.base.put(node, Region(trees, {"coding": np.array(coding, np.float64)}), rect)
 
     def _note_rounding(self, codes: np.ndarray, coding: tuple[float, float]) -> None:
         if coding == (1, 0) and np.can_cast(codes.dtype, np.float32):
@@ -267,19 +276,19 @@ class HeightTerrain(Terrain):
 
     def _drop_worse(self, rect: Rect, level: int, fidelity: Fidelity) -> None:
         """Remove the finer samples between coarse ones that are all better."""
-        for below in self.regions.levels("heights"):
+        for below in self.base.levels("heights"):
             under = rect.grown(1).at_level(below - level)
-            for node in list(self.regions.touching("heights", under, below)):
-                if below >= level or self.regions.lowest_fidelity(node) >= fidelity:
+            for node in list(self.base.touching("heights", under, below)):
+                if below >= level or self.base.lowest_fidelity(node) >= fidelity:
                     continue
                 part = under.overlap(square_of(node))
-                marks = channels.own(self.regions, "fidelity", part, below)
+                marks = channels.own(self.base, "fidelity", part, below)
                 worse = (marks > 0) & (marks < fidelity)
                 if worse.any():
-                    worse &= marks < channels.fidelity_between(self.regions, part, below, level)
+                    worse &= marks < channels.fidelity_between(self.base, part, below, level)
                 if worse.any():
                     nothing = {name: EMPTY[name] for name in ("heights", "fidelity")}
-                    apply(self.regions, changed(self.regions, node, part, worse, nothing))
+                    apply(self.base, changed(self.base, node, part, worse, nothing))
 
 
 def _check(rect: Rect, values: np.ndarray, level: int, fidelity: Fidelity) -> None:

@@ -67,7 +67,7 @@ def apply(regions: Regions, change: Change) -> None:
 
 
 def _without_empty(trees: dict[str, QuadTree], arrays: dict[str, np.ndarray]) -> Region:
-    for name in ("fidelity", "materials", "detail"):
+    for name in ("fidelity", "materials", "detail", "tolerance"):
         if name in trees and trees[name].leaf_count == 1 and not trees[name].values[0]:
             del trees[name]
     if "fidelity" not in trees:

@@ -21,7 +21,10 @@ EMPTY = {
     "fidelity": np.uint8(0),
     "materials": np.uint32(0),
     "detail": np.uint16(0),
+    "tolerance": np.uint16(0),
 }
+_LOOSEST = 65_535
+"""The tree "tolerance" holds this less the millimetres, so that the tightest is the highest."""
 
 
 class Channel(NamedTuple):
@@ -135,6 +138,15 @@ def fidelity_between(regions: Regions, rect: Rect, level: int, above: int) -> np
     return np.min([spread(regions, "fidelity", rect, level, above, lean) for lean in leans], 0)
 
 
+def tolerance_codes(metres: np.ndarray | float) -> np.ndarray:
+    """0 for infinity."""
+    return (_LOOSEST - np.minimum(np.rint(np.multiply(metres, 1000)), _LOOSEST)).astype(np.uint16)
+
+
+def tolerance_metres(codes: np.ndarray) -> np.ndarray:
+    return np.where(codes, (_LOOSEST - codes) / np.float32(1000), np.inf).astype(np.float32)
+
+
 def _highest(
     tree: str, lean: float, ignored_bits: int, regions: Regions, rect: Rect, level: int
 ) -> np.ndarray:
@@ -171,6 +183,7 @@ MATERIALS = Channel(
     "materials", partial(_highest, "materials", 0.5, MATERIAL_BITS), _halved_materials
 )
 DETAIL = Channel("detail", partial(_highest, "detail", 0.5, DETAIL_BITS), _halved_detail)
+TOLERANCE = Channel("tolerance", partial(_highest, "tolerance", 0.5, 0), _halved_detail)
 node_materials = partial(_highest, "materials", 0.0, MATERIAL_BITS)
 FIDELITY = Channel(
     "fidelity",

@@ -59,7 +59,7 @@ class Regions(MutableMapping[Node, Region]):
         return Regions, (self.entries,)
 
     def copy(self) -> "Regions":
-        twin = Regions()
+        twin = type(self)()
         twin.entries, twin._finer = self.entries.copy(), self._finer.copy()
         twin._holding.update({key: nodes.copy() for key, nodes in self._holding.items()})
         twin._cache, twin._cached_bytes = self._cache.copy(), self._cached_bytes

@@ -152,8 +152,8 @@ def test_a_region_that_inflates_without_end_is_refused_under_caps(tmp_path):
 
 
 def test_a_newer_world_asks_for_an_update(saved):
-    (saved / "world.json").write_text('{"version": 2}')
-    with pytest.raises(QuadTerraError, match=r"version 2.*update"):
+    (saved / "world.json").write_text('{"version": 3}')
+    with pytest.raises(QuadTerraError, match=r"version 3.*update"):
         core.open_world(saved)
 
 

@@ -132,7 +132,7 @@ def test_edits_agree_with_a_plain_array_and_keep_the_trees_smallest(seed):
         equal(before, heights)
     equal(terrain.material_window(AREA) if materials.any() else 0, materials)
     np.testing.assert_allclose(terrain.height_range(), [np.nanmin(heights), np.nanmax(heights)])
-    uncached = HeightTerrain(regions=Regions(terrain.regions.entries), bounds=terrain.bounds)
+    uncached = HeightTerrain(base=Regions(terrain.regions.entries), bounds=terrain.bounds)
     equal(terrain.window(Rect(-50, -50, 50, 50), 3), uncached.window(Rect(-50, -50, 50, 50), 3))
     equal(untouched.window(AREA), rough(seed)[1])
     for tree in (tree for region in terrain.regions.values() for tree in region.trees.values()):

@@ -1,0 +1,23 @@
+"""The kinds of layer, and what is done with a terrain's list of them. See docs/layers.md."""
+
+from ..terrain.stack.fields import Field
+from ..terrain.stack.layer import TerrainLayer
+from .managing import bake_down, duplicate, fade, hide, refresh
+from .river import River
+from .road import Road
+from .sculpt import Sculpt
+from .stamp import Stamp
+
+__all__ = [
+    "Field",
+    "River",
+    "Road",
+    "Sculpt",
+    "Stamp",
+    "TerrainLayer",
+    "bake_down",
+    "duplicate",
+    "fade",
+    "hide",
+    "refresh",
+]

@@ -1,0 +1,71 @@
+"""Changes to a terrain's list of layers. A layer is named by itself or by its index."""
+
+from ..support.arguments import checked
+from ..support.steps import Progress, Steps, finish
+from ..terrain.base import Terrain
+from ..terrain.stack.layer import TerrainLayer
+from ..terrain.stack.results import LayeredRegion
+from ..terrain.storage.changes import apply, filled
+from ..terrain.storage.spill import Spill
+
+
+@checked
+def hide(terrain: Terrain, layer: TerrainLayer | int, hidden: bool = True) -> None:
+    index = terrain.layer_index(layer)
+    terrain.layers[index] = terrain.layers[index].replace(visible=not hidden)
+
+
+@checked
+def fade(terrain: Terrain, layer: TerrainLayer | int, opacity: float) -> None:
+    index = terrain.layer_index(layer)
+    terrain.layers[index] = terrain.layers[index].replace(opacity=opacity)
+
+
+@checked
+def duplicate(terrain: Terrain, layer: TerrainLayer | int) -> TerrainLayer:
+    """Put a copy just above a layer, and return it."""
+    index = terrain.layer_index(layer)
+    terrain.layers.insert(index + 1, twin := terrain.layers[index].replace(lineage=object()))
+    return twin
+
+
+@checked
+def bake_down(terrain: Terrain, layer: TerrainLayer | int = -1) -> None:
+    """Make a layer and those beneath it part of the base, as hand edits. Hidden ones stay."""
+    finish(bake_down_steps(terrain, layer))
+
+
+def bake_down_steps(terrain: Terrain, layer: TerrainLayer | int) -> Steps[None]:
+    """The terrain changes only in the last step."""
+    count = terrain.layer_index(layer) + 1
+    lower = terrain.beneath(count)
+    yield from refresh_steps(lower)
+    base, spill = terrain.base.copy(), Spill()
+    entries = lower.regions.entries
+    for done, (node, entry) in enumerate(entries.items()):
+        if isinstance(entry, LayeredRegion):
+            yield Progress("Baking", done, len(entries))
+            apply(base, filled(base, node, entry.read().trees))
+            spill.relieve(base, {node} & base.entries.keys())
+    left = [
+        old.baked(lower.beneath(n)) if old.visible else old for n, old in enumerate(lower.layers)
+    ]
+    terrain.base, terrain.layers[:count] = base, [layer for layer in left if layer]
+
+
+@checked
+def refresh(terrain: Terrain) -> None:
+    """Run again, from the bottom up, each visible layer whose stored result is out of date."""
+    finish(refresh_steps(terrain))
+
+
+def refresh_steps(terrain: Terrain) -> Steps[None]:
+    for index, layer in enumerate(terrain.layers):
+        if is_stale(terrain, index):
+            terrain.layers[index] = yield from layer.refreshed(terrain.beneath(index))
+
+
+def is_stale(terrain: Terrain, index: int) -> bool:
+    layer = terrain.layers[index]
+    stores_a_result = type(layer).is_stale is not TerrainLayer.is_stale
+    return layer.visible and stores_a_result and layer.is_stale(terrain.beneath(index))
