@@ -38,12 +38,12 @@ class Runner:
         self._notes_key = digest(code_version(), "notes", self.name)
         has_notes = self._notes_key in self.store
         self._noted: dict[str, Any] = (
-            fetch(self.store, self._notes_key, dict[str, tuple[Any, ...]]) if has_notes else {}
+            fetch(self.store, self._notes_key, dict[str, Any]) if has_notes else {}
         )
         self._notes: dict[str, Any] = {}
 
     def recall(self, fingerprint: tuple[Any, ...], compute: Callable[[], T]) -> T:
-        """A plain value, or a flat tuple, that follows from the fingerprint. It is noted."""
+        """Plain values, or tuples of them, that follow from the fingerprint. They are noted."""
         key = digest(fingerprint)
         if key not in self._notes:
             self._notes[key] = self._noted[key] if key in self._noted else compute()

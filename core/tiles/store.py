@@ -111,7 +111,7 @@ class _ResultFile:
         if origin is UnionType:
             return self.decoded(members[0], tree)
         if isinstance(tree, list):
-            return tuple(self.decoded(members[0], part) for part in tree)
+            return tuple(self.decoded(members[0] if members else Any, part) for part in tree)
         if origin is dict:
             return {name: self.decoded(members[1], part) for name, part in tree.items()}
         return kind(**{name: self.decoded(hint, tree[name]) for name, hint in _hints(kind).items()})

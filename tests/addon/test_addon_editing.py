@@ -231,3 +231,20 @@ def test_smoothing_voxels_follows_the_majority_within_the_ball(ops, tmp_path):
     after = terrain_of(obj).cells(*box)
     assert np.array_equal(after > 0, expected) and (after != before).any()
     assert np.array_equal(after[expected & (before > 0)], before[expected & (before > 0)])
+
+
+def test_only_the_rebuild_after_a_stroke_keeps_the_automatic_error(ops, tmp_path):
+    from quadterra.addon.data import sessions
+
+    obj = blender.imported(ops, tmp_path, np.zeros((65, 65), np.float32))
+    ops.build(tile_size=16, quality="DRAFT")
+    flat = sessions.tiles_of(obj).max_error
+    with sessions.editing(obj) as terrain:
+        core.edits.raise_ground(terrain, core.Circle(30, 30, 5), 80, falloff=20)
+    ops.update_preview()
+    assert not sessions.is_stale(obj) and sessions.tiles_of(obj).max_error == flat
+    fresh = core.build(terrain_of(obj), tile_size=16, quality="draft").max_error
+    ops.export(directory=str(tmp_path / "out"))
+    assert core.read_export(tmp_path / "out")[0].max_error == fresh > 10 * flat
+    ops.build()
+    assert sessions.tiles_of(obj).max_error == fresh

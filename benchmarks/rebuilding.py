@@ -1,0 +1,62 @@
+"""What a rebuild costs after one dab, as the map grows. Arguments are the maps' sizes."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from measuring import heights, table
+from quadterra import core
+from quadterra.core.support.steps import finish
+from quadterra.core.terrain import stored
+from quadterra.core.tiles.build import build_steps
+from quadterra.core.tiles.store import FolderStore
+
+
+def after_dabs(terrain: core.HeightTerrain, rebuild: Callable[[], object]) -> float:
+    """The median CPU time of a rebuild."""
+    times = []
+    for place in 300, 420, 700:
+        core.edits.raise_ground(terrain, core.Circle(place, place, 16), 5, falloff=16)
+        start = time.process_time()
+        rebuild()
+        times.append(time.process_time() - start)
+    return median(times)
+
+
+def rebuilds(size: int) -> tuple[float, float]:
+    """With `reuse`; and as the add-on's jobs do it, from a stored terrain and a folder."""
+    terrain = core.from_heights(heights("denali.tif", size), cell_size=30)
+    built = [core.build(terrain, max_error=4, quality="draft")]
+    settings = replace(built[0].settings, workers=1)
+    with tempfile.TemporaryDirectory() as folder:
+        store, automatic = FolderStore(Path(folder)), built[0].automatic
+        store.update(built[0].store)
+        packed = {key: data() for key, data in stored.dump(terrain)[1].items()}
+        edited = terrain.copy()
+
+        def as_a_job() -> None:
+            header, blobs = stored.dump(edited)
+            opened = stored.restore(header, lambda key: packed.get(key) or blobs[key]())
+            finish(build_steps(opened, settings, store, automatic))
+
+        job = after_dabs(edited, as_a_job)
+    return after_dabs(
+        terrain, lambda: built.append(core.build(terrain, reuse=built.pop(), workers=1))
+    ), job
+
+
+def rows(sizes: list[int]) -> Iterator[list[object]]:
+    first = None
+    for size in sizes:
+        reuse, job = rebuilds(size)
+        first = first or (reuse, job)
+        yield [f"{size}²", reuse, reuse / first[0], job, job / first[1], "at most 2.5"]
+
+
+if __name__ == "__main__":
+    header = "Samples", "`reuse` (s)", "Ratio", "The add-on's job (s)", "Ratio", "Target"
+    table(header, rows([int(size) for size in sys.argv[1:]] or [1025, 8193]))
