@@ -4,7 +4,6 @@ from typing import Any
 
 import bpy
 
-from . import fbx
 from .data import exr, palette_items, properties, sessions
 from .jobs import tasks
 from .operators import building, converting, editing, exporting, flat, importing, palette
@@ -23,7 +22,7 @@ CLASSES: list[Any] = [
     if isinstance(cls, type) and cls.__module__ == module.__name__
     if "bl_idname" in vars(cls) or issubclass(cls, bpy.types.PropertyGroup)
 ]
-_HOOKED = properties, exr, fbx, menus, tools, handlers, overlays
+_HOOKED = properties, exr, menus, tools, handlers, overlays
 _commands: list[Any] = []
 
 

@@ -180,9 +180,7 @@ def in_window(operator: Callable[[], object]) -> float:
 def measure(source: Path, timer: Callable, folder: Path) -> Iterator[tuple[str, float]]:
     with patch.dict(creating.FIRST_LOOKS, heights=DRAFT):
         for name, operator in work(source, folder):
-            # It takes long, and all of it in the second Blender.
-            if (name, timer, source.suffix) != ("`export` FBX", in_window, ".tif"):
-                yield name, timer(operator)
+            yield name, timer(operator)
     # The first tiles of a large terrain would only repeat the import's.
     few = {"heights": FEW_TILES, "voxels": FEW_TILES} if source.suffix == ".tif" else {}
     with patch.dict(creating.FIRST_LOOKS, few):

@@ -1,6 +1,5 @@
 """Each writer against the draft build of the same tiles, and what quantizing saves."""
 
-import importlib.util
 from collections.abc import Iterator
 from functools import partial
 from tempfile import TemporaryDirectory
@@ -27,12 +26,6 @@ def written(tiles: core.TileSet, **settings: Any) -> int:
 
 
 def main() -> None:
-    if importlib.util.find_spec("bpy"):
-        from quadterra.addon import fbx
-
-        fbx.register()
-    else:
-        del TARGETS["fbx"]
     times, sizes = [], []
     for name, terrain, repeats in terrains():
         build, tiles = best_time(partial(core.build, terrain, quality="draft", workers=1), repeats)

@@ -11,7 +11,6 @@ import bpy
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ...core.support.workers import python_command
-from .. import fbx
 from ..data import exr
 from .background import Background, Waiting
 from .scratch import remove_scratch, scratch
@@ -40,7 +39,7 @@ def elsewhere(function: Callable[..., Steps[T]], /, *args: Any) -> Steps[T]:
 
 
 def with_bpy(run: Run) -> Run:
-    """For EXR, OpenVDB and FBX, which take a Blender: this one, or a second one."""
+    """For EXR and OpenVDB, which take a Blender: this one, or a second one."""
     return run if run is here else _in_second_blender
 
 
@@ -48,12 +47,11 @@ def _in_second_blender(function: Callable[..., Steps[T]], /, *args: Any) -> Step
     command = bpy.app.binary_path, "--background", "--factory-startup", "--python-expr"
     if not bpy.app.binary_path:  # The bpy wheel.
         command = *python_command(), "import bpy, sys; exec(sys.argv[1])"
-    return (yield from _worker(command).run(_with_formats, function, *args))
+    return (yield from _worker(command).run(_with_exr, function, *args))
 
 
-def _with_formats(function: Callable[..., Steps[T]], *args: Any) -> Steps[T]:
+def _with_exr(function: Callable[..., Steps[T]], *args: Any) -> Steps[T]:
     exr.register()
-    fbx.register()
     return function(*args)
 
 

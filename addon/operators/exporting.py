@@ -107,7 +107,6 @@ class Export(LongOperator):
         folder, (building, settings) = path_of(typed), self.settings(obj)
         cache, matrix = tasks.tile_cache(), _to_metres(obj)
         packed = yield from sessions.pack_terrain(obj)
-        run = tasks.with_bpy(run) if FORMATS[settings.format].needs_blender else run
         result = yield from run(work.export, packed, building, cache, folder, settings, matrix)
         state = obj.quadterra
         options.assign(state.exporting, settings)

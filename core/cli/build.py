@@ -20,14 +20,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> Report:
-    from ..formats import build_and_export_steps, check_format
+    from ..formats import build_and_export_steps
     from ..sources import load_steps
     from ..support.folders import check_folder
 
     reading = settings_of(ReadSettings, arguments)
     building = settings_of(BuildSettings, arguments)
     exporting = settings_of(ExportSettings, arguments)
-    check_format(exporting)
     check_folder(arguments.out, "export")
     terrain = with_progress(load_steps(arguments.sources, reading, building.workers))
     result = with_progress(build_and_export_steps(terrain, arguments.out, building, exporting))

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from ..settings import BuildSettings, ExportSettings
 from ..support.arguments import checked
-from ..support.errors import QuadTerraError
 from ..support.folders import Content, Folder, open_folder
 from ..support.steps import Steps, finish
 from ..terrain.base import Terrain
@@ -17,7 +16,7 @@ from ..tiles.build import build_steps
 from ..tiles.store import FolderStore
 from ..tiles.summary import summarise
 from ..tiles.tileset import TileSet
-from .fbx import chains
+from .fbx import lod_groups
 from .gltf import single_file, tiles3d
 from .godot import scene as godot
 from .output import PALETTE, TileOutput
@@ -27,13 +26,11 @@ from .vrml import quadlod, x3d
 class Format(NamedTuple):
     label: str
     entry: str
-    write: Callable[[TileOutput], Steps[Content]] | None
+    write: Callable[[TileOutput], Steps[Content | Path]]
     """Adds the other files to the folder, and returns the entry file's content."""
     options: tuple[str, ...]
     """The members of `ExportSettings` that it uses."""
     has_globe: bool = False
-    needs_blender: bool = False
-    """The add-on supplies its writer, which runs in Blender's main thread only."""
 
 
 FORMATS = {
@@ -41,9 +38,7 @@ FORMATS = {
     "quadlod": Format("QuadLOD (VRML97)", quadlod.ENTRY, quadlod.write, ("screen_error",)),
     "x3d": Format("X3D", x3d.ENTRY, x3d.write, ("screen_error",)),
     "godot": Format("Godot 4", godot.ENTRY, godot.write, ("screen_error",)),
-    "fbx": Format(
-        "FBX", chains.ENTRY, None, ("engine", "lods", "screen_error"), needs_blender=True
-    ),
+    "fbx": Format("FBX", lod_groups.ENTRY, lod_groups.write, ("engine", "lods", "screen_error")),
     "glb": Format(
         "One .glb",
         single_file.ENTRY,
@@ -66,7 +61,6 @@ def export_steps(
     tiles: TileSet, directory: Path, settings: ExportSettings
 ) -> Steps[dict[str, Any]]:
     """Tiles whose placement does not suit the format are built again."""
-    check_format(settings)
     with open_folder(directory, "export") as folder:
         if tiles.terrain:
             wanted = settings_for(tiles.terrain, tiles.settings, settings)
@@ -79,20 +73,10 @@ def build_and_export_steps(
     terrain: Terrain, directory: Path, building: BuildSettings, settings: ExportSettings
 ) -> Steps[dict[str, Any]]:
     """Tiles go to disk as they are made: memory stays small, and an interrupted run resumes."""
-    check_format(settings)
     with open_folder(directory, "export") as folder:
         wanted = settings_for(terrain, building, settings)
         tiles = yield from build_steps(terrain, wanted, FolderStore(folder.scratch))
         return (yield from _write(tiles, folder, settings))
-
-
-def check_format(settings: ExportSettings) -> None:
-    """Refuse a format that cannot be written here, before any work is done."""
-    if not (chosen := FORMATS[settings.format]).write:
-        raise QuadTerraError(
-            f"{chosen.label} is written by Blender",
-            advice="with the extension enabled, run `blender -c quadterra` with the same arguments",
-        )
 
 
 def settings_for(
@@ -106,14 +90,12 @@ def settings_for(
 
 def _write(tiles: TileSet, folder: Folder, settings: ExportSettings) -> Steps[dict[str, Any]]:
     entry, write = FORMATS[settings.format].entry, FORMATS[settings.format].write
-    assert write
     output = TileOutput(tiles, folder, settings)
-    content = yield from write(output)
     for name, data in tiles.attachments().items():
-        folder.replace(name, data)
+        output.attach(name, data)
     if len(tiles.palette):
-        folder.replace(PALETTE, json.dumps(tiles.palette.to_json()).encode())
-    folder.commit(entry, content)
+        output.attach(PALETTE, json.dumps(tiles.palette.to_json()).encode())
+    folder.commit(entry, (yield from write(output)), output.copies)
     return {
         "format": settings.format,
         "entry": str(folder.path / entry),

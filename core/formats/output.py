@@ -6,15 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..meshing.parts import GROUND
 from ..settings import ExportSettings
 from ..support.folders import Content, Folder, chunks_of
 from ..support.steps import Progress
-from ..tiles.content import Part
 from ..tiles.tileset import Tile, TileSet
 from ..tree import Node
 
 PALETTE = "palette.json"
+ATTACHMENTS = PALETTE, "marks.json", "terrain.json"
 
 
 @dataclass(eq=False)
@@ -26,31 +25,36 @@ class TileOutput:
     settings: ExportSettings
     sizes: Counter[Node] = field(default_factory=Counter)
     """The bytes written for each tile."""
+    attached: dict[str, str] = field(default_factory=dict)
+    """Where each attachment is, by its fixed name. The entry file must say so."""
+    copies: dict[str, bytes | None] = field(default_factory=lambda: dict.fromkeys(ATTACHMENTS))
 
     def children_first(self) -> Iterator[tuple[Tile, Progress]]:
         for done, tile in enumerate(reversed(list(self.tiles)), 1):
             yield tile, Progress("Writing", done, len(self.tiles))
 
     def add(self, tile: Tile, suffix: str, data: Content) -> str:
-        """Write a file into tiles/ and return its name there, which follows from its content."""
-        digest = hashlib.sha256()
-        for chunk in chunks_of(data):
-            digest.update(chunk)
-        name = f"{tile.label}.{digest.hexdigest()[:12]}.{suffix}"
-        self.folder.add(f"tiles/{name}", data)
+        """Write a file of a tile into tiles/, and return its name there."""
+        name = self.add_shared(tile.label, suffix, data)
         self.sizes[tile.key] += self.folder.sizes[f"tiles/{name}"]
         return name
 
-    def replace(self, tile: Tile, name: str, data: Content) -> None:
-        """Write a file under a name that stays, as engines need."""
-        self.folder.replace(name, data)
-        self.sizes[tile.key] += self.folder.sizes[name]
+    def add_shared(self, stem: str, suffix: str, data: Content) -> str:
+        """The name follows from the content, so no file that the old entry names ever changes."""
+        digest = hashlib.sha256()
+        for chunk in chunks_of(data):
+            digest.update(chunk)
+        name = f"{stem}.{digest.hexdigest()[:12]}.{suffix}"
+        self.folder.add(f"tiles/{name}", data)
+        return name
 
-
-def image_name(tile: Tile, part: Part, role: str) -> str:
-    """For formats whose files keep their names."""
-    owner = tile.label if part.name == GROUND.name else f"{tile.label}_{part.name}"
-    return f"{owner}_{role}.{part.images[role].suffix}"
+    def attach(self, name: str, data: bytes) -> None:
+        """Write a file that users' programs also find under a fixed name, beside the entry."""
+        stem, suffix = name.split(".")
+        self.attached[name], self.copies[name] = (
+            f"tiles/{self.add_shared(stem, suffix, data)}",
+            data,
+        )
 
 
 def printable(text: str) -> str:

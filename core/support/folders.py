@@ -1,7 +1,8 @@
 """The one way to write a folder: all or nothing, and never touching another's file.
 
-New files are staged in `.quadterra/`. A commit records their names in the manifest, moves them
-into place with the entry file last, and then deletes the files that only the old content used.
+Files are named after their content, and one entry file names them. They are staged in
+`.quadterra/`. A commit records their names in the manifest, moves them into place, replaces the
+entry, and then deletes the files that only the old content used.
 """
 
 import hashlib
@@ -53,7 +54,7 @@ class Folder:
             self.keep(name)
             self.sizes[name] = (self.path / name).stat().st_size
         else:
-            self.replace(name, data() if callable(data) else data)
+            self._put(name, data() if callable(data) else data)
 
     def keep(self, name: str) -> None:
         """Carry a file of the old content over into the new."""
@@ -61,30 +62,36 @@ class Folder:
             raise QuadTerraError(f"{self.path / name} is missing or damaged")
         self._new.setdefault(name, self._old[name])
 
-    def replace(self, name: str, data: Content) -> None:
-        """Write a file whose name stays the same, unless it has this content already."""
-        digest = xxh3_64()
-        for chunk in chunks_of(data):
-            digest.update(chunk)
-        self._new[name], self.sizes[name] = digest.hexdigest(), sum(map(len, chunks_of(data)))
-        if name not in self._old or not self._holds(name, self._new[name]):
-            self._stage(name, data)
-
     def hand_over(self, name: str, data: bytes) -> None:
         """Write a file that another program goes on to rewrite, unless it is there already."""
         self._new[name], self.sizes[name] = "", len(data)
         if name not in self._old or not (self.path / name).is_file():
             self._stage(name, data)
 
-    def commit(self, entry: str, data: Content) -> None:
-        self.replace(entry, data)
-        # Names that the old content does not use go first: until then it stands untouched.
-        moves = sorted(self._moves, key=lambda name: (name == entry, name in self._old))
-        orphans = sorted(self._old.keys() - self._new.keys())
-        _check_replaceable(self.path / name for name in moves if name in self._old)
+    def draft(self) -> Path:
+        """Where to write an entry that may be too large for memory. `commit` takes the path."""
+        self._staged.mkdir(exist_ok=True)
+        return self._staged / OWN
+
+    def commit(
+        self, entry: str, data: Content | Path, copies: Mapping[str, bytes | None] | None = None
+    ) -> None:
+        """`copies` give added files a fixed name too, or with None no longer.
+
+        One that changes is away while the entry is replaced, so it never belongs to another.
+        """
+        self._put(entry, data)
+        for name, content in (copies or {}).items():
+            if content is not None:
+                self._put(name, content)
+        # An old entry of another name goes before the files that it names.
+        orphans = sorted(self._old.keys() - self._new.keys(), key=lambda n: (n.count("/"), n))
+        moves = self._moves
+        stale = [name for name in copies or () if name in orphans or name in moves]
+        _check_replaceable(self.path / name for name in moves + stale if name in self._old)
         for name in moves:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-        self._record(files=self._new, moves=moves, orphans=orphans)
+        self._record(files=self._new, moves=moves, orphans=orphans, entry=entry, stale=stale)
         self.settle()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
@@ -93,6 +100,8 @@ class Folder:
         manifest = _manifest(self.path, self.kind)
         for name in manifest["moves"]:
             if (self._staged / name).exists():
+                for stale in manifest["stale"] if name == manifest.get("entry") else ():
+                    (self.path / stale).unlink(missing_ok=True)
                 _move(self._staged / name, self.path / name)
         for name in manifest["orphans"]:
             try:
@@ -103,24 +112,31 @@ class Folder:
                 with suppress(OSError):
                     (self.path / parent).rmdir()
         self._old, self._moves = manifest["files"], []
-        if manifest["moves"] or manifest["orphans"]:
+        if manifest["moves"] or manifest["orphans"] or "entry" in manifest:
             self._record(files=self._old, moves=[], orphans=[])
         shutil.rmtree(self._staged, ignore_errors=True)
 
-    def _holds(self, name: str, digest: str) -> bool:
-        with suppress(FileNotFoundError), (self.path / name).open("rb") as file:
-            return hashlib.file_digest(file, xxh3_64).hexdigest() == digest  # pyright: ignore[reportArgumentType]
-        return False
+    def _put(self, name: str, data: Content | Path) -> None:
+        size = data.stat().st_size if isinstance(data, Path) else sum(map(len, chunks_of(data)))
+        self._new[name], self.sizes[name] = _digest(data), size
+        if name not in self._old or not self._holds(name, self._new[name]):
+            self._stage(name, data)
 
-    def _stage(self, name: str, data: Content) -> None:
+    def _holds(self, name: str, digest: str) -> bool:
+        return (self.path / name).is_file() and _digest(self.path / name) == digest
+
+    def _stage(self, name: str, data: Content | Path) -> None:
         if name not in self._old and os.path.lexists(self.path / name):
             raise QuadTerraError(
                 f"{self.path / name} is in the way and was not written by QuadTerra",
                 advice="move it, or choose another folder",
             )
         (self._staged / name).parent.mkdir(parents=True, exist_ok=True)
-        # An export can be made again; a world may be the only copy of someone's work.
-        _write(self._staged / name, data, durable=self.kind == "world")
+        if isinstance(data, Path):
+            _move(data, self._staged / name)
+        else:
+            # An export can be made again; a world may be the only copy of someone's work.
+            _write(self._staged / name, data, durable=self.kind == "world")
         self._moves.append(name)
 
     def _record(self, **manifest: Any) -> None:
@@ -206,6 +222,16 @@ def chunks_of(data: Content) -> Sequence[bytes | memoryview]:
     return [data] if isinstance(data, bytes) else data
 
 
+def _digest(data: Content | Path) -> str:
+    if isinstance(data, Path):
+        with data.open("rb") as file:
+            return hashlib.file_digest(file, xxh3_64).hexdigest()  # pyright: ignore[reportArgumentType]
+    digest = xxh3_64()
+    for chunk in chunks_of(data):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
 def _check_replaceable(paths: Iterable[Path]) -> None:
     """Windows can neither replace an open file, nor give it the name that it has."""
     for path in paths:
@@ -240,8 +266,8 @@ def _manifest(path: Path, kind: str) -> dict[str, Any]:
     if not file.exists():
         return {"files": {}, "moves": [], "orphans": []}
     try:
-        manifest = json.loads(file.read_bytes())
-        names = [Path(n) for n in (*manifest["files"], *manifest["moves"], *manifest["orphans"])]
+        manifest = {"stale": []} | json.loads(file.read_bytes())
+        names = [Path(n) for key in ("files", "moves", "orphans", "stale") for n in manifest[key]]
         if any(name.anchor or ".." in name.parts for name in names):
             raise ValueError
         found = manifest["kind"]

@@ -158,10 +158,10 @@ def test_a_worker_does_the_same_and_can_be_stopped(ops, tmp_path):
     assert worker.process.poll() is not None
 
 
-def test_a_second_blender_reads_exr_and_writes_fbx(ops, tmp_path):
+def test_a_second_blender_reads_exr(ops, tmp_path):
     from quadterra.addon.data import creating
     from quadterra.addon.jobs import tasks, work
-    from quadterra.core.settings import BuildSettings, ExportSettings, ReadSettings
+    from quadterra.core.settings import ReadSettings
     from quadterra.core.support.steps import finish
 
     core.write_heightmap(core.from_heights(hills(9)), tmp_path / "hills.exr")
@@ -169,13 +169,6 @@ def test_a_second_blender_reads_exr_and_writes_fbx(ops, tmp_path):
     run = creating.reader_for([source], tasks.elsewhere)
     parcel = finish(run(work.load, source, tmp_path))
     assert np.array_equal(parcel.open().window(core.Rect(0, 0, 9, 9)), hills(9)[::-1])
-    fbx = ExportSettings(format="fbx")
-    bpy.ops.wm.read_homefile(use_factory_startup=True)  # The scene that the second one has.
-    for name, where in ("there", run), ("here", tasks.here):
-        finish(
-            where(work.export, parcel, BuildSettings(), tasks.tile_cache(), tmp_path / name, fbx)
-        )
-    assert files(tmp_path / "there") == files(tmp_path / "here")
     assert [bool(worker.blender) for worker in tasks._workers] == [True]
 
 

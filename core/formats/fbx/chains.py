@@ -5,18 +5,20 @@ from typing import Any, NamedTuple
 from ...tiles.choosing import switch_distance
 from ...tiles.tileset import Tile, TileSet
 
-ENTRY = "terrain.json"
-
 
 class Chain(NamedTuple):
     tile: Tile
     levels: list[list[Tile]]
     """From the finest to the tile itself: the tiles that cover its square."""
 
-    def describe(self, screen_error: float) -> list[dict[str, Any]]:
+    @property
+    def name(self) -> str:
+        return f"Tile_{self.tile.label}"
+
+    def describe(self, screen_error: float) -> dict[str, Any]:
         """For each level its error, and from how far off the chain's box it is good enough."""
         errors = [max(tile.error for tile in level) for level in self.levels]
-        return [
+        lods = [
             {
                 "triangles": sum(tile.triangle_count for tile in level),
                 "error": error,
@@ -24,6 +26,7 @@ class Chain(NamedTuple):
             }
             for number, (level, error) in enumerate(zip(self.levels, errors, strict=True))
         ]
+        return {"name": self.name, "traits": self.tile.traits, "lods": lods}
 
 
 def chains(tiles: TileSet, length: int) -> list[Chain]:

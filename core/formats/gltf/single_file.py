@@ -16,6 +16,7 @@ def write(output: TileOutput) -> Steps[Content]:
     chosen = _chosen(output.tiles, output.settings)
     glb = Glb(output.tiles, output.settings.quantize)
     glb.document["scenes"][0]["name"] = printable(output.tiles.name)
+    glb.document["asset"]["extras"] = {"files": output.attached}
     for done, tile in enumerate(chosen, 1):
         before = glb.length
         glb.add(tile.label, tile, output.tiles.content(tile))

@@ -46,7 +46,9 @@ def write(output: TileOutput) -> Steps[bytes]:
     root = _seen_from_entry(nodes[tiles.root.key])
     if tiles.transform is not None:
         root["transform"] = tiles.transform.T.ravel().tolist()
-    return _tileset(tiles.root, root, extras={"quadterra": about(tiles)})
+    return _tileset(
+        tiles.root, root, extras={"quadterra": about(tiles) | {"files": output.attached}}
+    )
 
 
 def _tileset(tile: Tile, node: dict[str, Any], **more: Any) -> bytes:

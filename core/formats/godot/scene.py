@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from ...support.folders import Content
 from ...support.steps import Progress, Steps
 from ...tiles.choosing import switch_distance
 from ...tiles.content import Part, TileContent
 from ...tiles.tileset import Box, Tile
 from ...tree import Node
 from ..gltf.document import Glb
-from ..output import TileOutput, image_name, printable
+from ..output import TileOutput, printable
 
 ENTRY = "terrain.tscn"
 MESH_SETTINGS = b"""[remap]
@@ -51,31 +52,35 @@ def write(output: TileOutput) -> Steps[bytes]:
     resources, nodes, editable = [], [], []
     coarser: dict[Node, str | None] = {tiles.root.key: None}
     for done, tile in enumerate(tiles, 1):
-        name, file = f"Tile_{tile.label}", f"tiles/{tile.label}.glb"
+        name = f"Tile_{tile.label}"
         coarser |= dict.fromkeys(tile.children, name if tile.triangle_count else coarser[tile.key])
         if tile.triangle_count:
             glb = Glb(tiles, for_godot=True)
             content = tiles.content(tile, collision=not tile.children)
             glb.add("Mesh", tile, content, partial(_images, output, tile))
-            output.replace(tile, file, glb.content())
-            output.folder.hand_over(f"{file}.import", MESH_SETTINGS)
+            file = "tiles/" + _add(output, tile, "glb", glb.content(), MESH_SETTINGS)
             resources.append(f'[ext_resource type="PackedScene" path="{file}" id="{name}"]')
             nodes += _nodes(output, tile, content, name, coarser[tile.key])
             editable.append(f'[editable path="{name}"]')
         yield Progress("Writing", done, len(tiles))
     root = f'[node name="Terrain" type="Node3D"]\nmetadata/terrain = {_quoted(tiles.name)}'
+    root += f"\nmetadata/files = {json.dumps(output.attached)}"
     sections = ["[gd_scene format=3]", "\n".join(resources), root, *nodes, "\n".join(editable)]
     return "\n\n".join(sections).encode() + b"\n"
 
 
 def _images(output: TileOutput, tile: Tile, part: Part) -> dict[str, str]:
     """Beside the mesh: those inside it get no mipmaps, or are copied out by Godot."""
-    names = {}
-    for role, texture in part.images.items():
-        names[role] = image_name(tile, part, role)
-        output.replace(tile, f"tiles/{names[role]}", texture.data)
-        output.folder.hand_over(f"tiles/{names[role]}.import", IMAGE_SETTINGS)
-    return names
+    return {
+        role: _add(output, tile, f"{role}.{suffix}", data, IMAGE_SETTINGS)
+        for role, (data, suffix) in part.images.items()
+    }
+
+
+def _add(output: TileOutput, tile: Tile, suffix: str, data: Content, settings: bytes) -> str:
+    name = output.add(tile, suffix, data)
+    output.folder.hand_over(f"tiles/{name}.import", settings)
+    return name
 
 
 def _nodes(

@@ -44,7 +44,8 @@ def read_export(directory: str | os.PathLike[str]) -> tuple[TileSet, dict[str, A
         if (folder / entry).is_file():
             with _parsing(folder / entry):
                 found, about, transform = read(folder)
-                palette = _palette(folder / PALETTE)
+                named = about.get("files", {}).get(PALETTE)
+                palette = _palette(folder / (_in_tiles(named) if named else PALETTE))
                 store = _ExportStore(folder, parse, Shadings(palette))
                 tiles = tileset_from(about, found.values(), store, palette)
                 return replace(tiles, transform=transform), about["reading"]

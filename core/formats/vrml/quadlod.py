@@ -30,7 +30,8 @@ def write(output: TileOutput) -> Steps[bytes]:
             node = _quad(output, tile, names, "")
             names[tile.key] = output.add(tile, "tree.wrl", HEADER + proto + node.encode())
         yield progress
-    info = f"title {quoted(tiles.name)} info {quoted(json.dumps(about(tiles)))}"
+    described = json.dumps(about(tiles) | {"files": output.attached})
+    info = f"title {quoted(tiles.name)} info {quoted(described)}"
     scene = f"WorldInfo {{ {info} }}\n{_environment(tiles.root.box)}"
     scene += f"DEF Terrain {_quad(output, tiles.root, names, 'tiles/')}"
     return HEADER + proto + scene.encode()

@@ -1,6 +1,7 @@
 """X3D 4: a file per tile, whose sensors load the finer ones on approach. It has no script."""
 
 import html
+import json
 import math
 
 from ...support.steps import Steps
@@ -52,7 +53,8 @@ def write(output: TileOutput) -> Steps[bytes]:
     root = output.tiles.root
     view = Overview.of(root.box)
     middle = root.box.centre[[0, 2, 1]] * (1, 1, -1)
-    scene = f"""<WorldInfo title={_attribute(output.tiles.name)}/>
+    files = quoted(json.dumps({"files": output.attached}))
+    scene = f"""<WorldInfo title={_attribute(output.tiles.name)} info={_attribute(files)}/>
 <NavigationInfo type='"EXAMINE" "FLY" "ANY"' headlight="false" speed="{view.speed:.3g}"
  avatarSize="{vector(view.avatar_size)}" visibilityLimit="{view.visibility_limit:.3g}"/>
 <Background skyColor="{vector(SKY)}"/>

@@ -1,16 +1,20 @@
 """CesiumJS draws a real export in its true place."""
 
+import json
+import re
 from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 import rasterio
+from conftest import ROOT
 from helpers.judging import JUDGES, MODULES, Chromium, served
 from quadterra import core
 
 pytestmark = pytest.mark.outside
 
 SIZE = 300
+MANUAL = ROOT / "docs" / "3d-tiles.md"
 
 
 @contextmanager
@@ -19,9 +23,12 @@ def park_in_cesium(data, folder, size):
     drape = data / "heightmaps" / "rmnp-rgb.tif"
     core.export(core.build(terrain, drape=drape, tile_size=64, quality="draft"), folder)
     with closing(Chromium()) as chromium, served(folder) as server:
-        server.roots |= {"judges": JUDGES, "cesium": MODULES / "cesium" / "Build" / "Cesium"}
+        cesium = MODULES / "cesium" / "Build" / "Cesium"
+        server.roots |= {"judges": JUDGES, "cesium": cesium, "park": folder}
         chromium.open(server.url + "judges/cesium.html", *size)
         chromium.wait("window.look")
+        (snippet,) = re.findall(r"```js\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+        chromium.evaluate(f"load({json.dumps(snippet)})")
         yield chromium
         assert chromium.problems() == []
 
@@ -33,6 +40,9 @@ def test_the_park_is_in_colorado_with_its_heights_and_colours(data, tmp_path):
         picture = chromium.picture()
         pixels = np.random.default_rng(0).integers(20, SIZE - 20, (60, 2))
         places = np.array(chromium.evaluate(f"{pixels.tolist()}.map(placeUnder)"))
+        # Towards the horizon, Cesium's defaults would allow 24 pixels more.
+        chromium.evaluate("look(-105.7, 40.17, 3300, -2)")
+        assert 0 < chromium.evaluate("worstError()") <= 2
 
     def sampled(name):
         with rasterio.open(data / "heightmaps" / name) as file:

@@ -217,7 +217,7 @@ def test_glass_blends_and_lamps_glow(tmp_path):
     assert lamp["extensions"]["KHR_materials_emissive_strength"]["emissiveStrength"] == 3
 
 
-@pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"fbx"}))
+@pytest.mark.parametrize("format", FORMATS)
 def test_voxels_that_the_palette_lacks_are_bare_ground(tmp_path, format):
     terrain = core.VoxelTerrain(palette=core.Palette([core.Material((1, 0, 0, 0.5))]))
     terrain.write(np.full((2, 2, 2), 9, np.uint16))
@@ -230,7 +230,7 @@ def test_water_is_left_out_of_the_collision(tmp_path):
     terrain = core.VoxelTerrain(palette=core.Palette([*blocks().palette][:WATER]))
     terrain.write(np.uint16([1, 1, WATER])[:, None, None])
     core.export(core.build(terrain), tmp_path, format="godot")
-    glb = document(tmp_path / "tiles" / "0_0_0.glb")
+    glb = document(next(tmp_path.glob("tiles/0_0_0.*.glb")))
     assert glb["accessors"][glb["meshes"][1]["primitives"][0]["indices"]]["count"] == 6 * 2 * 3
 
 
@@ -263,7 +263,7 @@ def test_a_tile_of_water_alone_has_no_collision(tmp_path):
     terrain = blocks()
     terrain.write(np.full((3, 32, 32), WATER, np.uint16))
     core.export(core.build(terrain, tile_size=32), tmp_path, format="godot")
-    counts = {p.stem: len(document(p)["nodes"]) for p in tmp_path.glob("tiles/*.glb")}
+    counts = {p.name[:5]: len(document(p)["nodes"]) for p in tmp_path.glob("tiles/*.glb")}
     assert counts == {"1_0_0": 1, "0_0_0": 1, "0_0_1": 2, "0_1_0": 2, "0_1_1": 2}
 
 
@@ -297,7 +297,7 @@ def test_x3d_holds_the_tiles_exactly(tmp_path):
 
 def test_formats_replace_each_other_and_repeat_their_bytes(tmp_path):
     tiles = tiles_of("painted", tile_size=64)
-    for format in sorted(FORMATS.keys() - {"fbx"}):
+    for format in FORMATS:
         for folder in tmp_path / "same", tmp_path / format:
             result = core.export(tiles, folder, format=format)
         assert files(tmp_path / "same") == files(tmp_path / format)

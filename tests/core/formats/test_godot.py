@@ -2,6 +2,7 @@
 
 import math
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from helpers.export_samples import (
     block_cells,
     blocks,
     hill_heights,
+    hills,
     holes,
     tiles_of,
     viewpoints,
@@ -115,9 +117,25 @@ def test_names_stay_text(seen):
     assert seen["nasty"]["tiles"]["Tile_0_0_0"]["traits"] == [expected, "no_collision"]
 
 
-def test_another_export_keeps_what_godot_wrote(seen, project):
-    settings = project / "hills" / "tiles" / "0_0_0.glb.import"
-    before = settings.read_text()
-    assert "uid=" in before
-    core.export(tiles_of("hills"), project / "hills", format="godot", screen_error=SCREEN_ERROR)
-    assert settings.read_text() == before
+def test_a_users_scene_follows_another_export(seen, project, tmp_path):
+    shutil.copytree(project / "hills", tmp_path / "terrain")
+    (tmp_path / "level").mkdir()
+    (tmp_path / "level" / "terrain.tscn").write_text(
+        "[gd_scene format=3]\n"
+        '[ext_resource type="PackedScene" path="../terrain/terrain.tscn" id="1"]'
+        '\n[node name="Level" instance=ExtResource("1")]\n'
+    )
+    before = {path: path.read_text() for path in tmp_path.glob("terrain/tiles/*.import")}
+    terrain = hills()
+    terrain.write(core.Rect(2, 2, 5, 5), np.full((3, 3), 550, np.float32))
+    tiles = core.build(terrain, tile_size=16, max_error=2, quality="draft")
+    core.export(tiles, tmp_path / "terrain", format="godot")
+    kept = [path for path in before if path.exists()]
+    assert len(before) / 2 < len(kept) < len(before)
+    assert all("uid=" in path.read_text() == before[path] for path in kept)
+    assert {path.with_suffix("") for path in tmp_path.glob("terrain/tiles/*.import")} == {
+        path for path in tmp_path.glob("terrain/tiles/*") if path.suffix != ".import"
+    }
+    ray = (3 * CELL, 3 * CELL, 1000), (3 * CELL, 3 * CELL, 0)
+    (hit,) = godot(tmp_path, {"level": {"views": [], "rays": [ray]}})["level"]["hits"]
+    assert hit[2] == pytest.approx(550, abs=2.01)

@@ -19,8 +19,7 @@ def save(path, version, kind="export"):
         names = ["tiles/same", f"tiles/{version}/a", f"tiles/{version}/b"]
         for name in names:
             folder.add(name, name.encode())
-        folder.replace("stable", version.encode())
-        folder.commit("entry", json.dumps(names).encode())
+        folder.commit("entry", json.dumps(names).encode(), {"stable": version.encode()})
 
 
 def files(path):
@@ -195,7 +194,8 @@ def test_a_kill_at_any_point_leaves_the_old_or_the_new(tmp_path):
             save(path, "new")
             os._exit(0)
         killed = os.waitpid(child, 0)[1]
-        seen.add(version_in(path))
+        seen.add(version := version_in(path))
+        assert files(path).get("stable") in (version.encode(), None)
         save(path, "next")
         assert files(path) == files(tmp_path / "clean")
         if not killed:
@@ -208,7 +208,7 @@ def test_a_full_disk_at_any_point_leaves_the_old_or_the_new(tmp_path):
     def full():
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    for count in range(14):
+    for count in range(15):
         shutil.rmtree(tmp_path)
         save(tmp_path, "old")
         with pytest.MonkeyPatch.context() as patch, pytest.raises(QuadTerraError, match="No space"):
