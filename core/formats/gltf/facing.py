@@ -49,10 +49,14 @@ def _owners(positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
         planes = (x + y + z + 0).view(np.uint32) * np.uint32(2654435761) >> 32 - _BITS
         slots[batch] = facings << _BITS | planes
     counts = np.bincount(slots, minlength=7 << _BITS).reshape(7, -1)
-    table = (counts.cumsum(axis=1) - counts) // VERTICES * 7 + np.arange(7)[:, None]
+    table = (counts.cumsum(axis=1, dtype=np.int64) - counts) // VERTICES * 7 + np.arange(
+        7, dtype=np.int64
+    )[:, None]
     return table.astype(np.min_scalar_type(table.max())).take(slots)
 
 
 def _grouped(owners: np.ndarray) -> list[np.ndarray]:
     counts = np.bincount(owners)
-    return np.split(np.argsort(owners, kind="stable"), counts[counts > 0].cumsum()[:-1])
+    return np.split(
+        np.argsort(owners, kind="stable"), counts[counts > 0].cumsum(dtype=np.int64)[:-1]
+    )
