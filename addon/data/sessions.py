@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from inspect import GEN_SUSPENDED, getgeneratorstate
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -173,9 +174,21 @@ def build(
     run: tasks.Run,
     kept: Mapping[str, Any] | None = None,
 ) -> Steps[str]:
+    return run(work.build, packed, settings, tasks.tile_cache(), kept)
+
+
+def trim_scratch() -> None:
+    """Delete what the .blend has no use for, unless another task is halfway and may have."""
+    if any(getgeneratorstate(task.steps) == GEN_SUSPENDED for task in tasks.Task.running):
+        return
     sets = (session.chooser.tiles for session in _sessions.values() if session.chooser)
-    shown = {k for s in sets for t in s.tiles.values() for k in t.store_keys}
-    return run(work.build, packed, settings, tasks.tile_cache(), shown, kept)
+    tasks.tile_cache().trim({k for s in sets for t in s.tiles.values() for k in t.store_keys})
+    objects: Any = filter(is_terrain, bpy.data.objects)
+    regions = {link.name for obj in objects for link in obj.quadterra.regions}
+    for file in tasks.scratch("regions").iterdir():
+        if file.name not in regions:
+            with suppress(OSError):
+                file.unlink()
 
 
 def rebuild(
@@ -183,6 +196,7 @@ def rebuild(
 ) -> Steps[None]:
     """The result is dropped if the terrain was edited meanwhile. `kept` is as in `build_steps`."""
     content = obj.quadterra.content
+    trim_scratch()
     built = yield from build((yield from pack_terrain(obj)), settings, run, kept)
     if obj.quadterra.content == content and not session_of(obj).is_editing:
         accept(obj, built)

@@ -31,6 +31,7 @@ def remove_scratch() -> None:
 def _claim(own: Path) -> None:
     from filelock import FileLock
 
+    _lock.close()
     for other in own.parent.glob(f"{_PREFIX}*/lock"):
         with suppress(OSError):
             with FileLock(other, blocking=False):

@@ -1,6 +1,6 @@
 """The long work of the operators, from paths and packed terrains to those and plain data."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -109,12 +109,11 @@ def build(
     packed: PackedTerrain,
     settings: BuildSettings,
     cache: TileCache,
-    shown: Collection[str],
     kept: Mapping[str, Any] | None,
 ) -> Steps[str]:
-    """The index of flat tiles, for the scene. The cache keeps the keys that are `shown`."""
+    """The index of flat tiles, for the scene."""
     tiles = yield from build_steps(packed.open(), replace(settings, placement="local"), cache, kept)
-    cache.trim(shown)
+    cache.note_build(f"Scene {tiles.name}")
     return to_index(replace(tiles, settings=settings))
 
 
@@ -130,6 +129,7 @@ def export(
     check_folder(directory, "export")
     terrain = packed.open()
     tiles = yield from build_steps(terrain, settings_for(terrain, building, settings), cache)
+    cache.note_build(f"Export {tiles.name}")
     if matrix is not None and tiles.transform is None:
         tiles = transformed(tiles, matrix)
     return (yield from export_steps(tiles, directory, settings))

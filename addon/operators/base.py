@@ -165,6 +165,7 @@ class LongOperator(Operator):
     def steps(self, obj: Any, run: tasks.Run) -> Steps[None]:
         for terrain in sessions.terrains(bpy.context.scene):
             updating.interrupt(terrain)
+        sessions.trim_scratch()
         changed = yield from self.work(obj, run)
         self._is_decided = True
         if changed:

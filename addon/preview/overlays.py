@@ -23,7 +23,7 @@ from .objects import TileObjects
 OPACITY = 0.4
 NEARER = 0.998
 """A tint is drawn at this share of its tile's distance from the eye, so that it wins."""
-_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
+_CORNERS = np.indices((2, 2, 2), dtype=np.int64).reshape(3, -1).T
 _EDGES = [n for a in range(8) for bit in (1, 2, 4) if not a & bit for n in (a, a | bit)]
 _handles: list[Any] = []
 

@@ -51,7 +51,7 @@ def palette_uvs(indices: np.ndarray) -> np.ndarray:
 
 def palette_pixels(table: np.ndarray) -> np.ndarray:
     """The image in which `palette_uvs` finds each index's row. Past the end, row 0 stands in."""
-    indices = np.arange(SIDE * SIDE).reshape(SIDE, SIDE)
+    indices = np.arange(SIDE * SIDE, dtype=np.int64).reshape(SIDE, SIDE)
     return table.take(indices * (indices < len(table)), axis=0)
 
 
