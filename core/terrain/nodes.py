@@ -143,7 +143,7 @@ def _by_square(x: np.ndarray, y: np.ndarray, level: int) -> Iterator[tuple[Rect,
     for chosen in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
         east, north = x[chosen], y[chosen]
         rect = Rect(int(east.min()), int(north.min()), int(east.max()) + 1, int(north.max()) + 1)
-        index = np.full(rect.shape, -1)
+        index = np.full(rect.shape, -1, dtype=np.int64)
         index[north - rect.y0, east - rect.x0] = chosen
         yield rect, index
 
@@ -157,8 +157,8 @@ def _clear_finer(
             under = rect.at_level(below - level)
             for node in list(regions.touching(tree, under, below)):
                 part = under.overlap(square_of(node))
-                rows = (np.arange(part.y0, part.y1) >> level - below) - rect.y0
-                columns = (np.arange(part.x0, part.x1) >> level - below) - rect.x0
+                rows = (np.arange(part.y0, part.y1, dtype=np.int64) >> level - below) - rect.y0
+                columns = (np.arange(part.x0, part.x1, dtype=np.int64) >> level - below) - rect.x0
                 marks = channels.own(regions, tree, part, below) >> bits
                 if (gone := given[np.ix_(rows, columns)] & (marks > 0) & (marks <= fidelity)).any():
                     nothing = {name: EMPTY[name] for name in (tree, *trees)}
@@ -178,15 +178,17 @@ def _write_columns(
         raise QuadTerraError(f"The nodes span {count:,} regions", f"at most {MAX_VOXEL_REGIONS:,}")
     for rect, index in _by_square(x, y, max(REGION_LEVEL - level, 0)):
         chosen, cells = index[index >= 0], rect.at_level(-level)
-        numbers = np.where(index >= 0, np.cumsum(index >= 0).reshape(index.shape) - 1, -1)
+        numbers = np.where(
+            index >= 0, np.cumsum(index >= 0, dtype=np.int64).reshape(index.shape) - 1, -1
+        )
         low, high = ends[:, chosen] + numbered(len(chosen))
         solid = (low < high) & (material[chosen] > 0)
         runs = Runs.from_intervals(low[solid], high[solid], material[chosen][solid].astype("u2"))
         for east, north, square in cells.blocks(REGION_SIZE):
             part, node = square.overlap(cells), Node(0, east, north)
-            rows = (np.arange(part.y0, part.y1) >> level) - rect.y0
-            across = (np.arange(part.x0, part.x1) >> level) - rect.x0
-            spread = np.full(square.shape, -1)
+            rows = (np.arange(part.y0, part.y1, dtype=np.int64) >> level) - rect.y0
+            across = (np.arange(part.x0, part.x1, dtype=np.int64) >> level) - rect.x0
+            spread = np.full(square.shape, -1, dtype=np.int64)
             spread[part.within(square)] = numbers[np.ix_(rows, across)]
             columns = terrain.columns(node)
             table, ids = columns.with_columns(runs, len(chosen))

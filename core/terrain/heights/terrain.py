@@ -270,7 +270,7 @@ class HeightTerrain(Terrain):
         if coding == (1, 0) and np.can_cast(codes.dtype, np.float32):
             return
         if codes.dtype.kind in "ui" and int(codes.max()) - int(codes.min()) < codes.size:
-            codes = np.arange(int(codes.min()), int(codes.max()) + 1)
+            codes = np.arange(int(codes.min()), int(codes.max()) + 1, dtype=np.int64)
         metres = in_metres(codes, *coding)
         self.rounding = max(self.rounding, float(abs(metres - metres.astype(np.float32)).max()))
 
