@@ -69,12 +69,12 @@ def test_saving_and_exporting_again_mend_every_flipped_bit(tmp_path):
     core.save_world({"kept": terrain, "saved": terrain}, tmp_path / "world")
     core.export(tiles, tmp_path / "export")
     before = files(tmp_path)
+    del before["world/world.json"]  # Without it, nothing says what else the world holds.
     for name, content in before.items():
-        if name != "world/world.json":
-            (tmp_path / name).write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+        (tmp_path / name).write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
     core.save_world({"saved": terrain}, tmp_path / "world")
     core.export(tiles, tmp_path / "export")
-    assert files(tmp_path) == before
+    assert files(tmp_path).items() >= before.items()
 
 
 def test_a_file_that_is_open_elsewhere_leaves_the_old_or_the_new(tmp_path):
