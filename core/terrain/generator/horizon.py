@@ -35,8 +35,7 @@ def extend_horizon_steps(
     terrain: Terrain, settings: HorizonSettings, function: Source | None = None
 ) -> Steps[None]:
     """The terrain changes only in the last step."""
-    if not isinstance(terrain, HeightTerrain):
-        raise QuadTerraError(f"{terrain.name} is made of voxels", "heights for a horizon")
+    terrain = HeightTerrain.check_kind(terrain)
     fidelity = Fidelity[(settings.fidelity or "biome_only_simulate_height").upper()]
     site = _better_than(terrain, fidelity)
     if not site.height_range():
