@@ -20,6 +20,7 @@ from ..jobs.transfer import PackedTerrain
 from ..jobs.work import Source
 from ..preview import views
 from . import paths, sessions, storage
+from .options import as_typed
 
 FIRST_LOOKS = {
     "heights": BuildSettings(quality="draft"),
@@ -62,6 +63,13 @@ def add_object(name: str, matrix: Any) -> Any:
     collection.objects.link(obj)
     obj.matrix_world = Matrix(np.asarray(matrix).tolist())
     return obj
+
+
+def unit_matrix() -> np.ndarray:
+    """(4, 4) from the scene's units to metres."""
+    scene: Any = bpy.context.scene
+    units = scene.unit_settings
+    return np.diag([*[1 if units.system == "NONE" else as_typed(units.scale_length)] * 3, 1])
 
 
 def select(obj: Any) -> None:

@@ -38,17 +38,16 @@ def linked(key: str, subtype: Any = "FILE_PATH", **details: Any) -> Any:
         holder.pop(key, None)
         holder.id_data.update_tag()
 
-    return props.StringProperty(
-        subtype=subtype, get=read, set=write, **details | {"options": OPTIONS}
-    )
+    details["options"] = OPTIONS
+    return props.StringProperty(subtype=subtype, get=read, set=write, **details)
 
 
 def adopt(holder: Any) -> None:
     """Give a text of this file to each path that has none, or a library's."""
     for key in [name for name in holder.__annotations__ if hasattr(holder, f"{name}_link")]:
-        text = getattr(holder, f"{key}_link")
-        if not text or text.library:
-            setattr(holder, key, getattr(holder, key))
+        text, path = getattr(holder, f"{key}_link"), getattr(holder, key)
+        if path and (not text or text.library):
+            setattr(holder, key, path)
 
 
 def path_of(text: str) -> Path:

@@ -20,6 +20,14 @@ def _changed(preview: Any, _: Any) -> None:
         finish(updating.update(preview.id_data, tasks.here))
 
 
+def _is_camera(preview: Any, obj: Any) -> bool:
+    return obj.type == "CAMERA"
+
+
+def _shows_trait(preview: Any) -> bool:
+    return preview.tint == "TRAIT"
+
+
 def _traits(preview: Any, _context: Any, _text: str) -> list[str]:
     palette = sessions.terrain_of(preview.id_data).palette
     return sorted({trait for material in palette for trait in material.traits})
@@ -46,18 +54,22 @@ class PreviewOptions(bpy.types.PropertyGroup):
     screen_error: props.FloatProperty(
         name="Viewport Error",
         description="Switch to finer tiles where they would move the ground by this many pixels",
-        **_PIXELS | _LIVE | {"default": 4, "soft_max": 64},
+        default=4,
+        soft_max=64,
+        **_PIXELS | _LIVE,
     )
     render_error: props.FloatProperty(
         name="Render Error",
         description="Keep the error in renders under this many pixels",
-        **_PIXELS | {"default": 1, "soft_max": 16},
+        default=1,
+        soft_max=16,
+        **_PIXELS,
     )
     camera: props.PointerProperty(
         type=bpy.types.Object,
         name="Follow Camera",
         description="Choose tiles for this camera, and not for the viewport",
-        poll=lambda _preview, obj: obj.type == "CAMERA",
+        poll=_is_camera,
         update=_changed,
     )
     cull: props.BoolProperty(
@@ -90,7 +102,7 @@ class PreviewOptions(bpy.types.PropertyGroup):
     highlight: props.BoolProperty(
         name="Highlight Trait",
         description="Show where the materials with a trait are",
-        get=lambda preview: preview.tint == "TRAIT",
+        get=_shows_trait,
         set=lambda preview, is_on: setattr(preview, "tint", "TRAIT" if is_on else "NONE"),
         **_DRAWN,
     )

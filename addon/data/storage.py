@@ -83,10 +83,10 @@ def settle_newcomers() -> None:
             state.building.use_geoid_offset = state.building.geoid_offset != 0
         if state.identity in identities:
             state.identity = uuid4().hex
-            if state.directory in folders:
+            if state.header and state.directory in folders:
                 state.directory = ""
         identities.add(state.identity)
-        folders.add(state.directory)
+        folders.add(state.header and state.directory)  # A preview of an export only reads there.
 
 
 def prepare_to_save() -> None:
@@ -138,6 +138,6 @@ def _resize(items: Any, count: int) -> None:
 def _local_terrains() -> list[Any]:
     """The oldest first."""
     objects: Any = bpy.data.objects
-    found = (obj for obj in objects if obj.type == "EMPTY" and obj.quadterra.header)
+    found = (obj for obj in objects if obj.type == "EMPTY" and obj.quadterra.kind)
     local = (obj for obj in found if not (obj.library or obj.override_library))
     return sorted(local, key=lambda obj: obj.session_uid)

@@ -10,7 +10,7 @@ from ...core.formats import FORMATS
 from ...core.formats.sources import heightmaps, voxel_files
 from ...core.settings import BuildSettings, ExportSettings
 from ...core.support.steps import Steps
-from ..data import options, sessions
+from ..data import creating, options, sessions
 from ..data.paths import path_of, text_of
 from ..jobs import tasks, work
 from ..jobs.background import Background
@@ -105,7 +105,8 @@ class Export(LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         typed = self.directory or obj.quadterra.directory
         folder, (building, settings) = path_of(typed), self.settings(obj)
-        cache, matrix = tasks.tile_cache(), _to_metres(obj)
+        bpy.context.evaluated_depsgraph_get()  # A script may just have moved it.
+        cache, matrix = tasks.tile_cache(), creating.unit_matrix() @ np.array(obj.matrix_world)
         packed = yield from sessions.pack_terrain(obj)
         result = yield from run(work.export, packed, building, cache, folder, settings, matrix)
         state = obj.quadterra
@@ -199,15 +200,6 @@ class OpenInBrowser(LongOperator):
         # A worker of its own, because the others are killed when their work is cancelled.
         _servers.append(server := Background(tasks.scratch("messages")))
         webbrowser.open((yield from server.run(work.serve, folder)))
-
-
-def _to_metres(obj: Any) -> np.ndarray:
-    """(4, 4) from a terrain's frame to where the scene shows it."""
-    context: Any = bpy.context
-    context.view_layer.update()  # A script may just have moved it.
-    units = context.scene.unit_settings
-    unit = 1 if units.system == "NONE" else options.as_typed(units.scale_length)
-    return np.diag([unit, unit, unit, 1]) @ np.array(obj.matrix_world)
 
 
 def stop_serving() -> None:

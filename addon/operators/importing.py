@@ -151,7 +151,7 @@ class ImportExport(FileChooser, LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         yield Progress("Reading", 0, 1)
         tiles, _ = read_export(folder := path_of(self.directory))
-        obj = creating.add_object(tiles.name, np.eye(4))
+        obj = creating.add_object(tiles.name, np.linalg.inv(creating.unit_matrix()))
         state = obj.quadterra
         state.kind, state.directory = sessions.PREVIEW, text_of(folder, self.directory)
         state.built = digest(state.directory)

@@ -167,8 +167,8 @@ def test_a_second_blender_reads_exr(ops, tmp_path):
     core.write_heightmap(core.from_heights(hills(9)), tmp_path / "hills.exr")
     source = work.Source([tmp_path / "hills.exr"], ReadSettings())
     run = creating.reader_for([source], tasks.elsewhere)
-    parcel = finish(run(work.load, source, tmp_path))
-    assert np.array_equal(parcel.open().window(core.Rect(0, 0, 9, 9)), hills(9)[::-1])
+    packed = finish(run(work.load, source, tmp_path))
+    assert np.array_equal(packed.open().window(core.Rect(0, 0, 9, 9)), hills(9)[::-1])
     assert [bool(worker.blender) for worker in tasks._workers] == [True]
 
 

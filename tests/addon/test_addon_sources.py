@@ -304,7 +304,7 @@ def test_open_in_browser(ops, tmp_path, monkeypatch):
         connection.request("GET", "/")
 
 
-def test_the_glance_before_importing(ops, tmp_path):
+def test_the_summary_before_importing(ops, tmp_path):
     from quadterra.addon.ui import file_summary
     from quadterra.core.sources.rasters import describe
 

@@ -109,3 +109,28 @@ def test_the_globe_takes_no_transform_and_no_scale_is_refused(ops, tmp_path):
     obj.scale.z = 0
     with pytest.raises(RuntimeError, match="scaled to nothing"):
         ops.export(directory=str(tmp_path / "out"), format="GLB")
+
+
+def test_large_turned_blocks_keep_each_faces_normal(ops, tmp_path, monkeypatch):
+    monkeypatch.setattr("quadterra.core.formats.gltf.facing.VERTICES", 4)
+    built_voxels(ops, tmp_path).rotation_euler.z = 0.2
+    ops.export(directory=str(tmp_path / "out"), format="GLB")
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "out" / "terrain.glb"))
+    assert bpy.data.meshes
+    for mesh in bpy.data.meshes:
+        for face in mesh.polygons:
+            assert face.normal.dot(mesh.corner_normals[face.loop_start].vector) > 0.999
+
+
+def test_a_preview_of_the_export_lies_on_the_terrain(ops, tmp_path):
+    obj = built(ops, tmp_path, hills(17))
+    posed(obj, "moved")
+    ops.export(directory=str(tmp_path / "out"))
+    bpy.ops.object.delete()
+    ops.import_export(directory=str(tmp_path / "out"))
+    preview = bpy.context.object
+    bpy.context.view_layer.update()
+    (tile,) = blender.shown(preview)
+    points = np.array([tile.matrix_world @ vertex.co for vertex in tile.data.vertices])
+    assert np.allclose([points.min(axis=0)[:2], points.max(axis=0)[:2]], [(900, -40), (916, -24)])
