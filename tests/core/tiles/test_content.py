@@ -4,6 +4,7 @@ import ast
 import json
 import struct
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,6 +64,11 @@ def test_text_formats_take_a_new_kind_of_part(tiles, tmp_path, format, suffix):
     core.export(tiles, tmp_path / "out", format=format)
     text = next((tmp_path / "out/tiles").glob(f"0_0_0.*.{suffix}")).read_text()
     assert text.count("7.125") == 3 and "0 0.25 1" in text
+
+
+def test_fbx_takes_a_new_kind_of_part(tiles, tmp_path):
+    data = Path(core.export(tiles, tmp_path / "out", format="fbx")["entry"]).read_bytes()
+    assert b"water\x00\x01Material" in data
 
 
 def test_the_index_gives_the_tiles_back(tiles):
