@@ -1,6 +1,7 @@
 """Arguments and settings are checked against their annotations, here and nowhere else."""
 
 import inspect
+import math
 import reprlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -77,8 +78,10 @@ def _converted(value: Any, hint: Any) -> Any:
                 return _converted(value, part)
     elif kind in (bool, int, float):
         number = value.item() if isinstance(value, np.ndarray | np.generic) else value
-        if isinstance(number, Real) and (kind is float or kind(number) == number):
-            return number if kind is float else kind(number)
+        if isinstance(number, Real) and kind is float:
+            return number
+        if isinstance(number, Real) and (whole := kind(math.floor(number))) == number:
+            return whole
     elif kind is Path:
         return Path(value)
     elif kind is Mapping and isinstance(value, Mapping):

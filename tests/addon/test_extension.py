@@ -1,6 +1,7 @@
 """The built zip, in a real Blender."""
 
 import json
+import re
 import runpy
 import shutil
 import subprocess
@@ -19,6 +20,15 @@ def test_the_manifest_and_the_package_have_one_version():
     manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert (manifest["id"], manifest["version"]) == (project["name"], project["version"])
+
+
+def test_each_dependency_that_blender_lacks_is_bundled():
+    def names(requirements):
+        return {re.split(r"[^\w-]", requirement)[0].lower() for requirement in requirements}
+
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    bundled = runpy.run_path(str(ROOT / "build_extension.py"))["REQUIREMENTS"]
+    assert names(needed) - names(bundled) == {"numpy", "openexr"}
 
 
 @pytest.mark.outside
