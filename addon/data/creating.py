@@ -72,6 +72,14 @@ def unit_matrix() -> np.ndarray:
     return np.diag([*[1 if units.system == "NONE" else as_typed(units.scale_length)] * 3, 1])
 
 
+def world_matrix(obj: Any) -> np.ndarray:
+    """Blender's own lags behind a script, and is not kept for an object that is disabled."""
+    if (evaluated := obj.evaluated_get(bpy.context.evaluated_depsgraph_get())).is_evaluated:
+        return np.array(evaluated.matrix_world)
+    own = np.array(obj.matrix_basis)
+    return world_matrix(obj.parent) @ obj.matrix_parent_inverse @ own if obj.parent else own
+
+
 def select(obj: Any) -> None:
     context: Any = bpy.context
     for other in context.view_layer.objects.selected[:]:

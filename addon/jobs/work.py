@@ -91,6 +91,14 @@ def layer(terrain: Terrain, sources: Sequence[Source], original: Palette) -> Ste
     terrain.palette = Palette([*edited, *list(terrain.palette)[len(edited) :]])
 
 
+def remap(terrain: Terrain, palette: Palette, table: np.ndarray) -> Steps[None]:
+    yield Progress("Renumbering materials", 0, 1)
+    # Indices past the palette's end stay as they are.
+    whole = np.r_[table, np.arange(len(table), 1 << 16, dtype=np.int64)].astype(np.uint16)
+    terrain.remap_materials(whole)
+    terrain.palette = palette
+
+
 def generate(settings: GenerateSettings, folder: Path) -> Steps[PackedTerrain]:
     terrain = yield from generate_steps(settings)
     return (yield from pack(terrain, folder))

@@ -132,7 +132,7 @@ class MakeBlocky(Dialog, LongOperator):
         packed = yield from run(
             work.make_blocky, (yield from sessions.pack_terrain(obj)), height, name
         )
-        blocky = yield from creating.add_terrain(packed, run, obj.matrix_world.copy())
+        blocky = yield from creating.add_terrain(packed, run, creating.world_matrix(obj))
         creating.hide(obj)
         self.catch_up(obj)
         return blocky

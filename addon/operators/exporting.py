@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import bpy
-import numpy as np
 from bpy import props
 
 from ...core.formats import FORMATS
@@ -14,6 +13,7 @@ from ..data import creating, options, sessions
 from ..data.paths import path_of, text_of
 from ..jobs import tasks, work
 from ..jobs.background import Background
+from ..preview.objects import TileObjects
 from ..ui.file_summary import tile_count
 from .base import TERRAINS, FileChooser, LongOperator, Outcome, path_property, patterns
 
@@ -105,8 +105,8 @@ class Export(LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         typed = self.directory or obj.quadterra.directory
         folder, (building, settings) = path_of(typed), self.settings(obj)
-        bpy.context.evaluated_depsgraph_get()  # A script may just have moved it.
-        cache, matrix = tasks.tile_cache(), creating.unit_matrix() @ np.array(obj.matrix_world)
+        TileObjects(obj).return_transform()
+        cache, matrix = tasks.tile_cache(), creating.unit_matrix() @ creating.world_matrix(obj)
         packed = yield from sessions.pack_terrain(obj)
         result = yield from run(work.export, packed, building, cache, folder, settings, matrix)
         state = obj.quadterra

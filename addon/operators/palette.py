@@ -22,7 +22,7 @@ from ...core.terrain.heights.terrain import HeightTerrain
 from ..data import creating, sessions
 from ..data.options import factor
 from ..data.paths import path_of
-from ..jobs import palettes, tasks
+from ..jobs import tasks, work
 from ..preview import stand_ins
 from .base import (
     TERRAINS,
@@ -138,8 +138,11 @@ class RemoveMaterial(NeedsMaterial, LongOperator):
     kinds = TERRAINS
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        fewer = palettes.without(sessions.terrain_of(obj).palette, obj.quadterra.paint)
-        return _renumber(obj, *fewer, run)
+        palette, index = sessions.terrain_of(obj).palette, obj.quadterra.paint
+        fewer = Palette(material for n, material in enumerate(palette, 1) if n != index)
+        return _renumber(
+            obj, fewer, np.insert(np.arange(len(palette), dtype=np.uint16), index, 0), run
+        )
 
 
 class MergeMaterials(Dialog, NeedsMaterial, LongOperator):
@@ -205,7 +208,7 @@ def _renumber(obj: Any, palette: Palette, table: np.ndarray, run: tasks.Run) -> 
     shown = {index: entry.material for index, entry in entries if entry.material}
     originals = {index: entry.original for index, entry in entries}
     active = int(table[state.paint]) or min(state.paint, len(palette))
-    yield from creating.change_terrain(obj, run, palettes.remap, palette, table)
+    yield from creating.change_terrain(obj, run, work.remap, palette, table)
     for index, entry in enumerate(state.materials, 1):
         entry.original = originals[index]
         if entry.material != shown.get(index):

@@ -120,13 +120,15 @@ def save_world_steps(
                 raise QuadTerraError(f"A dimension is named {name!r}", "some text")
             saved = terrain.copy()
             saved.name = name
-            headers[name], blobs = stored.dump(saved)
+            header, blobs = stored.dump(saved)
             rival = None if replace or name in remove else old.get(name)
-            if rival and not _succeeds(headers[name], rival):
+            if rival and not _succeeds(header, rival):
                 raise QuadTerraError(
                     f"The world {path} already holds another terrain named {name!r}",
                     advice="rename this one, choose another folder, or ask to replace it",
                 )
+            terrain.defaults["identity"] = saved.defaults["identity"] = _identity(header)
+            headers[name], _ = stored.dump(saved)
             for done, (checksum, data) in enumerate(blobs.items()):
                 yield Progress("Saving", done, len(blobs))
                 folder.add(_file(checksum), data)
@@ -136,8 +138,6 @@ def save_world_steps(
                 files.hold_all_but(staying)
         world = stored.seal({"version": stored.VERSION, "dimensions": headers})
         folder.commit(ENTRY, json.dumps(world, sort_keys=True).encode() + b"\n")
-    for name, terrain in dimensions.items():
-        terrain.defaults["identity"] = _identity(headers[name])
 
 
 def folder_of(path: str | os.PathLike[str]) -> Path:
@@ -161,7 +161,7 @@ def _headers(folder: Path) -> dict[str, Any]:
 
 
 def _identity(header: dict[str, Any]) -> str:
-    """What all later states of a terrain share: unless given, the checksum of its first save."""
+    """What all later states of a terrain share. Unless given, it is its first checksum."""
     return header["fields"]["defaults"].get("identity") or header["checksum"]
 
 

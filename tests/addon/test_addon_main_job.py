@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -152,7 +153,7 @@ def test_a_worker_does_the_same_and_can_be_stopped(ops, tmp_path):
     assert np.array_equal(terrain.window(terrain.bounds), hills()[::-1])
     with pytest.raises(core.QuadTerraError, match="does not exist"):
         finish(load("none.npy"))
-    (worker,), task = tasks._workers, tasks.Task(load("hills.npy"))
+    (worker,), task = tasks._workers, tasks.Task(tasks.elsewhere(time.sleep, 60))
     task.advance()
     task.cancel()
     assert worker.process.poll() is not None
@@ -173,7 +174,7 @@ def test_a_second_blender_reads_exr(ops, tmp_path):
 
 
 def test_jobs_need_no_bpy():
-    modules = "background, palettes, work"
+    modules = "background, work"
     code = f"import sys; from quadterra.addon.jobs import {modules}; print('bpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 

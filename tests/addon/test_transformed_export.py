@@ -134,3 +134,17 @@ def test_a_preview_of_the_export_lies_on_the_terrain(ops, tmp_path):
     (tile,) = blender.shown(preview)
     points = np.array([tile.matrix_world @ vertex.co for vertex in tile.data.vertices])
     assert np.allclose([points.min(axis=0)[:2], points.max(axis=0)[:2]], [(900, -40), (916, -24)])
+
+
+@pytest.mark.parametrize("way", ["disabled", "applied"])
+def test_a_transform_that_blender_keeps_elsewhere(ops, tmp_path, way):
+    obj = built(ops, tmp_path, hills(17))
+    obj.location.x = 100
+    if way == "applied":
+        bpy.ops.object.transform_apply()
+    else:
+        obj.parent = bpy.data.objects.new("parent", None)
+        obj.location.x, obj.parent.location.x = 60, 40
+        obj.users_collection[0].hide_viewport = True
+    ops.export(directory=str(tmp_path / "out"))
+    assert core.read_export(tmp_path / "out")[0].root.box.low[0] == pytest.approx(100)
