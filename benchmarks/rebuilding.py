@@ -4,7 +4,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -29,9 +28,9 @@ def after_dabs(terrain: core.HeightTerrain, rebuild: Callable[[], object]) -> fl
 
 def rebuilds(size: int) -> tuple[float, float]:
     """With `reuse`; and as the add-on's jobs do it, from a stored terrain and a folder."""
-    terrain = core.from_heights(heights("denali.tif", size), cell_size=30)
-    built = [core.build(terrain, max_error=4, quality="draft")]
-    settings = replace(built[0].settings, workers=1)
+    terrain = core.from_heights(heights("mackay.tif", size), cell_size=30)
+    built = [core.build(terrain, max_error=20, quality="draft", workers=1)]
+    settings = built[0].settings
     with tempfile.TemporaryDirectory() as folder:
         store, automatic = FolderStore(Path(folder)), built[0].automatic
         store.update(built[0].store)
@@ -44,9 +43,7 @@ def rebuilds(size: int) -> tuple[float, float]:
             finish(build_steps(opened, settings, store, automatic))
 
         job = after_dabs(edited, as_a_job)
-    return after_dabs(
-        terrain, lambda: built.append(core.build(terrain, reuse=built.pop(), workers=1))
-    ), job
+    return after_dabs(terrain, lambda: built.append(core.build(terrain, reuse=built.pop()))), job
 
 
 def rows(sizes: list[int]) -> Iterator[list[object]]:
