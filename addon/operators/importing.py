@@ -23,7 +23,7 @@ from .base import TERRAINS, FileChooser, LongOperator, Outcome, path_property, p
 
 _SHOWN = {
     "heights": (("cell_size", "height_range", "exaggeration", "nodata"), RasterSettings, "palette"),
-    "voxels": (("cell_size", "similarity"), VoxelSettings, "crop"),
+    "voxels": (("cell_size", "dimension", "similarity"), VoxelSettings, "crop"),
 }
 
 

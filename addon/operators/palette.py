@@ -10,7 +10,7 @@ from bpy import props
 
 from ...core.materials.material import Material
 from ...core.materials.palette import Palette
-from ...core.materials.traits import NO_COLLISION, ORIGINAL_TRAITS
+from ...core.materials.traits import DRAWING_TRAITS, NO_COLLISION, ORIGINAL_TRAITS
 from ...core.sources.palettes import load_palette
 from ...core.sources.rules import parse_rules
 from ...core.support.errors import QuadTerraError
@@ -35,7 +35,7 @@ from .base import (
     patterns,
 )
 
-KNOWN_TRAITS = NO_COLLISION, *ORIGINAL_TRAITS
+KNOWN_TRAITS = NO_COLLISION, *DRAWING_TRAITS, *ORIGINAL_TRAITS
 
 
 class PaletteEdit(Operator):

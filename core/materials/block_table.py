@@ -100,6 +100,15 @@ sapling propagule =wheat carrots potatoes beetroots melon_stem pumpkin_stem suga
 berry_bush vine =kelp =red_mushroom =brown_mushroom crop
 """
 
+_SMALL = f"""
+{_PLANTS} =fire soul_fire =grass short_grass tall_grass dry_grass fern bush seagrass kelp_plant
+poppy dandelion sunflower wildflowers wither_rose cornflower orchid pitcher allium lilac peony
+blossom eyeblossom tulip daisy azure_bluet lily_of_the_valley petals torchflower cactus_flower
+leaf_litter lichen hanging_roots hanging_moss crimson_roots warped_roots fungus sprouts
+small_dripleaf coral sculk_vein frogspawn torch rail button lever pressure_plate tripwire
+redstone_wire sign banner cobweb =snow structure_void =light big_dripleaf_stem
+"""
+
 # trait: (phrases that give it, phrases that take it away again)
 TRAITS = {
     "contact_damage": ("lava magma", ""),
@@ -126,14 +135,16 @@ TRAITS = {
     "spawner": ("spawner", ""),
     "rail": ("rail", ""),
     "no_collision": (
-        f"""{_PLANTS} =water bubble_column =lava =fire soul_fire =grass short_grass tall_grass
-        dry_grass fern bush seagrass kelp_plant poppy dandelion sunflower wildflowers wither_rose
-        cornflower orchid pitcher allium lilac peony blossom eyeblossom tulip daisy azure_bluet
-        lily_of_the_valley petals torchflower cactus_flower leaf_litter lichen hanging_roots
-        hanging_moss crimson_roots warped_roots fungus sprouts small_dripleaf coral sculk_vein
-        frogspawn torch rail button lever pressure_plate tripwire redstone_wire sign banner cobweb
-        =snow powder_snow nether_portal =end_portal structure_void =light end_gateway
-        big_dripleaf_stem""",
+        f"""{_SMALL} =water bubble_column =lava powder_snow nether_portal =end_portal
+        end_gateway""",
         "potted coral_block cauldron wall_hanging_sign",
     ),
+    "undrawn": (
+        f"""{_SMALL} carpet ladder lily_pad sea_pickle candle potted flower_pot amethyst_bud
+        amethyst_cluster repeater comparator resin_clump""",
+        # Mods name whole blocks after flowers.
+        "cake block casing log wood planks leaves bricks stairs slab",
+    ),
+    "covering": ("=snow carpet", "block"),
+    "waterlogged": ("=kelp kelp_plant seagrass coral", "dead block"),
 }

@@ -1,12 +1,14 @@
 """The material of a Minecraft block."""
 
 import zlib
+from dataclasses import replace
 from functools import cache, lru_cache
 
 from . import block_table as table
 from .biomes import biome
 from .colors import from_hex
 from .material import EMPTY, Material
+from .traits import DRAWING_TRAITS, NO_COLLISION
 
 AIR = {"minecraft:air", "minecraft:cave_air", "minecraft:void_air"}
 
@@ -36,12 +38,19 @@ def block_material(block: str, biome_name: str = "plains") -> Material:
         roughness=0.2 if alpha < 1 else 0.5 if metallic else Material.roughness,
         metalness=0.5 if metallic else 0,
         emission=1 if _has(words, table.EMITTING) else 0,
-        traits=frozenset(
-            trait
-            for trait, (giving, taking) in table.TRAITS.items()
-            if _has(words, giving) and not _has(words, taking)
-        ),
+        traits=_traits(block),
     )
+
+
+def with_drawing_traits(material: Material, is_merged: bool) -> Material:
+    """For a block of a terrain that was stored before there were such traits.
+
+    If similar materials were merged, one that is named for a carpet may stand for wool too.
+    """
+    if ":" not in material.name or (is_merged and NO_COLLISION not in material.traits):
+        return material
+    added = _traits(material.name).intersection(DRAWING_TRAITS)
+    return replace(material, traits=material.traits | added)
 
 
 def is_known(block: str) -> bool:
@@ -52,6 +61,15 @@ def is_known(block: str) -> bool:
 def is_tinted(block: str) -> bool:
     """Does its colour depend on the biome?"""
     return _color_code(block) in _TINTED
+
+
+def _traits(block: str) -> frozenset[str]:
+    words = _words(block)
+    return frozenset(
+        trait
+        for trait, (giving, taking) in table.TRAITS.items()
+        if _has(words, giving) and not _has(words, taking)
+    )
 
 
 @lru_cache(maxsize=4096)

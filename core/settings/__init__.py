@@ -13,7 +13,9 @@ from .voxels import VoxelSettings
 class ReadSettings(VoxelSettings, RasterSettings):
     """Everything that says how to read a source."""
 
-    dimension: str | None = setting(None, "Take this dimension of a saved world that has several")
+    dimension: str | None = setting(
+        None, "Take this dimension of a saved world, or of a Minecraft world, such as the_nether"
+    )
 
 
 __all__ = ["BuildSettings", "ExportSettings", "Option", "ReadSettings", "Settings", "setting"]

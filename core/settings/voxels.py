@@ -15,6 +15,9 @@ class VoxelSettings(Settings):
     similarity: float = setting(
         1.0, "Merge voxel materials whose colours are at least this similar", low=0, high=1
     )
+    draw_small_blocks: bool = setting(
+        False, "Draw Minecraft's plants, torches, rails, carpets and thin snow as full cubes"
+    )
     crop_height: tuple[int, int] | None = setting(
         None, "Keep a Minecraft world's blocks from this Y to that Y", parts=("LOW", "HIGH")
     )

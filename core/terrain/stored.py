@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..materials.blocks import with_drawing_traits
 from ..materials.palette import Palette
 from ..support.errors import QuadTerraError
 from ..tree import REGION_LEVEL, Node, QuadTree, Rect
@@ -113,6 +114,9 @@ def restore(header: dict[str, Any], read: Callable[[str], bytes]) -> Terrain:
     """The terrain of a header. `read` gives a checksum's bytes, when its region is needed."""
     with unsealed(header, "The terrain's header"):
         state = {n: _REVIVERS.get(n, _plain)(value) for n, value in header["fields"].items()}
+        if header["version"] == 1 and header["kind"] == VoxelTerrain.kind:
+            is_merged = "similarity" in state["defaults"].get("reading", {})
+            state["palette"] = Palette(with_drawing_traits(m, is_merged) for m in state["palette"])
         base = Regions(_entries(header["regions"], read))
         layers = [_layer(layer, read) for layer in header.get("layers", ())]
         return KINDS[header["kind"]](base=base, layers=layers, **state)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..materials.palette import Palette
-from ..materials.traits import NO_COLLISION
+from ..materials.traits import NO_COLLISION, UNDRAWN
 from ..tree import Node
 from .content import Collision, Part
 from .tiler import Tiler
@@ -14,7 +14,8 @@ from .tiler import Tiler
 class Collider:
     def __init__(self, palette: Palette, tiler: Tiler | None) -> None:
         self._tiler = tiler
-        marked = [NO_COLLISION in material.traits for material in palette]
+        # Where something undrawn, such as snow, is in a mesh, it colours the ground under it.
+        marked = [NO_COLLISION in m.traits and UNDRAWN not in m.traits for m in palette]
         self._passable = np.pad(np.array(marked, bool), (1, 0xFFFF - len(marked)))
         self._transparent = np.pad(palette.transparent, (0, 0xFFFF - len(marked)))
 

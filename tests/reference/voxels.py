@@ -95,3 +95,30 @@ def distances(solid, size=(1, 1, 1)):
         squares = (squares[..., None] + (places[:, None] - places) ** 2).min(axis=2)
         squares = squares.transpose(2, 0, 1)
     return around(np.sqrt(squares))
+
+
+def as_drawn(cells, water, undrawn, covering, waterlogged):
+    """`cells` [z, y, x] with the small things gone. There is one water; all else is opaque."""
+    source = np.pad(cells, 1)
+    drawn = source.copy()
+    for z, y, x in np.argwhere(np.isin(source, undrawn))[::-1].tolist():
+        own, below = source[z, y, x], source[z - 1, y, x]
+        beside = *source[z, y, [x - 1, x + 1]], *source[z, [y - 1, y + 1], x]
+        drawn[z, y, x] = water * (water in beside or drawn[z + 1, y, x] == water)
+        if own in covering and below not in (0, water, *undrawn):
+            drawn[z - 1, y, x] = own
+    drawn[np.isin(source, waterlogged)] = water
+    return drawn[1:-1, 1:-1, 1:-1]
+
+
+def reached_without_turning_back(rock):
+    """The open cells [z, y, x] that a monotone path reaches from the sky, the sides or below."""
+    rock = np.pad(rock, 1)
+    outside = (rock.cumsum(axis=0) == 0) | (rock[::-1].cumsum(axis=0)[::-1] == 0)
+    seen = outside.copy()
+    for signs in product((1, -1), repeat=3):
+        reached = outside.copy()
+        for _, axis in product(range(sum(rock.shape)), range(3)):
+            reached |= np.roll(reached, signs[axis], axis) & ~rock
+        seen |= reached
+    return seen[1:-1, 1:-1, 1:-1]

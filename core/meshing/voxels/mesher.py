@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...materials.palette import Palette
+from ...materials.traits import UNDRAWN
 from ...support.arguments import checked
 from ...support.errors import QuadTerraError
+from ...terrain.voxels.drawn import DrawRules
 from ...terrain.voxels.limits import checked_cells
-from ...terrain.voxels.runs import BITS, MASK, MAX_Z, Z_BIAS, unpack
+from ...terrain.voxels.runs import BITS, EAST, MASK, MAX_Z, NORTH, Z_BIAS, Runs, unpack
 from ..mesh import Mesh
 from .faces import SHEET_AXES, Faces, Sheet, faces_of_cells, group_bounds, media_of, transposed
 from .polygons import corners, triangulate
@@ -31,7 +33,7 @@ def mesh_voxels(
     """The exact surface of an array [z, y, x] of materials, 0 for empty, in cells of 1 m.
 
     "draft" gives rectangles, with T-junctions; "compact" has none. A palette tells which materials
-    are transparent.
+    are transparent or undrawn.
     """
     if quality not in ("draft", "compact"):
         raise QuadTerraError(f"The quality is {quality!r}", "draft or compact")
@@ -39,6 +41,9 @@ def mesh_voxels(
     if max(cells.shape) > MAX_Z:
         raise QuadTerraError(f"The voxel array has the shape {cells.shape}", f"at most {MAX_Z:,}")
     media = None
+    if palette and any(UNDRAWN in material.traits for material in palette):
+        runs = DrawRules.of(palette).applied(Runs.from_cells(cells, (1, 1, 0)))
+        cells = runs.moved(-EAST - NORTH).to_cells(cells.shape)
     if palette and palette.transparent.any():
         media = media_of(palette)
         media = media.astype(np.min_scalar_type(media.max()))

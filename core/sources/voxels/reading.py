@@ -1,10 +1,13 @@
 """Voxel files in, voxel terrain out."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from ...materials.palette import Palette
+from ...materials.traits import UNDRAWN
 from ...settings import RasterSettings, ReadSettings
 from ...support.errors import QuadTerraError
 from ...support.steps import Progress, Steps
@@ -87,6 +90,9 @@ def read(
     if models and settings.similarity < 1:
         terrain.palette, table = terrain.palette.merge_similar(settings.similarity)
         terrain.remap(table)
+    if settings.draw_small_blocks:
+        materials = (replace(m, traits=m.traits - {UNDRAWN}) for m in terrain.palette)
+        terrain.palette = Palette(materials)
     return terrain
 
 

@@ -4,7 +4,7 @@ An edit leaves columns of a higher fidelity alone, and gives its own to those th
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import NamedTuple
 
@@ -17,9 +17,10 @@ from ...tree import CHUNK_LEVEL, REGION_LEVEL, REGION_SIZE, Circle, Node, Rect, 
 from ..fidelity import HAND_EDIT, Fidelity
 from ..storage.regions import Entry, Region, square_of
 from .columns import Columns, numbered
+from .drawn import DrawRules
 from .limits import check_materials, check_range
-from .runs import MAX_Z, Runs
-from .terrain import VoxelTerrain, stamped
+from .runs import MAX_Z, Runs, stamped
+from .terrain import VoxelTerrain
 
 MAX_REGIONS = 1 << 16
 """How many regions one insertion may touch: a square of 131,072 cells a side."""
@@ -98,7 +99,7 @@ def remove(terrain: VoxelTerrain, solid: "Solid", fidelity: Fidelity = HAND_EDIT
 def paint(
     terrain: VoxelTerrain, solid: "Solid", material: int, fidelity: Fidelity = HAND_EDIT
 ) -> None:
-    """Give a material to the voxels in a solid. Empty cells stay empty."""
+    """Give a material to the voxels in a solid. Empty cells and undrawn plants stay so."""
     _edit(terrain, solid, material, fidelity, only_filled=True)
 
 
@@ -126,6 +127,7 @@ def _edit(
         x0, y0, x1, y1 = solid.ground.bounds
         check_range([x0, x1], [y0, y1], solid.reach)
 
+    stamp = DrawRules.of(terrain.palette).painted if only_filled else stamped
     # Regions that were alike and lie wholly in a prism stay alike, so its inside costs nothing.
     alike: dict[Entry | None, Region | None] = {}
     for node, is_inside in list(_regions(terrain, solid.ground, only_filled)):
@@ -133,7 +135,7 @@ def _edit(
         if is_shared and old in alike:
             region = alike[old]
         else:
-            region = _edited(terrain.columns(node), node, solid, material, fidelity, only_filled)
+            region = _edited(terrain.columns(node), node, solid, material, fidelity, stamp)
             if is_shared:
                 alike[old] = region
         if region:
@@ -146,7 +148,7 @@ def _edited(
     solid: Prism | Sphere,
     material: int,
     fidelity: Fidelity,
-    only_filled: bool,
+    stamp: Callable[[Runs, Runs], Runs],
 ) -> Region | None:
     """The region after the edit; None if it is unchanged."""
     square = square_of(node)
@@ -162,7 +164,7 @@ def _edited(
         numbered(len(ids)) + np.clip(z, -MAX_Z, MAX_Z).astype(np.int64) for z in heights
     )
     brush = Runs.from_intervals(starts, np.maximum(starts, ends), material + 1)
-    table, new = columns.with_columns(stamped(columns.runs(ids), brush, only_filled), len(ids))
+    table, new = columns.with_columns(stamp(columns.runs(ids), brush), len(ids))
     changed = new[numbers] != old
     if not changed.any():
         return None

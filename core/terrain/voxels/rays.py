@@ -6,6 +6,7 @@ import numpy as np
 
 from ...support.arguments import Vector, checked
 from ...support.errors import QuadTerraError
+from .drawn import DrawRules
 from .runs import BITS, MASK, Z_BIAS
 from .terrain import Cell, VoxelTerrain
 
@@ -24,12 +25,13 @@ class Hit(NamedTuple):
 
 @checked
 def cast_ray(terrain: VoxelTerrain, origin: Vector, direction: Vector) -> Hit | None:
-    """From a point in metres, in the terrain's frame."""
+    """From a point in metres, in the terrain's frame. It passes what is not drawn."""
     start, step = (np.asarray(v, np.float64) / terrain.voxel_size for v in (origin, direction))
     if not (np.isfinite(start + step).all() and step.any()):
         raise QuadTerraError(f"The ray is {origin} towards {direction}", "a point and a direction")
     if terrain.bounds.is_empty:
         return None
+    rules = DrawRules.of(terrain.palette)
     # A tiny tilt spares the special cases of rays along an axis.
     step = step / abs(step).max()
     step[abs(step) < 1e-18] = 1e-18
@@ -46,7 +48,8 @@ def cast_ray(terrain: VoxelTerrain, origin: Vector, direction: Vector) -> Hit | 
         x, y = np.floor(start[:2, None] + (times[:-1] + times[1:]) / 2 * step[:2, None]).astype(
             np.int64
         )
-        starts, ends, materials = terrain.runs_at(x, y).intervals()
+        runs = terrain.runs_at(x, y)
+        starts, ends, _ = rules.applied(runs, sideways=False).intervals()
         column, bottoms, tops = starts >> BITS, (starts & MASK) - Z_BIAS, (ends & MASK) - Z_BIAS
         lows = np.stack([x[column], y[column], bottoms], axis=1)
         highs = np.stack([x[column] + 1, y[column] + 1, tops], axis=1)
@@ -58,9 +61,8 @@ def cast_ray(terrain: VoxelTerrain, origin: Vector, direction: Vector) -> Hit | 
             cell = np.floor(point).clip(lows[first], highs[first] - 1).astype(np.int64)
             normal = np.zeros(3, np.int64)
             normal[axis] = -np.sign(step[axis]) * (enters[first, axis] >= 0)
+            material = int(runs.at(starts[first] + cell[2] - bottoms[first]))
             position = tuple((point * terrain.voxel_size).tolist())
-            return Hit(
-                tuple(cell.tolist()), tuple(normal.tolist()), int(materials[first]), position
-            )
+            return Hit(tuple(cell.tolist()), tuple(normal.tolist()), material, position)
         near = end
     return None

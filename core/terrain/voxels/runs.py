@@ -130,6 +130,14 @@ class Runs(NamedTuple):
                 )
         return cls.joined(parts)
 
+    def to_cells(self, shape: tuple[int, ...], bottom: int = 0) -> np.ndarray:
+        """An array [z, y, x] that holds all columns, from the height `bottom` up."""
+        (height, rows, columns), (x, y, z) = shape, unpack(self.keys)
+        places = (y * columns + x) * height + np.clip(z - bottom, 0, height)
+        lengths = np.diff(places, prepend=0, append=rows * columns * height)
+        line = np.repeat(np.insert(self.values, 0, 0), lengths)
+        return np.ascontiguousarray(line.reshape(rows, columns, height).transpose(2, 0, 1))
+
     def at(self, keys: np.ndarray) -> np.ndarray:
         if not len(self.keys):
             return np.zeros(np.shape(keys), self.values.dtype)
@@ -171,6 +179,11 @@ class Runs(NamedTuple):
         """`function(own value, other value)` in each cell. It gives 0 for two zeros."""
         keys, own, others = self.beside(other)
         return Runs.tidy(keys, function(own, others))
+
+
+def stamped(runs: Runs, brush: Runs) -> Runs:
+    """`runs` with the material `value - 1` wherever the brush has a value."""
+    return runs.combined(brush, lambda old, new: np.where(new, new - 1, old).astype(np.uint16))
 
 
 EMPTY = Runs(np.zeros(0, np.int64), np.zeros(0, np.uint16))

@@ -1,7 +1,9 @@
 """Terrain with a column of vertical runs per cell."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,9 +17,24 @@ from ..base import Terrain
 from ..fidelity import Fidelity
 from ..storage.regions import Region, check_level, square_of
 from .columns import BLANK, Columns, by_place, numbered
+from .drawn import DrawRules
 from .limits import alike, check_materials, check_range, checked_cells, checked_sizes
 from .marks import MarkKeeper
-from .runs import BITS, MASK, MAX_Z, Z_BIAS, Runs, check_listed, firsts, pack, spans, unpack
+from .runs import (
+    BITS,
+    EAST,
+    MASK,
+    MAX_Z,
+    NORTH,
+    Z_BIAS,
+    Runs,
+    check_listed,
+    firsts,
+    pack,
+    spans,
+    stamped,
+    unpack,
+)
 
 Cell = tuple[int, int, int]
 Chunk = tuple[np.ndarray, Cell, Fidelity | np.ndarray]
@@ -107,6 +124,7 @@ class VoxelTerrain(Terrain):
         check_range(x, y, z)
         check_materials(materials)
         x, y, z = (np.floor(n.astype(np.float64)).astype(np.int64) for n in (x, y, z))
+        stamp = DrawRules.of(self.palette).painted if only_filled else stamped
         for node, chosen, places in _by_region(x, y):
             keys = (places << BITS) + z[chosen] + Z_BIAS
             order = np.argsort(keys, kind="stable")
@@ -115,11 +133,11 @@ class VoxelTerrain(Terrain):
             order = order[columns.fidelity.ravel()[places[order]] <= fidelity]
             places, keys = places[order], keys[order]
             first = firsts(places)
-            keys = (np.cumsum(first) - 1 << BITS) + (keys & MASK)
+            keys = (np.cumsum(first, dtype=np.int64) - 1 << BITS) + (keys & MASK)
             # One more than the material, so that 0 can mean "as it was".
             brush = Runs.from_intervals(keys, keys + 1, materials[chosen[order]].astype("i4") + 1)
             places = places[first]
-            runs = stamped(columns.runs(columns.ids.ravel()[places]), brush, only_filled)
+            runs = stamp(columns.runs(columns.ids.ravel()[places]), brush)
             table, ids = columns.with_columns(runs, len(places))
             given = (ids != columns.ids.ravel()[places]) | (not only_filled)
             if given.any():
@@ -139,7 +157,7 @@ class VoxelTerrain(Terrain):
         for node in self.regions:
             old = self.columns(node)
             ids, numbers = old.distinct(old.ids.ravel())
-            places, runs = np.arange(len(numbers)), old.runs(ids).mapped(table)
+            places, runs = np.arange(len(numbers), dtype=np.int64), old.runs(ids).mapped(table)
             kept = old.fidelity.ravel(), old.edited.ravel()
             self.put(node, Columns(BLANK).replaced(places, numbers, runs, *kept))
 
@@ -167,6 +185,12 @@ class VoxelTerrain(Terrain):
                 parts.append(self.columns(node).runs(ids.ravel(), bases.ravel()))
         return Runs.joined(parts)
 
+    def drawn_runs(self, rect: Rect, rules: DrawRules) -> Runs:
+        """As `runs`, with the materials that are drawn. They depend on one column more around."""
+        rows, columns = rect.shape
+        runs = rules.applied(self.runs(rect.grown(1)))
+        return runs.cropped(1, 1, columns + 1, rows + 1).moved(-EAST - NORTH)
+
     @checked
     def cells(self, low: Cell, high: Cell) -> np.ndarray:
         """The materials of the box low <= cell < high, as uint16 [z, y, x]."""
@@ -174,12 +198,7 @@ class VoxelTerrain(Terrain):
         if rect.is_empty or height <= 0:
             raise QuadTerraError(f"The box from {low} to {high} holds no cell")
         check_listed(rect.shape[0] * rect.shape[1] * height)
-        keys, values = self.runs(rect)
-        x, y, z = unpack(keys)
-        places = (y * rect.shape[1] + x) * height + np.clip(z - low[2], 0, height)
-        lengths = np.diff(places, prepend=0, append=rect.shape[0] * rect.shape[1] * height)
-        line = np.repeat(np.insert(values, 0, 0), lengths)
-        return np.ascontiguousarray(line.reshape(*rect.shape, height).transpose(2, 0, 1))
+        return self.runs(rect).to_cells((height, *rect.shape), low[2])
 
     @checked
     def column(self, x: int, y: int) -> list[tuple[int, int, int]]:
@@ -222,18 +241,20 @@ class VoxelTerrain(Terrain):
         """Tops and bottoms (float32 metres, NaN where empty) and the materials on top, as [y, x].
 
         `rect` counts squares of 2**level cells. Each has its highest top and its lowest bottom.
+        All is as drawn, so the top of a meadow is the ground under its flowers.
         """
         check_level(level)
         tops, bottoms = np.full((2, *rect.shape), np.nan, np.float32)
         materials = np.zeros(rect.shape, np.uint16)
-        step = min(1 << level, REGION_SIZE)
+        step, rules = min(1 << level, REGION_SIZE), DrawRules.of(self.palette)
+        name = f"ends {zlib.crc32(rules.flags.data)}"
         for node in self.regions:
             square = square_of(node)
             x, y, side = square.x0 >> level, square.y0 >> level, REGION_SIZE // step
             own = Rect(x, y, x + side, y + side)
             if (shared := own.overlap(rect)).is_empty:
                 continue
-            ends = self.regions.derived("ends", node, self._ends)
+            ends = self.regions.derived(name, node, partial(self._ends, rules=rules))
             ends = ends.reshape(2, side, step, side, step)[:, shared.within(own)[0]]
             highest, lowest = ends[:, :, :, shared.within(own)[1]].max(axis=2).max(axis=3)
             there = shared.within(rect)
@@ -315,11 +336,12 @@ class VoxelTerrain(Terrain):
     def _ids(self, node: Node) -> np.ndarray:
         return self.regions.cells(node, "voxels", np.uint8(0))
 
-    def _ends(self, node: Node) -> np.ndarray:
+    def _ends(self, node: Node, rules: DrawRules | None = None) -> np.ndarray:
         """[2, y, x], 0 where empty: the biased top << 16 | its material, and Z_BIAS - bottom."""
         columns = self.columns(node)
         ids, numbers = columns.distinct(columns.ids)
-        keys, values = columns.runs(ids)
+        runs = columns.runs(ids)
+        keys, values = rules.applied(runs, sideways=False) if rules else runs
         first = np.flatnonzero(firsts(keys >> BITS))
         last = np.append(first, len(keys))[1:] - 1
         ends = np.zeros((2, len(ids)), np.int64)
@@ -334,16 +356,6 @@ class VoxelTerrain(Terrain):
         places = np.flatnonzero((given > 0) & (columns.fidelity <= given))
         runs = by_place(Runs(*map(np.concatenate, zip(*parts, strict=True))))
         self.put(node, columns.replaced(places, places, runs, given.flat[places]))
-
-
-def stamped(runs: Runs, brush: Runs, only_filled: bool) -> Runs:
-    """`runs` with the material `value - 1` wherever the brush has a value."""
-
-    def stamp(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        changed = (new > 0) & (old > 0) if only_filled else new > 0
-        return np.where(changed, new - 1, old).astype(np.uint16)
-
-    return runs.combined(brush, stamp)
 
 
 def _by_region(x: np.ndarray, y: np.ndarray) -> Iterator[tuple[Node, np.ndarray, np.ndarray]]:

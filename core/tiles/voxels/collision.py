@@ -5,6 +5,7 @@ import numpy as np
 from ...meshing.mesh import Mesh
 from ...meshing.voxels.faces import STEPS, Faces, cut
 from ...meshing.voxels.mesher import rectangles
+from ...terrain.voxels.drawn import DrawRules
 from ...terrain.voxels.runs import Runs, unpack
 from ...terrain.voxels.terrain import VoxelTerrain
 from ...tree import Rect
@@ -16,7 +17,7 @@ def hidden_faces(terrain: VoxelTerrain, square: Rect, passable: np.ndarray) -> M
     hides[np.flatnonzero(terrain.palette.transparent)] = False
     if not hides.any():
         return None
-    cells = terrain.runs(square.grown(1))
+    cells = terrain.drawn_runs(square.grown(1), DrawRules.of(terrain.palette))
     hiding = np.flatnonzero(hides.take(cells.values))
     lows, highs = cells.keys[hiding], cells.keys[hiding + 1]
     # So that `cut` can take intervals beyond the first and the last run.
