@@ -1,34 +1,37 @@
 """Checking voxel tiles against their source, without the code that meshed them.
 
-Faces are compared as events: along each line of unit squares, +1 where a covered stretch begins
-and -1 where it ends. The triangles' events and the source's must cancel.
+Only the rules for what is drawn, and for which caves are unseen, are those of the build.
+Columns count from the corner of tile (0, 0), as the cells of coarse levels do.
 """
 
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
+from ...materials.palette import MAX_MATERIALS, Palette
+from ...meshing.voxels.visibility import BLOCK, MARGIN, unseen_gaps
 from ...support.steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
 from ...terrain.storage.regions import square_of
 from ...terrain.storage.spill import Spill
 from ...terrain.voxels.cavities import without_cavities
 from ...terrain.voxels.columns import region_of
-from ...terrain.voxels.runs import EAST, MAX_Z, NORTH, Runs, firsts, pack, spans, unpack
+from ...terrain.voxels.drawn import DrawRules
+from ...terrain.voxels.runs import EAST, EMPTY, MAX_Z, NORTH, Runs, pack, unpack
 from ...terrain.voxels.terrain import VoxelTerrain
-from ...tree import Node, Rect
+from ...tree import REGION_SIZE, Node, Rect
 from ..tileset import Tile, TileSet
+from .coverage import STEPS, covers, normals_of
 
 ROCK, GLASS = 1, 2
 """What a cell is. At level 0, other transparent substances have higher numbers."""
 SEARCHED_CELLS = 1 << 16
 MAX_SEARCH_DEPTH = 1 << 14
+PATCH_LEVEL, MAX_PATCH_LEVEL = 5, 8
+"""A coarse tile's colours are compared in one square of the source, or of one of its cells."""
 
-Events = tuple[np.ndarray, np.ndarray]
-Stretches = tuple[np.ndarray, np.ndarray]
 _DIRECTIONS = [(axis, sign) for axis in range(3) for sign in (-1, 1)]
-_STEPS = EAST, NORTH, 1
 
 
 def check_voxels(tiles: TileSet, terrain: VoxelTerrain) -> Steps[list[str]]:
@@ -36,60 +39,138 @@ def check_voxels(tiles: TileSet, terrain: VoxelTerrain) -> Steps[list[str]]:
     spill = Spill()
     if tiles.settings.drop_cavities:
         terrain = yield from without_cavities(terrain, spill.relieve)
-    levels = [(yield from _terrain_like(terrain, terrain.regions, _substances(terrain), spill))]
-    for level in range(tiles.root.key.level):
-        nodes = sorted({node.parent()._replace(level=0) for node in levels[level].regions})
-        coarser = partial(_coarser, levels[level])
-        levels.append((yield from _terrain_like(terrain, nodes, coarser, spill)))
-    faults = []
-    low, high = terrain.occupied() or ((0, 0, 0), (0, 0, 0))
-    occupied = Rect(*low[:2], *high[:2])
-    if _cells(terrain, tiles.square(tiles.root.key)).overlap(occupied) != occupied:
+    checker, faults = _VoxelChecker(tiles, terrain), []
+    yield from checker.prepare(spill)
+    root, finest = checker.square(tiles.root.key), checker.levels[0].bounds
+    if not finest.is_empty and root.overlap(finest) != finest:
         faults.append("The source has voxels outside the root tile.")
     for done, tile in enumerate(tiles):
-        faults += [f"Tile {tuple(tile.key)} {fault}." for fault in _faults(tiles, tile, levels)]
+        faults += [f"Tile {tuple(tile.key)} {fault}." for fault in checker.faults(tile)]
         yield Progress("Checking voxels", done + 1, len(tiles))
     return faults
 
 
-def _faults(tiles: TileSet, tile: Tile, levels: list[VoxelTerrain]) -> Iterator[str]:
-    level, source, mesh = tile.key.level, levels[0], tiles.mesh(tile)
-    if not tile.children and (tile.error > tiles.max_error or (level and not tiles.max_error)):
-        yield f"is among the finest, but does not keep to the error of {tiles.max_error:g} m"
-    for key in tile.key.children() if tile.children else ():
-        rect = _cells(source, tiles.square(key)).at_level(key.level)
-        if key not in tile.children and len(levels[key.level].runs(rect).keys):
-            yield f"lacks its child {tuple(key)}, where the source has voxels"
+class _VoxelChecker:
+    def __init__(self, tiles: TileSet, terrain: VoxelTerrain) -> None:
+        self.tiles, self.terrain, self.rules = tiles, terrain, DrawRules.of(terrain.palette)
+        self.levels: list[VoxelTerrain] = []
+        """Each level's cells, as ROCK, GLASS and so on."""
+        self.anchor = np.rint(np.divide(tiles.origin, terrain.cell_size)).astype(np.int64).tolist()
+        self.size = round(tiles.span[0] / terrain.cell_size[0])
+        self.colors = _color_codes(terrain.palette)
+        self.tile_colors = _color_codes(tiles.palette or terrain.palette)
+        self.top_leaf_level = max(tile.key.level for tile in tiles.leaves())
+        self.unseen = lru_cache(maxsize=64)(self._unseen)
 
-    square = _cells(source, tiles.square(tile.key))
-    window = square.at_level(level).grown(1)
-    exact = mesh.positions.astype(np.float64) / source.voxel_size / (1 << level)
-    lattice = np.rint(exact).astype(np.int64)
-    points = lattice - (window.x0, window.y0, 0)
-    if (
-        abs(exact - lattice) > 1e-4 + tiles.rounding / min(source.voxel_size) + abs(exact) * 3e-7
-    ).any():
-        yield "has vertices that are not corners of its cells"
-        return
-    if ((points[:, :2] < 1) | (points[:, :2] >= window.shape[0])).any():
-        yield "has vertices outside its square"
-        return
+    def prepare(self, spill: Spill) -> Steps[None]:
+        table, terrain = _substances(self.terrain.palette), self.terrain
+        squares = (self._moved(square_of(node), -1) for node in terrain.regions)
+        nodes = {Node(0, x, y) for square in squares for x, y, _ in square.blocks(REGION_SIZE)}
+        cells: Callable[[Rect], Runs] = lambda square: self.drawn(square).mapped(table)  # noqa: E731
+        for _ in range(self.tiles.root.key.level + 1):
+            self.levels.append((yield from _terrain_like(terrain, sorted(nodes), cells, spill)))
+            nodes = {node.parent()._replace(level=0) for node in nodes}
+            cells = partial(_coarser, self.levels[-1])
 
-    cells = levels[level].runs(window)
-    faces = {direction: _shown(cells, window, *direction) for direction in _DIRECTIONS}
-    if not _covers(points, mesh.surface, faces):
-        yield "does not have exactly the faces of " + (
-            "its coarse cells" if level else "the source"
+    def square(self, key: Node) -> Rect:
+        width = self.size << key.level
+        return Rect(key.x * width, key.y * width, (key.x + 1) * width, (key.y + 1) * width)
+
+    def drawn(self, rect: Rect) -> Runs:
+        return self.terrain.drawn_runs(self._moved(rect, 1), self.rules)
+
+    def faults(self, tile: Tile) -> Iterator[str]:
+        tiles, level, source = self.tiles, tile.key.level, self.levels[0]
+        if not tile.children and (tile.error > tiles.max_error or (level and not tiles.max_error)):
+            yield f"is among the finest, but does not keep to the error of {tiles.max_error:g} m"
+        for key in tile.key.children() if tile.children else ():
+            rect = self.square(key).at_level(key.level)
+            if key not in tile.children and len(self.levels[key.level].runs(rect).keys):
+                yield f"lacks its child {tuple(key)}, where the source has voxels"
+
+        mesh, square = tiles.mesh(tile), self.square(tile.key)
+        window = square.at_level(level).grown(1)
+        voxels = mesh.positions.astype(np.float64) / source.voxel_size
+        exact = (voxels - (*self.anchor, 0)) / (1 << level)
+        lattice = np.rint(exact).astype(np.int64)
+        points = lattice - (window.x0, window.y0, 0)
+        slack = 1e-4 + tiles.rounding / min(source.voxel_size) + abs(voxels) * 3e-7
+        if (abs(exact - lattice) > slack).any():
+            yield "has vertices that are not corners of its cells"
+            return
+        if ((points[:, :2] < 1) | (points[:, :2] >= window.shape[0])).any():
+            yield "has vertices outside its square"
+            return
+
+        cells, caves = self.levels[level].runs(window), EMPTY
+        if level > self.top_leaf_level:
+            caves = Runs.stitched(window, BLOCK, partial(self.unseen, level))
+            cells = cells.combined(caves, lambda own, is_cave: np.where(is_cave, ROCK, own))
+        if len(caves.keys) and not tile.error:
+            yield "leaves caves out, but has no error that would bring its children"
+        assert mesh.materials is not None
+        corners, colors = (
+            points[mesh.surface],
+            self.tile_colors[mesh.materials[: len(mesh.surface)]],
         )
-    walls = {d: _walls(source, cells, square, level, *d) for d in _DIRECTIONS[: 4 * bool(level)]}
-    if not _covers(points, mesh.triangles[len(mesh.surface) :], walls):
-        yield "does not have exactly the walls that close it against finer neighbours"
-    if level and (count := _too_far(lattice, tile.error, levels[: level + 1])):
-        yield f"has at least {count} vertices farther from the source than its {tile.error:g} m"
+        faces = {direction: _shown(cells, window, *direction) for direction in _DIRECTIONS}
+        if not level:
+            painted = self.drawn(window).mapped(self.colors)
+            faces = {d: shown.combined(painted, np.multiply) for d, shown in faces.items()}
+        if not covers(corners, faces, None if level else colors):
+            what = "materials" if not level and covers(corners, faces) else "faces"
+            whose = "its coarse cells" if level else "the source"
+            yield f"does not have exactly the {what} of {whose}"
+        elif level and (count := self._foreign_colors(corners, colors, window, level, caves)):
+            yield f"has at least {count} triangles of a material that is not in their cells"
+        walls = {
+            d: _walls(source, cells, square, level, *d) for d in _DIRECTIONS[: 4 * bool(level)]
+        }
+        if not covers(points[mesh.triangles[len(mesh.surface) :]], walls):
+            yield "does not have exactly the walls that close it against finer neighbours"
+        if level and (count := _too_far(lattice, tile.error, self.levels[: level + 1])):
+            yield f"has at least {count} vertices farther from the source than its {tile.error:g} m"
+
+    def _foreign_colors(
+        self, corners: np.ndarray, colors: np.ndarray, window: Rect, level: int, caves: Runs
+    ) -> int:
+        """How many triangles of one patch have a colour that no voxel of their cell has."""
+        # With a full palette, the sea borrows a colour.
+        if level > MAX_PATCH_LEVEL or len(self.tiles.palette) == MAX_MATERIALS or not len(corners):
+            return 0
+        cells = np.floor(corners.mean(axis=1) - np.sign(normals_of(corners)) / 2).astype(np.int64)
+        side, (x, y, _) = 1 << max(PATCH_LEVEL - level, 0), cells[len(cells) // 2].tolist()
+        x, y = x - x % side, y - y % side
+        is_open = (cells[:, :2] // side == (x // side, y // side)).all(axis=1)
+        is_open &= caves.at(pack(*cells.T)) == 0
+        keys, colors = pack(*(cells[is_open] - (x, y, 0)).T), colors[is_open] >> 1
+        x, y = x + window.x0, y + window.y0
+        patch = Rect(x, y, x + side, y + side).at_level(-level)
+        starts, ends, materials = self.drawn(patch).intervals()
+        count, present = 0, self.colors[materials] >> 1
+        for color in np.unique(colors).tolist():
+            holding = _blocks(starts[present == color], ends[present == color], level)
+            count += np.count_nonzero(~holding.at(keys[colors == color]))
+        return int(count)
+
+    def _unseen(self, level: int, x: int, y: int) -> Runs:
+        block = Rect(x * BLOCK, y * BLOCK, (x + 1) * BLOCK, (y + 1) * BLOCK)
+        keys, kinds = self.levels[level].runs(block.grown(MARGIN))
+        return unseen_gaps(Runs.tidy(keys, kinds == ROCK))
+
+    def _moved(self, rect: Rect, sign: int) -> Rect:
+        return Rect(*(n + sign * self.anchor[i % 2] for i, n in enumerate(rect)))
 
 
-def _cells(terrain: VoxelTerrain, square: tuple[float, ...]) -> Rect:
-    return Rect(*(round(n / terrain.cell_size[i % 2]) for i, n in enumerate(square)))
+def _color_codes(palette: Palette) -> np.ndarray:
+    """For each index, a number that is equal where materials look alike, as in an exported file.
+
+    Its lowest bit tells what is transparent.
+    """
+    codes = np.arange(1 << 16, dtype=np.int64) + (1 << 24) << 1
+    rgb = np.rint(palette.colors[:, :3] * 255).astype(np.int64) @ [1 << 16, 1 << 8, 1]
+    codes[: len(rgb)], codes[0] = rgb + 1 << 1 | palette.transparent, 0
+    return codes
 
 
 def _terrain_like(
@@ -103,13 +184,13 @@ def _terrain_like(
     return terrain
 
 
-def _substances(terrain: VoxelTerrain) -> Callable[[Rect], Runs]:
-    table, names = np.minimum(np.arange(1 << 16), ROCK), {}
-    for index, material in enumerate(terrain.palette, 1):
+def _substances(palette: Palette) -> np.ndarray:
+    table, names = np.minimum(np.arange(1 << 16, dtype=np.int64), ROCK), {}
+    for index, material in enumerate(palette, 1):
         if material.is_transparent:
             name = material.name.split("@")[0] or index
             table[index] = names.setdefault(name, GLASS + len(names))
-    return lambda square: terrain.runs(square).mapped(table)
+    return table
 
 
 def _coarser(fine: VoxelTerrain, square: Rect) -> Runs:
@@ -125,77 +206,37 @@ def _blocks(starts: np.ndarray, ends: np.ndarray, level: int) -> Runs:
     return Runs.covering(pack(x, y, bottoms >> level), pack(x, y, -(-tops >> level)))
 
 
-def _shown(cells: Runs, window: Rect, axis: int, sign: int) -> Stretches:
+def _shown(cells: Runs, window: Rect, axis: int, sign: int) -> Runs:
     """The tile's cells whose face in this direction shows."""
     shown = cells.combined(
-        cells.moved(-sign * _STEPS[axis]),
+        cells.moved(-sign * STEPS[axis]),
         lambda own, beyond: (own != 0) & (beyond != ROCK) & (beyond != own),
     )
-    return shown.cropped(1, 1, window.shape[1] - 1, window.shape[0] - 1).intervals()[:2]
+    return shown.cropped(1, 1, window.shape[1] - 1, window.shape[0] - 1)
 
 
 def _walls(
     source: VoxelTerrain, cells: Runs, square: Rect, level: int, axis: int, sign: int
-) -> Stretches:
+) -> Runs:
     """The tile's cells with a hidden face on one border, behind which the source is more open."""
     size, corners = square.shape[0] >> level, list(square)
     corners[axis] = square[axis] - 1 if sign < 0 else square[axis + 2]
     corners[axis + 2] = corners[axis] + 1
     line = Rect(*corners)
-    inside = EAST + NORTH + (size - 1) * _STEPS[axis] * (sign > 0)
-    keys, own, beyond = cells.beside(cells.moved(-sign * _STEPS[axis]))
+    inside = EAST + NORTH + (size - 1) * STEPS[axis] * (sign > 0)
+    keys, own, beyond = cells.beside(cells.moved(-sign * STEPS[axis]))
     on_border = unpack(keys)[axis] == (size if sign > 0 else 1)
-    walls = [(keys[:0], keys[:0])]
+    walls = Runs(keys[:0], on_border[:0])
     for kind, is_open in (ROCK, lambda c: c != ROCK), (GLASS, lambda c: c == 0):
         hidden = Runs.tidy(keys, on_border & (own == kind) & ~is_open(beyond))
         if len(hidden.keys):
-            y, x = np.indices(line.shape).reshape(2, -1)
+            y, x = np.indices(line.shape, dtype=np.int64).reshape(2, -1)
             everything = Runs.from_intervals(pack(x, y, -MAX_Z), pack(x, y, MAX_Z), True)
             places, is_inside, outside = everything.beside(source.runs(line))
             gaps = Runs.tidy(places, is_inside & is_open(outside))
             gaps = _blocks(*gaps.intervals()[:2], level).moved(inside)
-            walls.append(hidden.combined(gaps, np.logical_and).intervals()[:2])
-    starts, ends = map(np.concatenate, zip(*walls, strict=True))
-    return starts, ends
-
-
-def _covers(
-    points: np.ndarray, triangles: np.ndarray, faces: dict[tuple[int, int], Stretches]
-) -> bool:
-    """Do the triangles cover each of these faces once, and nothing else?"""
-    corners = points[triangles]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    if (np.count_nonzero(normals, axis=1) != 1).any():
-        return False
-    if abs(normals).sum() != 2 * sum((ends - starts).sum() for starts, ends in faces.values()):
-        return False
-    for (axis, sign), (starts, ends) in faces.items():
-        if axis == 2:
-            starts = spans(starts, ends - starts)
-            ends = starts + NORTH  # The lines of tops and bottoms run north.
-        keys, changes = _events(corners[normals[:, axis] * sign > 0], axis, sign)
-        keys = np.concatenate([keys, starts, ends])
-        changes = np.concatenate([changes, np.full(len(starts), -1), np.full(len(ends), 1)])
-        order = np.argsort(keys)
-        if np.add.reduceat(changes[order], np.flatnonzero(firsts(keys[order]))).any():
-            return False
-    return True
-
-
-def _events(corners: np.ndarray, axis: int, sign: int) -> Events:
-    """Where the middle line of each row of unit squares enters and leaves each triangle."""
-    across, along = ((1, 2), (0, 2), (0, 1))[axis]
-    tails, heads = corners.reshape(-1, 3), np.roll(corners, -1, axis=1).reshape(-1, 3)
-    forward = heads[:, across] > tails[:, across]
-    low, high = np.where(forward[:, None], tails, heads), np.where(forward[:, None], heads, tails)
-    widths, rises = (high[:, n] - low[:, n] for n in (across, along))
-    edges = np.repeat(np.arange(len(widths)), widths)
-    rows = spans(np.zeros_like(widths), widths)
-    climbs = (rises[edges] * (2 * rows + 1) + widths[edges]) // (2 * widths[edges])
-    keys = (pack(*low.T) - (sign > 0) * _STEPS[axis])[edges]
-    keys += rows * _STEPS[across] + climbs * _STEPS[along]
-    handedness = -sign if axis == 1 else sign
-    return keys, np.where(forward, handedness, -handedness)[edges]
+            walls = walls.combined(hidden.combined(gaps, np.logical_and), np.logical_or)
+    return walls
 
 
 def _too_far(lattice: np.ndarray, error: float, levels: list[VoxelTerrain]) -> int:
@@ -207,10 +248,12 @@ def _too_far(lattice: np.ndarray, error: float, levels: list[VoxelTerrain]) -> i
     top = len(levels) - 1
     # Where cells are flat, the nearest voxel can be many of them below.
     depth = 2 + int(min(error / levels[0].voxel_size[2] / (1 << top), MAX_SEARCH_DEPTH))
-    around = np.indices((2, 2, depth + 1)).reshape(3, -1).T - (1, 1, depth)
+    around = np.indices((2, 2, depth + 1), dtype=np.int64).reshape(3, -1).T - (1, 1, depth)
     lattice = lattice[:: len(lattice) * len(around) // SEARCHED_CELLS + 1]
-    is_near = np.zeros(len(lattice), bool)
-    owners, cells = np.arange(len(lattice)), lattice
+    # A vertex that touches no cell is on the face that closes an unseen cave.
+    touched = lattice[:, None] - np.indices((2, 2, 2), np.int64).reshape(3, -1).T
+    is_near = ~levels[top].materials_at(*touched.T).any(axis=0)
+    owners, cells = np.arange(len(lattice), dtype=np.int64), lattice
     for level in range(top, -1, -1):
         owners, cells = np.repeat(owners, len(around)), (cells[:, None] + around).reshape(-1, 3)
         filled = levels[level].materials_at(*cells.T) > 0
@@ -225,5 +268,5 @@ def _too_far(lattice: np.ndarray, error: float, levels: list[VoxelTerrain]) -> i
         is_near[owners[farthest <= error * (1 + 1e-6)]] = True
         open_cases = ~is_near[owners] & (nearest <= error * (1 + 1e-6))
         owners, cells = owners[open_cases], 2 * cells[open_cases]
-        around = np.indices((2, 2, 2)).reshape(3, -1).T
+        around = np.indices((2, 2, 2), dtype=np.int64).reshape(3, -1).T
     return int(np.count_nonzero(~is_near))

@@ -13,6 +13,8 @@ from ...meshing.mesh import NO_MESH, Mesh
 from ...meshing.voxels.faces import CLEAR, OPAQUE, STEPS, Faces, cut, faces_of_runs
 from ...meshing.voxels.levels import (
     MEDIUM,
+    SIDE,
+    TOP,
     CoarseCells,
     ErrorBound,
     coarsen,
@@ -20,7 +22,7 @@ from ...meshing.voxels.levels import (
     min_pooled,
 )
 from ...meshing.voxels.mesher import LatticeMesh, polygons, rectangles
-from ...terrain.voxels.runs import BITS, EAST, MASK, NORTH, Runs, unpack
+from ...terrain.voxels.runs import BITS, EAST, EMPTY, MASK, NORTH, Runs, unpack
 from ..content import Meshed
 from ..tileset import Box
 
@@ -35,7 +37,7 @@ _COVER = np.array([0, 2, 1], np.int32)
 class Window:
     size: int
     corner: tuple[int, int]
-    """The window's first column, counted in its own cells from the terrain's origin."""
+    """The tile's first column, in cells of level 0."""
     voxel_size: tuple[float, float, float]
     """Of a cell of level 0."""
     level: int
@@ -46,6 +48,8 @@ class Window:
     outside: Runs | None = None
     bound: ErrorBound | None = None
     """Of the tile's own columns, counted from its corner. At level 0, None like `outside`."""
+    unseen: Runs = EMPTY
+    """The caves that its mesh draws as rock. Its share in its parent keeps them open."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,8 +58,12 @@ class VoxelTile(Meshed):
 
     box: Box | None = None
     count: int = 0
+    is_empty: bool = False
+    has_filled_caves: bool = False
     parent_cells: Runs | None = None
     """Its share of its parent's cells."""
+    parent_rock: Runs | None = None
+    """Where those are opaque."""
     outside: Runs | None = None
     interiors: tuple[Runs, ...] = ()
     error: float = 0.0
@@ -63,6 +71,25 @@ class VoxelTile(Meshed):
 
 
 def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> VoxelTile:
+    media, faces = _media_and_faces(window)
+    tile = VoxelTile(mesh=NO_MESH, is_empty=not len(_inside(window, media).keys))
+    if quality:
+        has_caves = len(window.unseen.keys) > 0
+        drawn = _filled(window) if has_caves else window
+        mesh = _mesh(drawn, *(_media_and_faces(drawn) if has_caves else (media, faces)), quality)
+        box = Box.around(mesh.positions) if len(mesh.positions) else None
+        count = len(mesh.triangles)
+        tile = replace(tile, mesh=mesh, box=box, count=count, has_filled_caves=has_caves)
+    if has_parent and not tile.is_empty:
+        own = [_own_with_materials(window, part) for part in faces]
+        cells, outside, (error, interiors) = _parents_share(window, media, own)
+        rock = Runs.tidy(cells.keys, cells.values >> MEDIUM == OPAQUE)
+        tile = replace(tile, parent_cells=cells, parent_rock=rock, outside=outside)
+        tile = replace(tile, interiors=interiors, error=error)
+    return tile
+
+
+def _media_and_faces(window: Window) -> tuple[Runs, list[Faces]]:
     cells = window.cells
     if window.level:
         media = Runs.tidy(cells.keys, (cells.values >> MEDIUM).astype(np.uint8))
@@ -70,22 +97,20 @@ def voxel_tile(window: Window, quality: str | None, has_parent: bool) -> VoxelTi
         table = np.minimum(np.arange(1 << 16, dtype=np.int32), OPAQUE)
         table[window.transparent[0]] = window.transparent[1]
         media = cells.mapped(table)
-    faces = faces_of_runs(cells, media)
-    mesh = _mesh(window, _surface(window, faces, quality), media) if quality else NO_MESH
-    box = Box.around(mesh.positions) if len(mesh.positions) else None
-    tile = VoxelTile(mesh=mesh, box=box, count=len(mesh.triangles))
-    if not has_parent:
-        return tile
-    parent_cells, outside, bound = _parents_share(
-        window, media, [_own_with_materials(window, part) for part in faces]
-    )
-    return replace(
-        tile,
-        parent_cells=parent_cells,
-        outside=outside,
-        interiors=bound.interiors,
-        error=bound.error,
-    )
+    return media, faces_of_runs(cells, media)
+
+
+def _filled(window: Window) -> Window:
+    """With each unseen cave made of what its floor is."""
+    starts, ends, _ = window.unseen.intervals()
+    floors = window.cells.at(starts - 1) >> TOP & 0xFFFF
+    filling = Runs.from_intervals(starts, ends, OPAQUE << MEDIUM | floors << TOP | floors << SIDE)
+    cells = window.cells.combined(filling, lambda old, new: np.where(new, new, old))
+    return replace(window, cells=cells)
+
+
+def _inside(window: Window, runs: Runs) -> Runs:
+    return runs.cropped(1, 1, window.size + 1, window.size + 1).moved(-_INSET)
 
 
 def _surface(window: Window, faces: list[Faces], quality: str) -> LatticeMesh:
@@ -109,19 +134,18 @@ def _own_with_materials(window: Window, faces: Faces) -> Faces:
 def _parents_share(
     window: Window, media: Runs, faces: list[Faces]
 ) -> tuple[Runs, Runs, ErrorBound]:
-    def inside(runs: Runs) -> Runs:
-        return runs.cropped(1, 1, window.size + 1, window.size + 1).moved(-_INSET)
-
     if window.outside is None or window.bound is None:
         earlier, outside = None, _cover(_lines(media, window.size, beyond=True))
     else:
-        earlier, outside = CoarseCells(inside(window.cells), window.bound), window.outside
-    parent_cells, bound = coarsen(inside(media), faces, earlier, window.voxel_size, window.level)
+        earlier, outside = CoarseCells(_inside(window, window.cells), window.bound), window.outside
+    parent_cells, bound = coarsen(
+        _inside(window, media), faces, earlier, window.voxel_size, window.level
+    )
     return parent_cells, min_pooled(outside), bound
 
 
-def _mesh(window: Window, surface: LatticeMesh, media: Runs) -> Mesh:
-    points, triangles, materials = surface
+def _mesh(window: Window, media: Runs, faces: list[Faces], quality: str) -> Mesh:
+    points, triangles, materials = _surface(window, faces, quality)
     skirt_count = 0
     if window.outside is not None:
         walls = rectangles(_walls(window, window.outside, media))
@@ -129,11 +153,12 @@ def _mesh(window: Window, surface: LatticeMesh, media: Runs) -> Mesh:
         points = np.concatenate([points, walls.points])
         materials, skirt_count = np.append(materials, walls.materials), len(walls.triangles)
     positions = np.empty_like(points)
-    for axis, (first, length) in enumerate(
-        zip((*window.corner, 0), window.voxel_size, strict=True)
-    ):
+    axes = zip((*window.corner, 0), (1, 1, 0), window.voxel_size, strict=True)
+    for axis, (first, halo, length) in enumerate(axes):
         # From whole cells of level 0, so that all tiles round a coordinate alike.
-        positions[:, axis] = (points[:, axis].astype(np.float64) + first) * 2**window.level * length
+        positions[:, axis] = (
+            (points[:, axis].astype(np.float64) - halo) * 2**window.level + first
+        ) * length
     return Mesh(positions, triangles, 0.0, materials=materials, skirt_count=skirt_count)
 
 

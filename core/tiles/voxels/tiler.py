@@ -1,11 +1,16 @@
 """Cutting voxel terrain into tiles, from the finest level up to the root."""
 
+import math
 from dataclasses import replace
+from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from ...materials.palette import MAX_MATERIALS, Palette
 from ...meshing.mesh import NO_MESH, Mesh
+from ...settings import BuildSettings
 from ...support.errors import QuadTerraError
 from ...support.steps import Steps
 from ...terrain.storage.regions import square_of
@@ -13,7 +18,7 @@ from ...terrain.storage.spill import Spill
 from ...terrain.voxels.cavities import without_cavities
 from ...terrain.voxels.marks import marks_file
 from ...terrain.voxels.terrain import VoxelTerrain
-from ...tree import REGION_SIZE, Node
+from ...tree import Node
 from ..grid import Grid
 from ..runner import Runner
 from ..store import fetch
@@ -23,54 +28,74 @@ from .checks import check_voxels
 from .collision import hidden_faces
 from .jobs import VoxelTile, voxel_tile
 from .pyramid import Pyramid
+from .sizing import affordable_workers, fitting_tile_size
 
 MAX_EXACT = 1 << 24
 """The cells from the origin beyond which float32 cannot tell them apart."""
-WORKER_BYTES = 900_000_000
-"""For the default workers together, with their waiting jobs."""
-
-_BYTES_PER_WORKER, _BYTES_PER_RUN = 70_000_000, 150  # Measured on Minecraft worlds.
+MAX_ROOT_TRIANGLES = 20_000
+"""While the root has this many, it gets a parent."""
 
 
 class VoxelTiler(Tiler[VoxelTerrain]):
     least_data, sample_cost, has_coarse_stand_ins = "a voxel", 4, False
 
+    @classmethod
+    def tile_size(cls, terrain: VoxelTerrain, settings: BuildSettings, automatic: Any) -> int:
+        return fitting_tile_size(terrain, settings.quality)
+
     def build(self, runner: Runner) -> Steps[tuple[dict[Node, Tile], float]]:
         self._refuse_misfits()
-        terrain, settings, grid = self.terrain, self.settings, self.grid
-        max_error, is_marked = settings.max_error or 0.0, any(m.traits for m in terrain.palette)
-        if settings.drop_cavities:
+        terrain, max_error = self.terrain, self.settings.max_error or 0.0
+        if self.settings.drop_cavities:
             terrain = yield from without_cavities(terrain, Spill().relieve)
-        pyramid, keys = Pyramid(terrain, grid, runner), filled_keys(terrain, grid)
-        if not keys:
-            return {}, max_error
-
-        # With an error to spare, which tiles need a mesh is known only once the root is reached.
-        meshes: dict[Node, str] = {}
-        for _ in range(grid.root.level + 1):
-            meshes |= yield from pyramid.climb(keys, None if max_error else settings.quality)
-            keys = sorted({key.parent() for key in keys})
-        errors = pyramid.errors
-        if max_error:
-            needed = [key for key in meshes if key == grid.root or errors[key.parent()] > max_error]
-            meshes = yield from pyramid.run("Meshing", needed, settings.quality, False)
-
-        tiles = {}
+        pyramid = Pyramid(terrain, self.grid, runner)
+        meshes = yield from self._meshes(
+            pyramid, filled_keys(terrain, self.grid, runner), max_error
+        )
+        tiles, is_marked = {}, any(material.traits for material in terrain.palette)
+        marks = self.terrain.marks if is_marked else None
         for key, mesh_key in meshes.items():
-            made = fetch(runner.store, mesh_key, VoxelTile)
+            made, error = fetch(runner.store, mesh_key, VoxelTile), pyramid.errors.get(key, 0.0)
             assert made.box
-            is_leaf = key.level == 0 or (max_error and errors[key] <= max_error)
-            traits = self.terrain.marks.traits_in(grid.square(key)) if is_leaf and is_marked else ()
-            tiles[key] = Tile(key, made.box, errors[key], made.count, mesh_key, traits=traits)
+            is_leaf = key.level == 0 or (max_error and error <= max_error)
+            traits = marks.traits_in(self.grid.square(key)) if is_leaf and marks else ()
+            if made.has_filled_caves:  # With no error, a viewer in the cave would never refine it.
+                error = max(error, min(terrain.voxel_size) * 2 ** (key.level - 1))
+            tiles[key] = Tile(key, made.box, error, made.count, mesh_key, traits=traits)
         return tiles, max_error
+
+    def _meshes(
+        self, pyramid: Pyramid, keys: list[Node], max_error: float
+    ) -> Steps[dict[Node, str]]:
+        """From the finest level up, until one light tile holds all."""
+        quality, errors, meshes = self.settings.quality, pyramid.errors, {}
+        while keys:
+            level = keys[0].level
+            # A tile without children must keep its caves, and its neighbours must agree with it.
+            if level and not (max_error and min(errors[key] for key in keys) <= max_error):
+                yield from pyramid.find_caves(keys)
+            is_top = level >= self.grid.root.level
+            if is_top:
+                top = yield from pyramid.run(f"Level {level}", keys, quality, False)
+                root = fetch(pyramid.runner.store, top[keys[0]], VoxelTile)
+                meshes |= {} if root.is_empty else top
+                if root.count < MAX_ROOT_TRIANGLES:
+                    break
+            # With an error to spare, which tiles need a mesh is known only at the root.
+            done = yield from pyramid.climb(keys, None if max_error or is_top else quality)
+            meshes, keys = done | meshes, sorted({key.parent() for key in done})
+        if not max_error:
+            return meshes
+        needed = [key for key in meshes if errors.get(key.parent(), math.inf) > max_error]
+        return (yield from pyramid.run("Meshing", needed, quality, False))
 
     def check(self, tiles: TileSet) -> Steps[list[str]]:
         return check_voxels(tiles, self.terrain)
 
     def stand_in(self, key: Node) -> Mesh:
-        window, size = Pyramid(self.terrain, self.grid, Runner()).window(key), self.grid.size
-        is_filled = len(window.cells.cropped(1, 1, size + 1, size + 1).keys)
-        return voxel_tile(window, "draft", False).mesh if is_filled else NO_MESH
+        window = Pyramid(self.terrain, self.grid, Runner()).window(key)
+        tile = voxel_tile(window, "draft", False)
+        return NO_MESH if tile.is_empty else tile.mesh
 
     def hidden_collision(self, key: Node, passable: np.ndarray) -> Mesh | None:
         return hidden_faces(self.terrain, self.grid.square(key), passable)
@@ -113,15 +138,6 @@ class VoxelTiler(Tiler[VoxelTerrain]):
             raise QuadTerraError("A drape is for heightmaps", advice="leave it out")
 
 
-def affordable_workers(terrain: VoxelTerrain, tile_size: int) -> int:
-    """How many jobs fit WORKER_BYTES at once, judged by the fullest of a few regions."""
-    nodes = list(terrain.regions)
-    sampled = map(terrain.columns, nodes[:: len(nodes) // 8 + 1])
-    runs = max(int(own.table["counts"][own.ids].sum()) for own in sampled)
-    runs *= (tile_size / REGION_SIZE) ** 2
-    return max(int(WORKER_BYTES / (_BYTES_PER_WORKER + _BYTES_PER_RUN * runs)), 1)
-
-
 def tile_palette(palette: Palette) -> Palette:
     """The palette that tiles refer to: the terrain's, and opaque twins of transparent materials.
 
@@ -135,12 +151,16 @@ def tile_palette(palette: Palette) -> Palette:
     return Palette([*palette, *twins][:MAX_MATERIALS])
 
 
-def filled_keys(terrain: VoxelTerrain, grid: Grid) -> list[Node]:
+def filled_keys(terrain: VoxelTerrain, grid: Grid, runner: Runner) -> list[Node]:
     """The tiles of level 0 that have voxels."""
-    keys = set()
-    for node in terrain.regions:
+
+    def are_filled(node: Node, keys: list[Node]) -> tuple[bool, ...]:
         square, ids = square_of(node), terrain.columns(node).ids
-        for key in grid.keys(0, square.overlap(grid.cells)):
-            if ids[grid.square(key).overlap(square).within(square)].any():
-                keys.add(key)
-    return sorted(keys)
+        return tuple(bool(ids[grid.square(k).overlap(square).within(square)].any()) for k in keys)
+
+    filled = set()
+    for node, entry in terrain.regions.entries.items():
+        keys = grid.keys(0, square_of(node).overlap(grid.cells))
+        found = runner.recall((grid, node, entry.checksum), partial(are_filled, node, keys))
+        filled.update(compress(keys, found))
+    return sorted(filled)

@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from quadterra import core
-from quadterra.core import Circle, Material, Rect, edits
+from quadterra.core import Circle, Material, Node, Rect, edits
+from quadterra.core.settings import BuildSettings
 from quadterra.core.support.steps import finish
 from quadterra.core.terrain import stored
+from quadterra.core.terrain.storage.region import LazyRegion
 from quadterra.core.tiles import runner
 from quadterra.core.tiles.build import build_steps
+from quadterra.core.tiles.store import FolderStore
 
 QUICK = {"tile_size": 16, "quality": "draft", "workers": 1}
 
@@ -137,3 +140,18 @@ def test_a_window_changes_only_with_its_fingerprint(seed):
         changes |= {(a[0] != b[0], a[1] != b[1]) for a, b in zip(before, after, strict=True)}
         before = after
     assert changes == {(False, False), (True, False), (True, True)}
+
+
+def test_a_rebuild_of_voxels_reads_no_far_region(tmp_path):
+    terrain, reads = blocks(), []
+    terrain.write(np.ones((2, 3, 3), np.uint16), (1100, 0, 0))
+    settings = BuildSettings(**QUICK)
+    finish(build_steps(terrain, settings, FolderStore(tmp_path)))
+    terrain.write_points(5, 5, 9, 1)
+    far = terrain.regions[Node(0, 2, 0)]
+    terrain.regions[Node(0, 2, 0)] = LazyRegion(
+        lambda: reads.append(1) or far, far.leaves, far.summary, far.checksum
+    )
+    after = finish(build_steps(terrain, settings, FolderStore(tmp_path)))
+    assert not reads
+    assert contents(after) == contents(finish(build_steps(terrain, settings)))

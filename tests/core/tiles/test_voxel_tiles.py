@@ -16,7 +16,7 @@ from quadterra.core.terrain.voxels.cavities import without_cavities
 from quadterra.core.terrain.voxels.terrain import VoxelTerrain
 from quadterra.core.tiles.build import build
 from quadterra.core.tiles.voxels.checks import check_voxels
-from quadterra.core.tiles.voxels.tiler import affordable_workers
+from quadterra.core.tiles.voxels.sizing import affordable_workers
 from quadterra.core.tree import Node
 from reference.voxels import (
     DIRT,
