@@ -4,16 +4,26 @@ from typing import Any
 
 import bpy
 
-from .data import exr, palette_items, properties, sessions
+from .data import exr, layer_items, palette_items, properties, sessions
 from .jobs import tasks
-from .operators import building, converting, editing, exporting, flat, importing, palette
+from .operators import (
+    building,
+    converting,
+    editing,
+    exporting,
+    flat,
+    importing,
+    layers,
+    palette,
+    radius,
+)
 from .preview import handlers, overlays
-from .ui import menus, palette_panel, panels, preview_panel, tools
+from .ui import layers_panel, menus, palette_panel, panels, preview_panel, tools
 
 _MODULES = (
-    *(palette_items, properties),
-    *(importing, converting, flat, building, editing, palette, exporting),
-    *(menus, panels, palette_panel, preview_panel),
+    *(palette_items, layer_items, properties),
+    *(importing, converting, flat, building, editing, radius, layers, palette, exporting),
+    *(menus, panels, layers_panel, palette_panel, preview_panel),
 )
 CLASSES: list[Any] = [
     cls

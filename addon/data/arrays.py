@@ -56,10 +56,6 @@ def positions_of(mesh: Any) -> np.ndarray:
     return _attribute(mesh, "position", np.float32, 3, len(mesh.vertices))
 
 
-def edges_of(mesh: Any) -> np.ndarray:
-    return _read(mesh.edges, "vertices", np.int32, 2)
-
-
 def triangles_of(mesh: Any) -> np.ndarray:
     vertices = _attribute(mesh, ".corner_vert", np.int32, 1, len(mesh.loops))
     return vertices.take(_read(mesh.loop_triangles, "loops", np.uint32, 3))

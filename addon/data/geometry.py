@@ -9,8 +9,7 @@ import numpy as np
 from ...core.materials.colors import to_srgb
 from ...core.materials.material import Material
 from ...core.materials.palette import Palette
-from ...core.sources.meshes.surfaces import Piece, Surface, moved
-from ...core.support.errors import QuadTerraError
+from ...core.sources.meshes.surfaces import Piece, Surface
 from . import arrays
 
 SHAPED = "MESH", "CURVE", "SURFACE", "META", "FONT"
@@ -31,22 +30,6 @@ def surface_of(obj: Any, frame: Any = None) -> Surface:
     turn = np.eye(4) if frame is None else np.array(frame)
     pieces = [Piece._make((*meshes[key], turn @ np.array(places[key], float))) for key in meshes]
     return Surface(obj.name, pieces, Palette(indices))
-
-
-def lines_of(curve: Any, frame: Any) -> list[np.ndarray]:
-    """(n, 3) points along each spline of a curve object, whatever its bevel."""
-    bare = bpy.data.objects.new(curve.name, data := curve.data.copy())
-    try:
-        data.bevel_mode, data.bevel_depth, data.extrude, data.dimensions = "ROUND", 0, 0, "3D"
-        mesh = bare.to_mesh()
-        points, edges = arrays.positions_of(mesh), arrays.edges_of(mesh)
-    finally:
-        bpy.data.batch_remove([bare, data])
-    if not len(edges):
-        raise QuadTerraError(f"{curve.name} has no spline of two points or more")
-    points = moved(points, np.array(frame) @ np.array(curve.matrix_world))
-    splines = np.split(edges, np.flatnonzero(edges[1:, 0] != edges[:-1, 1]) + 1)
-    return [points[np.append(spline[:, 0], spline[-1, 1])] for spline in splines]
 
 
 def _arrays(shape: Any, indices: dict[Material, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

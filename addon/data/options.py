@@ -50,6 +50,43 @@ def declaring(kind: type[Settings], *, remembered: bool = False) -> Callable[[C]
     return decorate
 
 
+def live(
+    declared: Iterable[Option], read: Callable[[Any, str], Any], write: Callable[..., None]
+) -> dict[str, Any]:
+    """Properties that only call `read(holder, name)` and `write(holder, name, value)`."""
+    found = {}
+    for option in declared:
+        found |= (made := _properties(option, set(), False))
+        for name, access in _accessors(option, made, read, write).items():
+            found[name] = made[name].function(**made[name].keywords, **access)
+    return found
+
+
+def _accessors(option: Option, made: dict[str, Any], read: Callable, write: Callable) -> Any:
+    name, start = option.name, made[option.name].keywords.get("default")
+    numbers = {c: _number(c) for c in option.choices if option.type is str}
+    exact = as_typed if option.type is float else option.type
+
+    def get(holder: Any) -> Any:
+        value = read(holder, name)
+        return numbers.get(value, 0) if numbers else start if value is None else value
+
+    def put(holder: Any, value: Any) -> None:
+        if numbers:
+            value = next((choice for choice in numbers if numbers[choice] == value), None)
+        else:
+            value = tuple(map(exact, value)) if option.parts else exact(value)
+        write(holder, name, value)
+
+    switch = {
+        "get": lambda holder: read(holder, name) is not None,
+        "set": lambda holder, is_on: write(holder, name, get(holder) if is_on else None),
+    }
+    return {name: {"get": get, "set": put}} | (
+        {f"use_{name}": switch} if _has_switch(option) else {}
+    )
+
+
 def given(kind: type[Settings], holder: Any) -> dict[str, Any]:
     """The settings that were set on an operator or a property group."""
     found, is_set = {}, getattr(holder, "properties", holder).is_property_set

@@ -10,6 +10,7 @@ from ...core.support.steps import finish
 from ..jobs import tasks
 from ..preview import updating, views
 from . import options, paths, sessions
+from .layer_items import LayerItem, list_layers
 from .options import distance, factor
 from .palette_items import MaterialItem, RuleItem
 
@@ -171,6 +172,8 @@ class TerrainState(bpy.types.PropertyGroup):
     active_material: props.IntProperty(name="Material", description="Paint with this", min=0)
     rules: props.CollectionProperty(type=RuleItem)
     active_rule: props.IntProperty(name="Rule", description="Edit this rule", min=0)
+    layers: props.CollectionProperty(type=LayerItem)
+    active_layer: props.IntProperty(name="Layer", description="Edit this layer", min=0)
     building: props.PointerProperty(type=BuildOptions)
     exporting: props.PointerProperty(type=ExportOptions)
     directory: paths.linked(
@@ -185,6 +188,14 @@ class TerrainState(bpy.types.PropertyGroup):
         return min(self.active_material + 1, len(self.materials))
 
     @property
+    def layer(self) -> Any:
+        """The active one's row."""
+        return self.layers[min(self.active_layer, len(self.layers) - 1)]
+
+    def list_layers(self, stored: list[dict[str, Any]]) -> None:
+        list_layers(self.layers, stored)
+
+    @property
     def has_active_rule(self) -> bool:
         return self.active_rule < len(self.rules)
 
@@ -192,10 +203,22 @@ class TerrainState(bpy.types.PropertyGroup):
 class SceneState(bpy.types.PropertyGroup):
     active: props.StringProperty(description="The name of the terrain that was active last")
     radius: distance(
-        "Radius", "Set the brush's radius; [ and ] change it too", default=10, min=1e-4
+        "Radius", "Set the brush's radius; F, [ and ] change it too", default=10, min=1e-4
     )
     strength: factor("Strength", "Set how much each dab does", default=0.5)
     softness: factor("Softness", "Fade the brush out over this share of its radius", default=0.8)
+    use_height: props.BoolProperty(
+        name="Height", description="Level to this height, and not to where the stroke begins"
+    )
+    height: distance("Height", "Level to this height of the terrain")
+    step: distance("Step", "Make terraces this far apart in height", default=10, min=1e-3)
+    alpha: props.PointerProperty(
+        type=bpy.types.Image, name="Alpha", description="Give the brush the shape of this image"
+    )
+    alpha_angle: props.FloatProperty(name="Angle", description="Turn the image", subtype="ANGLE")
+    airbrush: props.BoolProperty(
+        name="Airbrush", description="Go on dabbing while the pointer is held still"
+    )
     pressure_radius: props.BoolProperty(
         name="Radius Pressure", description="Let the pen's pressure scale the radius"
     )

@@ -65,6 +65,7 @@ def store(obj: Any, header: dict[str, Any], read: Callable[[str], bytes]) -> Non
     for entry, material in zip(state.materials[known:], fields["palette"][known:], strict=True):
         entry.original = json.dumps(material)
     _resize(state.rules, len(fields.get("rules", ())))
+    state.list_layers(header["layers"])
     obj.update_tag()  # Or its evaluated copy goes on pointing at the regions that are dropped.
     drop_unused()
 

@@ -120,7 +120,8 @@ def build(
     kept: Mapping[str, Any] | None,
 ) -> Steps[str]:
     """The index of flat tiles, for the scene."""
-    tiles = yield from build_steps(packed.open(), replace(settings, placement="local"), cache, kept)
+    flat = replace(settings, placement="local")
+    tiles = yield from build_steps(packed.open(), flat, cache, kept, refresh=False)
     cache.note_build(f"Scene {tiles.name}")
     return to_index(replace(tiles, settings=settings))
 

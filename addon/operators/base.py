@@ -8,7 +8,7 @@ import bpy
 from ...core.support.steps import Progress, Steps, finish
 from ..data import paths, sessions, storage
 from ..jobs import tasks
-from ..preview import updating, views
+from ..preview import following, updating, views
 from ..preview.shading import ROLE
 
 Outcome = set[Any]
@@ -65,6 +65,8 @@ class Operator(bpy.types.Operator):
 
     def target(self, context: Any) -> Any:
         storage.settle_newcomers()
+        context.view_layer.update()
+        following.catch_up(context.scene)
         sessions.activate(context.scene, obj := sessions.active(context))
         return obj
 

@@ -13,15 +13,16 @@ from ...core.support.steps import Progress, Steps
 from ...core.terrain.brushes import BRUSHES
 from ...core.terrain.generator.horizon import extend_horizon_steps
 from ...core.terrain.picking import SurfacePoint
-from ..data import creating, geometry, options, sessions
+from ..data import creating, curves, geometry, options, sessions
 from ..data.options import distance
 from ..jobs import tasks
-from ..preview import views
+from ..preview import following, views
 from ..ui.tools import tool_id
 from . import strokes
 from .base import TERRAINS, Dialog, LongOperator, Operator, Outcome
 
 _BRUSHES = [(name, brush.label, brush.description) for name, brush in BRUSHES.items()]
+AIRBRUSH_SECONDS = 0.06
 DABS_PER_EVENT = 6
 """A quick sweep spaces its dabs wider, and does not leave the pointer behind."""
 
@@ -64,7 +65,7 @@ class BrushStroke(Operator):
             self.catch_up(obj)
 
     def invoke(self, context: Any, event: Any) -> Outcome:
-        obj, self._button = sessions.active(context), event.type
+        obj, self._button, self._timer = sessions.active(context), event.type, None
         if obj.hide_get():  # As after Make Real, whose copy the user sees in its place.
             return self.refuse(QuadTerraError(f"{obj.name} is hidden", advice="show it to edit it"))
         try:
@@ -72,11 +73,26 @@ class BrushStroke(Operator):
         except tasks.FAILURES as error:
             return self.refuse(error)
         if (outcome := self._follow(context, event)) == {"RUNNING_MODAL"}:
-            context.window_manager.modal_handler_add(self)
+            manager = context.window_manager
+            manager.modal_handler_add(self)
+            if context.scene.quadterra.airbrush:
+                self._timer = manager.event_timer_add(AIRBRUSH_SECONDS, window=context.window)
         return outcome
 
     def modal(self, context: Any, event: Any) -> Outcome:
-        if event.type == "MOUSEMOVE":
+        outcome = {"CANCELLED"}
+        try:
+            return (outcome := self._handle(context, event))
+        finally:
+            if outcome != {"RUNNING_MODAL"}:
+                self._stop_timer(context)
+
+    def _stop_timer(self, context: Any) -> None:
+        if self._timer:
+            self._timer = context.window_manager.event_timer_remove(self._timer)
+
+    def _handle(self, context: Any, event: Any) -> Outcome:
+        if event.type == "MOUSEMOVE" or (event.type == "TIMER" and self._timer):
             return self._follow(context, event)
         is_over = event.type == self._button
         if event.type in ("ESC", "RIGHTMOUSE") or (is_over and not self._stroke.last):
@@ -88,13 +104,18 @@ class BrushStroke(Operator):
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: Any) -> None:
+        self._stop_timer(context)
         self._stroke.abandon()
 
     def _follow(self, context: Any, event: Any) -> Outcome:
         stroke, pointer = self._stroke, (event.mouse_region_x, event.mouse_region_y)
+        if event.type != "TIMER":
+            self._pressure = event.pressure if event.is_tablet else 1
         try:
-            if spot := strokes.point_under(context, stroke.obj, stroke.before, pointer):
-                stroke.move_to(spot, event.pressure if event.is_tablet else 1, DABS_PER_EVENT)
+            if event.type == "TIMER":
+                stroke.hold(self._pressure)
+            elif spot := strokes.point_under(context, stroke.obj, stroke.before, pointer):
+                stroke.move_to(spot, self._pressure, DABS_PER_EVENT)
         except BaseException as error:
             stroke.abandon()
             if isinstance(error, tasks.FAILURES):
@@ -157,7 +178,8 @@ class FlattenAlongCurve(Dialog, LongOperator):
         return super().invoke(context, event)
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        lines = geometry.lines_of(bpy.context.object, obj.matrix_world.inverted_safe())
+        curve = bpy.context.object
+        lines = [following.line_of(curve, n, obj)[:, :3] for n in curves.spline_numbers(curve)]
         lengths = (strokes.local_radius(obj, length) for length in (self.width, self.bank))
         return creating.change_terrain(obj, run, stamping.flatten_along, lines, *lengths)
 

@@ -9,7 +9,7 @@ from bpy.app.handlers import persistent
 from ...core.support.steps import Steps
 from ..data import sessions, storage
 from ..jobs import tasks
-from . import objects, rendering, updating, views
+from . import following, objects, rendering, updating, views
 from .objects import TileObjects
 
 IDLE_SECONDS = 0.05
@@ -30,6 +30,8 @@ def tick() -> float:
             obj.name for obj in sessions.terrains(scene) if sessions.is_local(obj)
         ]
     terrains = list(filter(sessions.is_terrain, map(scene.objects.get, _scene["terrains"])))
+    if not tasks.modal_task():
+        following.catch_up(scene)
     for obj in [] if tasks.modal_task() else terrains:
         _watch(obj, is_changed)
     if terrains and (name := sessions.active(bpy.context).name) != scene.quadterra.active:
@@ -45,6 +47,8 @@ def _watch(obj: Any, is_scene_changed: bool) -> None:
     if session.notes.pop("unfinished", False):  # An overlay cannot ask for this while it draws.
         views.redraw()
     if session.is_editing or (session.task and session.task.is_running):
+        return
+    if following.is_restless(obj):
         return
     state = obj.quadterra
     if is_scene_changed and session.shown is not None and not session.problem:
@@ -93,6 +97,9 @@ def _update(obj: Any, situation: object) -> Steps[None]:
 def _on_change(scene: Any, depsgraph: Any) -> None:
     if any(map(depsgraph.id_type_updated, ("OBJECT", "COLLECTION", "SCENE"))):
         _scene["terrains"] = None
+    for update in depsgraph.updates if depsgraph.id_type_updated("OBJECT") else ():
+        if update.is_updated_transform or update.is_updated_geometry:
+            following.note(update.id.original)
 
 
 @persistent
@@ -105,6 +112,9 @@ def _before_swap(*_: object) -> None:
 def _after_swap(*_: object) -> None:
     _scene["terrains"] = None
     sessions.forget_scene()
+    # An undo step may have been made before a layer had caught up.
+    for obj in filter(sessions.is_terrain, bpy.data.objects):
+        following.note(obj)
 
 
 @persistent

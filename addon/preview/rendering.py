@@ -18,7 +18,7 @@ from ...core.support.steps import Progress, Steps, finish
 from ...core.tiles.tileset import Tile, TileSet
 from ..data import sessions
 from ..jobs import tasks
-from . import meshes, updating, views
+from . import following, meshes, updating, views
 from .objects import TileObjects, drop_orphans
 
 PATIENCE_SECONDS = 20
@@ -83,6 +83,7 @@ def _built(scene: Any) -> list[Any]:
 
 
 def _prepare_scene(scene: Any, depsgraph: Any, run: tasks.Run) -> Steps[None]:
+    following.catch_up(scene)
     for obj in _built(scene):
         with suppress(ReferenceError):  # The user deleted it meanwhile.
             yield from _noting_failure(obj, _prepare(obj, scene, depsgraph, run))

@@ -1,6 +1,7 @@
 """Showing an edit at once, by redrawing the tiles in view that it touched."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -32,17 +33,18 @@ class StrokePreview:
             by_key = self.objects.by_key
             self._show({k for k, tile in chosen.items() if self.filler.holds(by_key.get(k), tile)})
 
-    def redraw(self, edited: Rect, level: int) -> None:
+    def redraw(self, edited: Sequence[Rect], level: int) -> None:
         """`level` is the coarsest whose samples are close enough to show the edit."""
         tiler, shown = self.filler.tiler, set(self.shown)
 
         def is_touched(key: Node) -> bool:
-            return not tiler.grid.square(key).overlap(edited.grown(2 << key.level)).is_empty
+            square = tiler.grid.square(key).grown(2 << key.level)
+            return not all(square.overlap(rect).is_empty for rect in edited)
 
         waiting = list(filter(is_touched, shown))
         if not tiler.has_coarse_stand_ins:
             level, top = 0, self.tiles.root.key.level
-            near = tiler.grid.keys(0, edited)
+            near = {key for rect in edited for key in tiler.grid.keys(0, rect)}
             waiting += [k for k in near if all(k.at_level(n) not in shown for n in range(top + 1))]
         while waiting:
             key = waiting.pop()

@@ -9,11 +9,12 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Vector
 
-from ...core.terrain.brushes import BRUSHES, SMOOTHING
+from ...core.terrain.brushes import BRUSHES, SMOOTHING, Tool
 from ...core.terrain.picking import ring
 from ..data import sessions
 from ..jobs import tasks
 from ..operators import strokes
+from ..operators.radius import SetRadius
 
 ICONS = {
     "RAISE": "ops.transform.shrink_fatten",
@@ -23,12 +24,18 @@ ICONS = {
     "PAINT": "brush.sculpt.paint",
     "DETAIL": "brush.sculpt.simplify",
     "HOLE": "ops.sculpt.lasso_trim",
+    "NOISE": "ops.transform.vertex_random",
+    "TERRACE": "ops.mesh.offset_edge_loops_slide",
+    "RAMP": "ops.transform.shear",
+    "ERASE": "ops.gpencil.draw.eraser",
+    "MASK": "brush.sculpt.mask",
     "ADD": "ops.mesh.extrude_region_move",
     "CARVE": "ops.sculpt.box_trim",
     "PAINT_VOXELS": "brush.paint_texture.fill",
     "SMOOTH_VOXELS": "ops.mesh.vertices_smooth",
 }
 NO_BRUSH = "builtin.select_box"
+_STRENGTH = {"properties": [("data_path_primary", "scene.quadterra.strength")]}
 _registered: list[type] = []
 
 
@@ -44,14 +51,26 @@ def draw_settings(layout: Any, context: Any, brush: str) -> None:
         row.prop(settings, f"pressure_{name}", text="", icon="STYLUS_PRESSURE")
     if BRUSHES[brush].is_gradual:
         layout.prop(settings, "softness")
+    if "height" in BRUSHES[brush].settings:
+        row = layout.row(align=True, heading="Height")
+        row.prop(settings, "use_height", text="")
+        (field := row.row()).active = settings.use_height
+        field.prop(settings, "height", text="")
+    if "step" in BRUSHES[brush].settings:
+        layout.prop(settings, "step")
+    if BRUSHES[brush].takes_alpha:
+        layout.prop(settings, "airbrush")
+        layout.template_ID(settings, "alpha", open="image.open", text="Alpha")
+        if settings.alpha:
+            layout.prop(settings, "alpha_angle")
 
 
-def _draw_ring(context: Any, kind: str, pointer: tuple[int, int]) -> None:
+def _draw_ring(context: Any, brush: Tool, pointer: tuple[int, int]) -> None:
     """`pointer` is in the window's pixels, and so is the drawing."""
     obj, region = sessions.active(context), context.region
-    if not obj or obj.quadterra.kind != kind:
+    if not obj or obj.quadterra.kind != brush.kind:
         return
-    terrain, corner = sessions.terrain_of(obj), Vector((region.x, region.y))
+    terrain, corner = strokes.surface_for(obj, brush), Vector((region.x, region.y))
     if not (centre := strokes.point_under(context, obj, terrain, Vector(pointer) - corner)):
         return
     points = ring(terrain, centre, strokes.local_radius(obj, context.scene.quadterra.radius))
@@ -76,7 +95,7 @@ def _tool(name: str) -> type:
 
     def draw_cursor(context: Any, _tool: Any, pointer: tuple[int, int]) -> None:
         with suppress(*tasks.FAILURES):
-            _draw_ring(context, brush.kind, pointer)
+            _draw_ring(context, brush, SetRadius.anchor or pointer)
 
     def resize(key: str, factor: float) -> tuple[Any, ...]:
         values = [("data_path", "scene.quadterra.radius"), ("value", factor)]
@@ -101,6 +120,8 @@ def _tool(name: str) -> type:
         "bl_keymap": (
             *(stroke(ctrl, shift) for ctrl in (False, True) for shift in (False, True)),
             ("wm.tool_set_by_id", drag, {"properties": [("name", tool_id(name))]}),
+            (SetRadius.bl_idname, {"type": "F", "value": "PRESS"}, None),
+            ("wm.radial_control", {"type": "F", "value": "PRESS", "shift": True}, _STRENGTH),
             resize("LEFT_BRACKET", 0.8),
             resize("RIGHT_BRACKET", 1.25),
         ),

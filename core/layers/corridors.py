@@ -14,9 +14,10 @@ from ..support.errors import QuadTerraError
 from ..terrain.generator.noise import smoothstep
 from ..terrain.heights.edits import MAX_HEIGHT
 from ..terrain.stack.layer import TerrainLayer
-from ..terrain.stack.patches import Effect, Ground, Patch, Place
+from ..terrain.stack.patches import Effect, Ground, Place, RegionPatch
 from ..terrain.storage.regions import square_of
 from ..tree import REGION_SIZE, Node, Rect
+from ..tree.splines import divisions
 
 MAX_STATIONS = 1 << 20
 MAX_TILT = math.radians(60)
@@ -86,7 +87,7 @@ class Corridor(TerrainLayer, abstract=True):
     def section(self, ground: Ground) -> Section:
         raise NotImplementedError
 
-    def patches(self, ground: Ground) -> Iterator[Patch]:
+    def patches(self, ground: Ground) -> Iterator[RegionPatch]:
         section, stations = self.section(ground), self.stations(ground)
         segments = np.stack([stations[:-1], stations[1:]], axis=1)
         boxes = _boxes(segments, section.reach, ground.cell_size)
@@ -115,10 +116,8 @@ def _divided(points: np.ndarray, step: float) -> np.ndarray:
     if counts.sum() > MAX_STATIONS:
         found = f"The line is {_distances(points)[-1]:,.0f} m long"
         raise QuadTerraError(found, f"at most {MAX_STATIONS * step:,.0f} m")
-    counts = counts.astype(np.int64)
-    first = np.arange(len(counts), dtype=np.int64).repeat(counts)
-    steps = np.arange(len(first), dtype=np.int64) - np.searchsorted(first, first)
-    between = points[first] + np.diff(points, axis=0)[first] * (steps / counts[first])[:, None]
+    first, share = divisions(counts)
+    between = points[first] + np.diff(points, axis=0)[first] * share[:, None]
     return np.concatenate([between, points[-1:]])
 
 

@@ -1,12 +1,20 @@
 """Changes to a terrain's list of layers. A layer is named by itself or by its index."""
 
+from collections.abc import Iterable
+from itertools import count
+
+import numpy as np
+
 from ..support.arguments import checked
 from ..support.steps import Progress, Steps, finish
 from ..terrain.base import Terrain
 from ..terrain.stack.layer import TerrainLayer
 from ..terrain.stack.results import LayeredRegion
 from ..terrain.storage.changes import apply, filled
+from ..terrain.storage.channels import EMPTY
+from ..terrain.storage.regions import SQUARE, square_of
 from ..terrain.storage.spill import Spill
+from ..tree import Rect
 
 
 @checked
@@ -37,8 +45,8 @@ def bake_down(terrain: Terrain, layer: TerrainLayer | int = -1) -> None:
 
 def bake_down_steps(terrain: Terrain, layer: TerrainLayer | int) -> Steps[None]:
     """The terrain changes only in the last step."""
-    count = terrain.layer_index(layer) + 1
-    lower = terrain.beneath(count)
+    top = terrain.layer_index(layer) + 1
+    lower = terrain.beneath(top)
     yield from refresh_steps(lower)
     base, spill = terrain.base.copy(), Spill()
     entries = lower.regions.entries
@@ -50,7 +58,7 @@ def bake_down_steps(terrain: Terrain, layer: TerrainLayer | int) -> Steps[None]:
     left = [
         old.baked(lower.beneath(n)) if old.visible else old for n, old in enumerate(lower.layers)
     ]
-    terrain.base, terrain.layers[:count] = base, [layer for layer in left if layer]
+    terrain.base, terrain.layers[:top] = base, [layer for layer in left if layer]
 
 
 @checked
@@ -69,3 +77,24 @@ def is_stale(terrain: Terrain, index: int) -> bool:
     layer = terrain.layers[index]
     stores_a_result = type(layer).is_stale is not TerrainLayer.is_stale
     return layer.visible and stores_a_result and layer.is_stale(terrain.beneath(index))
+
+
+def unused_name(wanted: str, layers: Iterable[TerrainLayer]) -> str:
+    taken = {layer.title for layer in layers}
+    names = (f"{wanted} {n}" if n > 1 else wanted for n in count(1))
+    return next(name for name in names if name not in taken)
+
+
+def differences(before: Terrain, after: Terrain) -> list[Rect]:
+    """For each region whose samples differ, a rectangle of level 0 around those that do."""
+    old, new, rects = before.regions, after.regions, []
+    for node in sorted(old.entries.keys() | new.entries.keys()):
+        one, other = old.entries.get(node), new.entries.get(node)
+        if one is not other:
+            differs = np.zeros(SQUARE, bool)
+            for tree in {*(one.leaves if one else ()), *(other.leaves if other else ())} & {*EMPTY}:
+                cells = [regions.cells(node, tree, EMPTY[tree]) for regions in (old, new)]
+                differs |= np.not_equal(*(array.view(f"u{array.itemsize}") for array in cells))
+            if differs.any():
+                rects.append(square_of(node).holding(differs).grown(1).at_level(-node.level))
+    return rects

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..terrain.stack.fields import Field, nodes_among
 from ..terrain.stack.layer import TerrainLayer
-from ..terrain.stack.patches import Effect, Ground, Patch, Place
+from ..terrain.stack.patches import Effect, Ground, Place, RegionPatch
 from ..terrain.storage.regions import square_of
 
 
@@ -25,7 +25,7 @@ class Sculpt(TerrainLayer):
     cover: Field = field(default=Field(0), repr=False)
     """-1 in a hole, and 1 where ground was laid."""
 
-    def patches(self, ground: Ground) -> Iterator[Patch]:
+    def patches(self, ground: Ground) -> Iterator[RegionPatch]:
         fields = self.keep, self.add, self.cover
         own = {node for field in fields for node in field.entries}
         finer = {

@@ -14,7 +14,7 @@ from ..support.errors import QuadTerraError
 from ..terrain.generator.noise import smoothstep
 from ..terrain.heights.edits import MAX_HEIGHT
 from ..terrain.stack.layer import TerrainLayer
-from ..terrain.stack.patches import Effect, Ground, Patch, Place
+from ..terrain.stack.patches import Effect, Ground, Place, RegionPatch
 from ..terrain.storage.resampling import interpolated
 from ..tree import Rect
 
@@ -65,7 +65,7 @@ class Stamp(TerrainLayer):
         object.__setattr__(self, "heights", heights.astype(np.float32, copy=False))
         super().__post_init__()
 
-    def patches(self, ground: Ground) -> Iterator[Patch]:
+    def patches(self, ground: Ground) -> Iterator[RegionPatch]:
         cos, sin = (abs(f(math.radians(self.rotation))) for f in (math.cos, math.sin))
         half = np.array([[cos, sin], [sin, cos]]) @ self.size / 2
         reach = Rect.around(np.add([-half, half], (self.x, self.y)) / ground.cell_size)

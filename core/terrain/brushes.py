@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..tree import Circle, Rect
+from ..tree import Circle, Rect, Shape
 from .heights import edits
+from .heights.stencil import Stencil
 from .heights.terrain import HeightTerrain
 from .voxels.edits import Cells, Sphere, insert, paint, remove
 from .voxels.terrain import VoxelTerrain
@@ -27,17 +29,40 @@ class StrokeSample(NamedTuple):
     strength: float
     softness: float
     material: int
-    first_height: float
+    first: tuple[float, float, float]
     """Where the stroke began."""
     inverted: bool
+    layer: int | None = None
+    """The one that takes the stroke."""
+    height: float | None = None
+    """To level to, if not that where the stroke began."""
+    step: float = 10.0
+    """Between terraces."""
+    alpha: np.ndarray | None = None
+    alpha_angle: float = 0.0
 
     @property
     def circle(self) -> Circle:
         return Circle(self.x, self.y, max(self.radius, 0.75))
 
     @property
+    def shape(self) -> Shape:
+        if self.alpha is None:
+            return self.circle
+        return Stencil(self.alpha, *self.circle, self.alpha_angle)
+
+    @property
+    def falloff(self) -> float:
+        """An image fades by itself, and only needs its edges hidden."""
+        return self.radius * self.softness * (1 if self.alpha is None else 0.2)
+
+    @property
     def fading(self) -> dict[str, Any]:
-        return {"falloff": self.radius * self.softness, "strength": self.strength}
+        return {"falloff": self.falloff, "strength": self.strength}
+
+    @property
+    def level(self) -> float:
+        return self.first[2] if self.height is None else self.height
 
 
 class Tool(NamedTuple):
@@ -49,6 +74,17 @@ class Tool(NamedTuple):
     needs_material: bool = False
     is_gradual: bool = True
     """Do strength and softness count?"""
+    target: str = "base"
+    """What it changes: the "base", a "sculpt" layer, or the active layer's "mask"."""
+    settings: tuple[str, ...] = ()
+    """Further ones that it heeds: "height" and "step"."""
+    reaches_holes: bool = False
+    is_line: bool = False
+    """Does it make one dab, from where the stroke began to where it is?"""
+
+    @property
+    def takes_alpha(self) -> bool:
+        return self.is_gradual and not self.is_line
 
     @property
     def max_radius(self) -> int:
@@ -56,38 +92,72 @@ class Tool(NamedTuple):
         return 256 if self.kind == VoxelTerrain.kind else 2048
 
 
+def _rise(terrain: HeightTerrain, dab: StrokeSample) -> float:
+    return RISE * dab.strength * dab.radius * min(terrain.cell_size) * (-1) ** dab.inverted
+
+
 def _raise(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
-    metres = RISE * dab.strength * dab.radius * min(terrain.cell_size) * (-1) ** dab.inverted
-    return edits.raise_ground(terrain, dab.circle, metres, falloff=dab.fading["falloff"])
+    metres = _rise(terrain, dab)
+    return edits.raise_ground(terrain, dab.shape, metres, falloff=dab.falloff, layer=dab.layer)
 
 
 def _lower(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
     return _raise(terrain, dab._replace(inverted=not dab.inverted))
 
 
+def _noise(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
+    metres, size = _rise(terrain, dab) / 4, max(dab.radius / 3, 2)
+    return edits.roughen(
+        terrain, dab.shape, metres, size=size, falloff=dab.falloff, layer=dab.layer
+    )
+
+
 def _flatten(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
-    return edits.flatten(terrain, dab.circle, dab.first_height, **dab.fading)
+    return edits.flatten(terrain, dab.shape, dab.level, **dab.fading, layer=dab.layer)
 
 
 def _smooth(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
     reach = min(math.ceil(dab.radius / 8), 256)
-    return edits.smooth(terrain, dab.circle, reach=reach, **dab.fading)
+    return edits.smooth(terrain, dab.shape, reach=reach, **dab.fading, layer=dab.layer)
+
+
+def _terrace(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
+    return edits.terrace(terrain, dab.shape, dab.step, **dab.fading, layer=dab.layer)
+
+
+def _ramp(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
+    ends = [dab.first, dab[:3]]
+    return edits.flatten_path(terrain, ends, dab.circle.radius, **_firm(dab), layer=dab.layer)
+
+
+def _erase(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
+    return edits.erase(terrain, dab.shape, **_firm(dab), layer=dab.layer or 0)
+
+
+def _mask(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
+    layer = terrain.layers[index := dab.layer or 0]
+    name = layer.paintable[0]
+    value = float(dab.inverted == bool(getattr(layer, name).default))
+    return edits.paint_mask(terrain, dab.shape, value, layer=index, field=name, **_firm(dab))
+
+
+def _firm(dab: StrokeSample) -> dict[str, Any]:
+    """From half strength on, one dab does all in its middle."""
+    return dab.fading | {"strength": min(2 * dab.strength, 1)}
 
 
 def _paint(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
-    # From half strength on, the middle is covered.
-    fading = dab.fading | {"strength": min(2 * dab.strength, 1)}
-    return edits.paint_material(terrain, dab.circle, dab.material * (not dab.inverted), **fading)
+    return edits.paint_material(terrain, dab.shape, dab.material * (not dab.inverted), **_firm(dab))
 
 
 def _detail(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
-    return edits.paint_detail(terrain, dab.circle, not dab.inverted, **dab.fading)
+    return edits.paint_detail(terrain, dab.shape, not dab.inverted, **dab.fading)
 
 
 def _hole(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
     if dab.inverted:
-        return edits.add_ground(terrain, dab.circle, dab.first_height)
-    return edits.cut_hole(terrain, dab.circle)
+        return edits.add_ground(terrain, dab.circle, dab.first[2], layer=dab.layer)
+    return edits.cut_hole(terrain, dab.circle, layer=dab.layer)
 
 
 def _ball(terrain: VoxelTerrain, dab: StrokeSample, side: int) -> Sphere:
@@ -138,19 +208,41 @@ def _smooth_voxels(terrain: VoxelTerrain, dab: StrokeSample) -> Rect:
     return ball.ground.bounds
 
 
+_sculpting = partial(Tool, kind="heights", target="sculpt")
+
 BRUSHES = {
-    "RAISE": Tool("Raise", "Raise the ground; with Ctrl, lower it", "heights", _raise),
-    "LOWER": Tool("Lower", "Lower the ground; with Ctrl, raise it", "heights", _lower),
-    "FLATTEN": Tool("Flatten", "Level the ground to where the stroke began", "heights", _flatten),
-    "SMOOTH": Tool("Smooth", "Even out the ground", "heights", _smooth),
+    "RAISE": _sculpting("Raise", "Raise the ground; with Ctrl, lower it", apply=_raise),
+    "LOWER": _sculpting("Lower", "Lower the ground; with Ctrl, raise it", apply=_lower),
+    "FLATTEN": _sculpting(
+        "Flatten",
+        "Level the ground to where the stroke began, or to a height",
+        apply=_flatten,
+        settings=("height",),
+    ),
+    "SMOOTH": _sculpting("Smooth", "Even out the ground", apply=_smooth),
     "PAINT": Tool(
         "Paint", "Paint the palette's active material; with Ctrl, erase", "heights", _paint, True
     ),
     "DETAIL": Tool(
         "Detail", "Ask for more triangles here; with Ctrl, take that back", "heights", _detail
     ),
-    "HOLE": Tool(
-        "Cut Hole", "Cut a hole; with Ctrl, lay level ground", "heights", _hole, False, False
+    "HOLE": _sculpting(
+        "Cut Hole",
+        "Cut a hole; with Ctrl, lay level ground",
+        apply=_hole,
+        is_gradual=False,
+        reaches_holes=True,
+    ),
+    "NOISE": _sculpting("Noise", "Roughen the ground; with Ctrl, the other way", apply=_noise),
+    "TERRACE": _sculpting("Terrace", "Turn slopes into steps", apply=_terrace, settings=("step",)),
+    "RAMP": _sculpting(
+        "Ramp", "Drag an even slope from one place to another", apply=_ramp, is_line=True
+    ),
+    "ERASE": _sculpting(
+        "Erase", "Take back a Sculpt layer's strokes and holes", apply=_erase, reaches_holes=True
+    ),
+    "MASK": Tool(
+        "Mask", "Hide the active layer here; with Ctrl, show it", "heights", _mask, target="mask"
     ),
     "ADD": Tool("Add", "Add voxels; with Ctrl, carve", "voxels", _add, True, False),
     "CARVE": Tool("Carve", "Remove voxels; with Ctrl, add", "voxels", _carve, False, False),

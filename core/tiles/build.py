@@ -58,14 +58,17 @@ def build_steps(
     settings: BuildSettings,
     store: Store | None = None,
     kept: Mapping[str, Any] | None = None,
+    refresh: bool = True,
 ) -> Steps[TileSet]:
     """Results that `store` has are used again. Afterwards it has only those of this build.
 
     `kept` is the `automatic` of an earlier build with these settings. With it a stroke never
-    changes far tiles, but the result is no longer that of a fresh build.
+    changes far tiles, but the result is no longer that of a fresh build. Without `refresh`, a layer
+    that is out of date keeps the result that it has.
     """
     terrain, automatic = terrain.copy(), copy.deepcopy(dict(kept or {}))
-    yield from refresh_steps(terrain)
+    if refresh:
+        yield from refresh_steps(terrain)
     kind = TILERS[terrain.kind]
     nothing = QuadTerraError(f"{terrain.name} has nothing to mesh", f"at least {kind.least_data}")
     if terrain.cell_rect.is_empty or not terrain.regions.levels(terrain.kind):

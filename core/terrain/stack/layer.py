@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from ...materials.material import Material
+from ...materials.palette import Palette
 from ...settings.base import Settings, setting
 from ...support.errors import QuadTerraError
 from ...support.steps import Steps
 from ..storage.region import Region
 from .fields import Field
-from .patches import Ground, Patch, wrapped
+from .patches import Ground, RegionPatch, wrapped
 
 if TYPE_CHECKING:
     from ..base import Terrain
@@ -40,7 +41,7 @@ class TerrainLayer(Settings):
     default_material: ClassVar[Material | None] = None
     """What it paints while its setting `material` is None."""
     paintable: ClassVar[tuple[str, ...]] = ("mask",)
-    """Its fields that `edits.paint_mask` may paint."""
+    """Its fields that `edits.paint_mask` may paint. The Mask brush paints the first."""
 
     name: str = setting("", "Name the layer")
     visible: bool = setting(True, "Let the layer take effect")
@@ -92,7 +93,15 @@ class TerrainLayer(Settings):
             )
         return replace(self, **changes)
 
-    def patches(self, ground: Ground) -> Iterable[Patch]:
+    def material_in(self, palette: Palette) -> int:
+        """The index that it paints. The palette gets its default material if need be."""
+        index, default = getattr(self, "material", 0), self.default_material
+        if index is None and default:
+            named = (n for n, entry in enumerate(palette, 1) if entry.name.lower() == default.name)
+            return next(named, 0) or palette.push(default)
+        return index or 0
+
+    def patches(self, ground: Ground) -> Iterable[RegionPatch]:
         """What it does to the ground: at most one patch for each region that it reaches."""
         return ()
 

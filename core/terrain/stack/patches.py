@@ -67,7 +67,7 @@ class Place(NamedTuple):
 
     def patch(
         self, make: Callable[..., Effect], *inputs: Any, also: Collection[str] = ()
-    ) -> "Patch":
+    ) -> "RegionPatch":
         """The effect `make(place, *inputs)`, which is worked out when it is needed.
 
         `make` is a plain function, and the inputs are all that it reads: numbers, text, arrays,
@@ -75,10 +75,10 @@ class Place(NamedTuple):
         `also` names the trees that it writes besides the heights: "materials", "tolerance".
         """
         key = make.__qualname__, self, tuple(also), token(inputs)
-        return _patches.setdefault(key, Patch(self, make, inputs, tuple(also), key))
+        return _patches.setdefault(key, RegionPatch(self, make, inputs, tuple(also), key))
 
 
-class Patch:
+class RegionPatch:
     def __init__(
         self,
         place: Place,
@@ -177,7 +177,7 @@ class Ground:
         return heights
 
 
-_patches: WeakValueDictionary[Hashable, Patch] = WeakValueDictionary()
+_patches: WeakValueDictionary[Hashable, RegionPatch] = WeakValueDictionary()
 _wrapped: WeakValueDictionary[int, Region] = WeakValueDictionary()
 
 
@@ -203,7 +203,7 @@ def token_checksum(key: Hashable) -> str:
     """The same in every process."""
 
     def plain(value: Any) -> Any:
-        if isinstance(value, Region | LazyRegion | Patch):
+        if isinstance(value, Region | LazyRegion | RegionPatch):
             return value.checksum
         if isinstance(value, tuple):
             return tuple(map(plain, value))

@@ -14,7 +14,7 @@ from ..storage.region import CHUNKS, Entry, LazyRegion, Region, Summary
 from ..storage.regions import square_of
 from .cells import LayeredRegions, cells_of, is_kept, kept
 from .fields import Field
-from .patches import Effect, Ground, Patch, token, token_checksum
+from .patches import Effect, Ground, RegionPatch, token, token_checksum
 
 
 class LayeredRegion(LazyRegion):
@@ -22,7 +22,7 @@ class LayeredRegion(LazyRegion):
 
     def __init__(
         self,
-        patch: Patch,
+        patch: RegionPatch,
         beneath: Entry | None,
         coarser: dict[Node, Entry],
         opacity: float,
@@ -38,7 +38,7 @@ class LayeredRegion(LazyRegion):
 
     @property
     def leaves(self) -> Mapping[str, int]:  # pyright: ignore[reportIncompatibleVariableOverride]
-        return _Leaves(self)
+        return _LeafCounts(self)
 
     @cached_property
     def checksum(self) -> str:  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -105,7 +105,7 @@ class LayeredRegion(LazyRegion):
         return channels.given_heights(LayeredRegions(self.coarser | own), rect, node.level)
 
 
-class _Leaves(Mapping[str, int]):
+class _LeafCounts(Mapping[str, int]):
     """The trees are named at once, and counted when asked."""
 
     def __init__(self, result: LayeredRegion) -> None:
@@ -129,7 +129,7 @@ class _Leaves(Mapping[str, int]):
 _results: WeakValueDictionary[Hashable, LayeredRegion] = WeakValueDictionary()
 
 
-def result_of(patch: Patch, ground: Ground, opacity: float, mask: Field) -> LayeredRegion:
+def result_of(patch: RegionPatch, ground: Ground, opacity: float, mask: Field) -> LayeredRegion:
     """The very same object for the same inputs, so that what is known of it stays known."""
     node, rect, _, refines = patch.place
     beneath, coarser = ground.entries.get(node), {}

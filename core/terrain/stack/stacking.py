@@ -9,14 +9,14 @@ from ..storage.region import Entry
 from ..storage.regions import Regions
 from .cells import LayeredRegions
 from .layer import TerrainLayer
-from .patches import Ground, Patch
+from .patches import Ground, RegionPatch
 from .results import result_of
 
 
 class _Stage(NamedTuple):
     layer: TerrainLayer
     beneath: Ground
-    patches: list[Patch]
+    patches: list[RegionPatch]
     result: Ground
 
 
@@ -58,7 +58,7 @@ class Stack:
         bottom, stages = ground, []
         earlier = {id(stage.layer): stage for stage in self._stages}
         for layer in layers:
-            stages.append(_laid(layer, ground, _material(layer, palette), earlier.get(id(layer))))
+            stages.append(_laid(layer, ground, layer.material_in(palette), earlier.get(id(layer))))
             ground = stages[-1].result
         self._base, self._stages = bottom, stages
         if ground is not before:
@@ -95,11 +95,3 @@ def _looks_the_same(old: Ground, new: Ground) -> bool:
     """In all that a layer has asked of it."""
     is_alike = (old.nodes, old.cell_size, old.bounds) == (new.nodes, new.cell_size, new.bounds)
     return is_alike and all(new.entries.get(node) is entry for node, entry in old.read.items())
-
-
-def _material(layer: TerrainLayer, palette: Palette) -> int:
-    index, default = getattr(layer, "material", 0), layer.default_material
-    if index is None and default:
-        named = (n for n, entry in enumerate(palette, 1) if entry.name.lower() == default.name)
-        return next(named, 0) or palette.push(default)
-    return index or 0
