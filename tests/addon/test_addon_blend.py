@@ -94,10 +94,11 @@ def test_undo_and_redo(ops, tmp_path):
 
 def test_an_edit_replaces_only_its_own_region(ops, tmp_path):
     built(ops, tmp_path, np.arange(1200, dtype=np.float32).reshape(2, 600), tile_size=1024)
+    ops.stroke(brush="RAISE", start=(20, 0, 0))
     before = {text.name for text in bpy.data.texts if not text.filepath}
     ops.stroke(brush="RAISE", start=(20, 0, 0))
     after = {text.name for text in bpy.data.texts if not text.filepath}
-    assert (len(before), len(after), len(before & after)) == (2, 2, 1)
+    assert (len(before), len(after), len(before & after)) == (3, 3, 2)
 
 
 def test_a_duplicate_is_its_own_terrain(ops, tmp_path):

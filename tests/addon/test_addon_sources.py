@@ -66,6 +66,7 @@ def test_it_joins_a_scene_of_another_system(ops, tmp_path):
 
 def test_layering_and_reloading_keep_hand_edits(ops, tmp_path):
     obj = built(ops, tmp_path, tile_size=64)
+    bpy.context.scene.quadterra.strength = 1
     ops.stroke(brush="FLATTEN", start=(50, 50, 99))
     edited = heights_of(obj)[50, 50]
     np.save(tmp_path / "site.npy", np.full((9, 9), 21, np.float32))
