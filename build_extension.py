@@ -23,6 +23,9 @@ PLATFORMS = {
 REQUIREMENTS = [
     "rasterio==1.4.4",  # The last for the numpy 1 of Blender 4.
     "nbtlib==2.0.4",
+    "DracoPy==2.2.0",
+    "laspy",
+    "lazrs",
     "lz4",
     "xxhash",
     "filelock",

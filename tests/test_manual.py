@@ -16,6 +16,7 @@ import pytest
 from conftest import ROOT, enable_extension, require, run_blender
 from helpers import voxel_samples as voxels
 from helpers.judging import MODULES, get, interruptible
+from helpers.points import las, scattered
 from helpers.rasters import geotiff, hills, north_up
 from quadterra.core.cli import main
 
@@ -49,6 +50,7 @@ def stand_ins(tmp_path_factory):
         quarter = heights.reshape(2, 32, 2, 32)[row, :, column]
         geotiff(folder / "dem" / f"{row}_{column}.tif", quarter, place)
     (hills(1009, 2017) * 30).astype("<u2").tofile(folder / "terrain.raw")
+    las(folder / "survey.laz", *scattered(5000, 50), crs="EPSG:32632")
     tower = [(1, 1, z, 1) for z in range(4)]
     voxels.saved(folder / "castle.vox", voxels.vox(voxels.model((4, 4, 4), tower)))
     section = ["minecraft:stone", "minecraft:air"], np.indices((16, 16, 16))[0] // 8

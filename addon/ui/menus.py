@@ -7,7 +7,7 @@ import bpy
 from ..operators.exporting import PRESETS
 
 _FILES = [
-    ("import_heightmap", "Heightmap", "IMAGE_DATA"),
+    ("import_heightmap", "Heightmap or Lidar", "IMAGE_DATA"),
     ("import_voxels", "Voxels", "MESH_CUBE"),
     ("import_volume", "OpenVDB Volume", "VOLUME_DATA"),
     ("import_world", "Saved World", "WORLD"),
@@ -58,7 +58,7 @@ class ExportMenu(bpy.types.Menu):
 
 
 def _imports(menu: Any, context: Any) -> None:
-    menu.layout.operator("quadterra.import_heightmap", text="Terrain Heightmap (.tif, .png, ...)")
+    menu.layout.operator("quadterra.import_heightmap", text="Terrain Heightmap (.tif, .laz, ...)")
     menu.layout.operator("quadterra.import_voxels", text="Terrain Voxels (.vox, .mca, ...)")
 
 

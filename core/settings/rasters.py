@@ -18,6 +18,14 @@ class RasterSettings(Settings):
         None, "Decode heights from an image's colours", choices=("terrain-rgb", "terrarium")
     )
     band: int | None = setting(None, "Take heights from this band or colour channel", low=1)
+    variable: str | None = setting(
+        None, "Take heights from this variable or table of a netCDF file or a GeoPackage"
+    )
+    surface: str = setting(
+        "ground",
+        "Make the ground of a point cloud, or its top with trees and buildings",
+        choices=("ground", "top"),
+    )
     height_unit: str | None = setting(
         None,
         "Read heights in this unit (default: the file's)",

@@ -1,4 +1,4 @@
-"""Where a terrain lies on the Earth."""
+"""Where a terrain lies on the Earth, or on another body."""
 
 import math
 import re
@@ -22,13 +22,14 @@ class Georeference(NamedTuple):
     """(a, b, c, d, e, f): sample (i, j) lies at (a i + b j + c, d i + e j + f) in the CRS."""
 
     @property
+    def is_on_globe(self) -> bool:
+        """Can PROJ turn it into latitude and longitude, on any planet or moon?"""
+        crs = self.crs and parse_crs(self.crs)
+        return bool(crs and (crs.is_geographic or crs.is_projected))
+
+    @property
     def is_on_earth(self) -> bool:
-        """Can PROJ turn it into latitude and longitude on our planet?"""
-        if not self.crs:
-            return False
-        crs = parse_crs(self.crs)
-        is_global = crs.is_geographic or crs.is_projected
-        return is_global and math.isclose(_ellipsoid(crs)[0], _WGS84[0], rel_tol=0.01)
+        return self.is_on_globe and math.isclose(semi_axes(self.crs)[0], _WGS84[0], rel_tol=0.01)
 
     @property
     def has_ellipsoidal_heights(self) -> bool:
@@ -66,17 +67,22 @@ class Georeference(NamedTuple):
         # The ground under a metre of the map, along each axis.
         steps = np.array([[-1, 1, 0, 0], [0, 0, -1, 1]]) / np.array(mapped)[:, None] / 2
         try:
-            ends = self.surface_points(i + steps[0], j + steps[1], _degrees_on(*_ellipsoid(crs)))
+            ends = self.surface_points(i + steps[0], j + steps[1])
         except QuadTerraError:
             return mapped
         scales = np.linalg.norm(ends[1::2] - ends[::2], axis=1).round(7)
         east, north = (scales * mapped).tolist()
         return (east, north) if abs(scales - 1).max() > _TRUE_SCALE else mapped
 
-    def surface_points(self, i: np.ndarray, j: np.ndarray, degrees: str) -> np.ndarray:
-        """(n, 3) metres from the centre of a geographic system's ellipsoid, to samples on it."""
-        longitude, latitude = np.radians(reprojected(self.crs, degrees, *self.position(i, j)))
-        level, radii = np.cos(latitude), semi_axes(degrees)
+    def degrees(self, i: np.ndarray, j: np.ndarray, datum: str = "") -> list[np.ndarray]:
+        """Samples' longitudes and latitudes in a geographic system, or on their own ellipsoid."""
+        datum = datum or _degrees_on(*_ellipsoid(parse_crs(self.crs)))
+        return reprojected(self.crs, datum, *self.position(i, j))
+
+    def surface_points(self, i: np.ndarray, j: np.ndarray, datum: str = "") -> np.ndarray:
+        """(n, 3) metres from the centre of that ellipsoid to samples on it."""
+        longitude, latitude = np.radians(self.degrees(i, j, datum))
+        level, radii = np.cos(latitude), semi_axes(datum or self.crs)
         up = np.c_[level * np.cos(longitude), level * np.sin(longitude), np.sin(latitude)]
         return up * radii**2 / np.linalg.norm(up * radii, axis=1, keepdims=True)
 

@@ -1,4 +1,4 @@
-"""A terrain's flat frame bent onto the WGS 84 ellipsoid.
+"""A terrain's flat frame bent onto the WGS 84 ellipsoid, or onto that of its own planet or moon.
 
 PROJ places a lattice of points once, and a polynomial through them places the vertices: it is
 far quicker, and gives neighbouring tiles the same bits. The result is in the east, north, up
@@ -18,12 +18,11 @@ from ..settings import BuildSettings
 from ..support.errors import QuadTerraError
 from ..terrain.base import Terrain
 from ..terrain.geoid import geoid_height
-from ..terrain.georeference import Georeference
+from ..terrain.georeference import Georeference, semi_axes
 from ..terrain.storage.resampling import interpolated
 
-RADII = np.array([6378137.0, 6378137.0, 6356752.314245179])
-LEAST_RADIUS = 6.3e6
-"""Of curvature, anywhere on the ellipsoid."""
+_RELIEF = 22_000
+"""The metres from sea level to the highest ground, which is on Mars."""
 _GEOID_SPACING = 1024
 """The metres between the places at which the geoid is looked up."""
 
@@ -36,6 +35,8 @@ class Globe:
     """(degree + 1, degree + 1, 3): Chebyshev series in x and y for the ellipsoid's surface."""
     middle: tuple[float, float]
     reach: tuple[float, float]
+    radii: np.ndarray
+    """Of the ellipsoid, along x, y and z."""
     geoid_offset: float | None
     """Of height 0 above the ellipsoid. None follows the geoid."""
     bends: tuple[float, float] = (0.0, 0.0)
@@ -47,19 +48,22 @@ class Globe:
         low, high = np.reshape(terrain.cell_rect, (2, 2)) * cell
         middle, reach = (low + high) / 2, (high - low) / 2
         georeference = _located(settings.location, middle, cell) or terrain.georeference
-        if not (georeference and georeference.is_on_earth):
+        if not (georeference and georeference.is_on_globe):
             raise QuadTerraError(
                 f"{terrain.name} has no place on the globe", advice="give it a location"
             )
-        offset = settings.geoid_offset
-        if offset is None and terrain.georeference and terrain.georeference.has_ellipsoidal_heights:
+        datum = "EPSG:4326" if georeference.is_on_earth else ""
+        radii, offset = semi_axes(datum or georeference.crs), settings.geoid_offset
+        is_ellipsoidal = terrain.georeference and terrain.georeference.has_ellipsoidal_heights
+        if offset is None and (is_ellipsoidal or not datum):
             offset = 0.0
-        for degree in (3, 5, 8, 12, 18):
+        # The whole world in Mercator needs the last.
+        for degree in (3, 5, 8, 12, 18, 27, 40):
             nodes = chebyshev.chebpts2(2 * degree + 1)
             u, v = (axis.ravel() for axis in np.meshgrid(nodes, nodes))
             i, j = ((middle + np.c_[u, v] * reach) / cell).T
-            points = georeference.surface_points(i, j, "EPSG:4326")
-            transform = _east_north_up(points[len(points) // 2])
+            points = georeference.surface_points(i, j, datum)
+            transform = _east_north_up(points[len(points) // 2], radii)
             local = (points - transform[:3, 3]) @ transform[:3, :3]
             # On a lattice, least squares go one axis at a time. Rounding hides the last bits,
             # which differ between linear algebra libraries.
@@ -69,7 +73,7 @@ class Globe:
             )
             misses = chebyshev.chebval2d(u, v, fitted).T - local
             if abs(misses).max() < max(0.001, reach.max() * 1e-8):
-                globe = cls(transform, fitted, tuple(middle), tuple(reach), offset)
+                globe = cls(transform, fitted, tuple(middle), tuple(reach), radii, offset)
                 return replace(globe, bends=globe._bends(middle + nodes[:, None] * reach))
         raise QuadTerraError(
             f"{terrain.name} does not lie smoothly on the globe",
@@ -80,6 +84,11 @@ class Globe:
     def grain(self) -> float:
         """The metres between float32 coordinates at the terrain's rim."""
         return float(max(self.reach)) * 2.0**-23
+
+    @property
+    def least_radius(self) -> float:
+        """Of curvature, anywhere on the ellipsoid or under its seas."""
+        return 0.994 * float(self.radii[2] ** 2 / self.radii[0])
 
     def tangent_transform(self) -> np.ndarray:
         """(4, 4) that lays the flat frame, unbent, on sea level at the terrain's middle."""
@@ -118,7 +127,7 @@ class Globe:
     def warp(self, length: Any, slope: Any) -> np.ndarray:
         """The most that bending adds to the error of a triangle of this longest edge and slope."""
         sideways, upwards = self.bends
-        return length**2 * (upwards / 6 + slope * (sideways / 6 + slope / (4 * LEAST_RADIUS)))
+        return length**2 * (upwards / 6 + slope * (sideways / 6 + slope / (4 * self.least_radius)))
 
     def can_unbend(self) -> bool:
         """Does a point tell which sample it is?
@@ -130,7 +139,7 @@ class Globe:
         at = np.indices((3, 3), dtype=np.int64).reshape(2, -1)
         east, north = (self._series(self._derived(*n), *lattice.T, *at) for n in ((1, 0), (0, 1)))
         areas = np.linalg.norm(np.cross(east, north, axis=0), axis=0)
-        return bool(max(self.reach) < 1e6 and areas.min() > areas.max() / 2)
+        return bool(max(self.reach) < self.least_radius / 6.3 and areas.min() > areas.max() / 2)
 
     def unbend(self, positions: np.ndarray) -> np.ndarray:
         """(n, 2) x and y of (n, 3) placed points, by Newton's method."""
@@ -182,7 +191,7 @@ class Globe:
 
     def _up(self, ground: np.ndarray) -> np.ndarray:
         turn, origin = self.transform[:3, :3], self.transform[:3, 3]
-        outward = (_turned(turn, ground) + origin[:, None]) / RADII[:, None] ** 2
+        outward = (_turned(turn, ground) + origin[:, None]) / self.radii[:, None] ** 2
         return unit(_turned(turn.T, outward))
 
     def _bends(self, lattice: np.ndarray) -> tuple[float, float]:
@@ -194,9 +203,9 @@ class Globe:
         left = np.array([curve - up * curve[2] for curve in second])
         upwards = (left * up).sum(axis=1)
         sideways = np.linalg.norm(left - upwards[:, None] * up, axis=1)
-        # Heights of up to 12 km stretch every curve by a 500th.
+        # Height stretches every curve.
         most = [(np.maximum(xx, yy) + xy).max() for xx, xy, yy in (sideways, abs(upwards))]
-        return float(most[0]), float(most[1] + 0.002 / LEAST_RADIUS)
+        return float(most[0]), float(most[1] + _RELIEF / self.least_radius**2)
 
 
 def _turned(matrix: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -226,8 +235,8 @@ def _posts(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return posts * _GEOID_SPACING, np.searchsorted(posts, before) + (steps - before)
 
 
-def _east_north_up(origin: np.ndarray) -> np.ndarray:
-    up = unit(origin / RADII**2)
+def _east_north_up(origin: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    up = unit(origin / radii**2)
     longitude = np.arctan2(origin[1], origin[0])
     east = np.array([-np.sin(longitude), np.cos(longitude), 0])
     return np.vstack([np.c_[east, np.cross(up, east), up, origin], [0, 0, 0, 1]])

@@ -106,7 +106,9 @@ def _unpacked(path: Path) -> tuple[str, bytes]:
             names = [n for n in archive.namelist() if re.search(r"(?i)(^|/)[^./][^/]*\.hgt$", n)]
             if len(names) != 1:
                 raise QuadTerraError(
-                    f"{path.name} holds {len(names)} .hgt files", "one", "unpack it first"
+                    f"{path.name} is an archive of {len(names)} .hgt files",
+                    "one",
+                    "unpack it first",
                 )
             if archive.getinfo(names[0]).compress_type > zipfile.ZIP_DEFLATED:
                 raise QuadTerraError(f"{path.name} is not deflated", advice="unpack it first")

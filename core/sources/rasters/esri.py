@@ -1,6 +1,7 @@
-"""ESRI ASCII grids."""
+"""The text grids of ESRI and GRASS."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from .sidecars import checked_georeference
 from .text import MISSING, Text
 
 _KEYWORD = re.compile(
-    r"(?i)\W*(ncols|nrows|[xy]ll(?:corner|center)|cellsize|dx|dy|nodata(?:_value)?)[\s=:;,\"]+"
-    rf"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|-?nan|-?inf|{MISSING})[\s;,\"]*$"
+    r"(?i)\W*(ncols|nrows|[xy]ll(?:corner|center)|cellsize|dx|dy|nodata(?:_value)?"
+    r"|(?:north|south|east|west|rows|cols|null|multiplier|type)(?=\s*:))[\s=:;,\"]+"
+    rf"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|-?nan|-?inf|{MISSING}|int|float|double)[\s;,\"]*$"
 )
 _BLANKS = str.maketrans(dict.fromkeys(',;"\x1a', " "))
 
@@ -23,11 +25,18 @@ def keywords(text: Text) -> dict[int, re.Match[str]]:
     }
 
 
+def begins(path: Path) -> bool:
+    """Is this such a grid, whatever its name?"""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return sum(bool(_KEYWORD.match(line[:200])) for line in file.read(1024).splitlines()) >= 5
+
+
 def read(text: Text) -> Raster:
     path, found = text.path, keywords(text)
     header = {
         match[1].lower(): text.number(line, text.with_points(match[2], line))
         for line, match in found.items()
+        if match[1].lower() != "type"
     }
 
     def given(*names: str) -> float:
@@ -36,8 +45,11 @@ def read(text: Text) -> Raster:
                 return header[name]
         raise QuadTerraError(f"{path.name} has no line with {names[0]} and a number")
 
-    columns, rows = int(given("ncols")), int(given("nrows"))
+    columns, rows = int(given("ncols", "cols")), int(given("nrows", "rows"))
     check_size(path.name, (rows, columns), MAX_SAMPLES_IN_MEMORY, "save it as a GeoTIFF")
+    if "west" in header:
+        header |= {"xllcorner": given("west"), "dx": (given("east") - given("west")) / columns}
+        header |= {"yllcorner": given("south"), "dy": (given("north") - given("south")) / rows}
     east, north = given("cellsize", "dx"), abs(given("cellsize", "dy"))
     x = given("xllcorner", "xllcenter") + east / 2 * ("xllcorner" in header)
     y = given("yllcorner", "yllcenter") + north / 2 * ("yllcorner" in header)
@@ -51,8 +63,9 @@ def read(text: Text) -> Raster:
             f"{path.name} holds {len(heights):,} values", f"{columns} × {rows} as its header says"
         )
     with np.errstate(over="ignore"):
-        void = np.float32(header.get("nodata_value", header.get("nodata", np.nan)))
-    heights[heights == void] = np.nan
+        for name in header.keys() & {"nodata_value", "nodata", "null"}:
+            heights[heights == np.float32(header[name])] = np.nan
+        heights *= header.get("multiplier", 1)
     return text.grid(heights.reshape(rows, columns), place)
 
 

@@ -7,28 +7,37 @@ from pathlib import Path
 from ...settings import RasterSettings
 from ...support.errors import QuadTerraError
 from ...terrain.georeference import crs_text, parse_crs
-from . import arrays, datasets, esri, exr, images, points, raw
+from ..points import las, xyz
+from ..points.cloud import PointCloud
+from . import arrays, drivers, esri, exr, images, raw
+from .datasets import UNKNOWN, Dataset
+from .packed import Unpacked, inner_name
 from .raster import Raster
 from .sidecars import MATERIAL_MAP_ENDING, crs_beside, transform_beside, with_notes
 from .text import Text
 from .voids import with_voids_found
 
+Opener = Callable[[Path, RasterSettings], Raster | PointCloud]
 
-def _open_text(path: Path, _settings: RasterSettings) -> Raster:
+
+def _open_text(path: Path, settings: RasterSettings) -> Raster | PointCloud:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = Text(path, file)
-        return esri.read(text) if esri.keywords(text) else points.read(text)
+        return esri.read(text) if esri.keywords(text) else xyz.read(text, settings.nodata_value)
 
 
-OPENERS: dict[str, Callable[[Path, RasterSettings], Raster]] = {
-    **dict.fromkeys(datasets.SUFFIXES, images.open_grid),
+# What only a name can tell. GDAL tells the rest from the content.
+_BY_NAME: dict[str, Opener] = {
     **dict.fromkeys((".hgt", ".zip", ".hgt.gz"), arrays.open_srtm),
     **dict.fromkeys((".asc", ".xyz", ".csv", ".txt"), _open_text),
+    **dict.fromkeys((".las", ".laz"), las.open_cloud),
     **dict.fromkeys(raw.TYPES, raw.open_grid),
     ".exr": exr.open_grid,
     ".npy": arrays.open_npy,
 }
-SUFFIXES = tuple(OPENERS)
+_KNOWN = (*_BY_NAME, *drivers.SUFFIXES)
+SUFFIXES = (*(suffix for suffix in _KNOWN if suffix != ".hgt.gz"), ".gz", ".hfz", ".lbl")
+"""The usual ones. A file of any other name is read too, if its content tells its format."""
 MAX_FILES = 1 << 16
 # In a folder these are hardly ever heights.
 _PASSED_OVER = ".txt", ".csv", MATERIAL_MAP_ENDING
@@ -36,7 +45,13 @@ _LARGEST_CELL_IN_DEGREES = 0.01
 
 
 def takes(path: Path) -> bool:
-    return bool(_files_in(path)) if path.is_dir() else path.name.lower().endswith(SUFFIXES)
+    if path.is_dir():
+        return bool(_files_in(path))
+    try:
+        return path.name.lower().endswith(SUFFIXES) or esri.begins(path) or bool(Dataset(path))
+    except QuadTerraError as error:
+        # Reading it says what else is wrong.
+        return not error.found.endswith(UNKNOWN)
 
 
 def files_of(paths: Sequence[Path]) -> list[Path]:
@@ -47,22 +62,43 @@ def files_of(paths: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def open_file(path: Path, settings: RasterSettings) -> Raster:
-    """Upright, placed, and with its voids marked, but still in the file's codes."""
-    opener = next((OPENERS[s] for s in SUFFIXES if path.name.lower().endswith(s)), None)
-    if not opener:
-        raise QuadTerraError(f"{path.name} is no heightmap", f"one of {', '.join(SUFFIXES)}")
-    if settings.encoding and opener is not images.open_grid:
-        raise QuadTerraError(f"{path.name} is not 8-bit RGB", advice="leave out --encoding")
+def open_file(path: Path, settings: RasterSettings) -> Raster | PointCloud:
+    """A raster is upright, placed, and has its voids marked, but is still in the file's codes."""
     try:
         if not path.is_file():
             raise QuadTerraError(f"{path} is not a file")
         if not path.stat().st_size:
             raise QuadTerraError(f"{path.name} is empty")
-        grid = _placed(with_notes(opener(path, settings), path), path, settings)
+        if inner_name(path) != path.name.lower() and not inner_name(path).endswith(".hgt"):
+            return _open_packed(path, settings)
+        opener = _opener(path)
+        if settings.encoding and opener is not images.open_grid:
+            raise QuadTerraError(f"{path.name} is not 8-bit RGB", advice="leave out --encoding")
+        if isinstance(found := opener(path, settings), PointCloud):
+            return replace(found, crs=_crs(path, found.crs, settings))
+        grid = _placed(with_notes(found, path), path, settings)
     except OSError as error:
         raise QuadTerraError(f"{path} cannot be read ({error.strerror})") from None
     return with_voids_found(grid, settings).upright(settings.row_order)
+
+
+def _opener(path: Path) -> Opener:
+    named = next((_BY_NAME[end] for end in _BY_NAME if path.name.lower().endswith(end)), None)
+    if named and not (named is raw.open_grid and drivers.header_of(path)):
+        return named
+    # GDAL reads these too, but takes a word that is no number for 0.
+    return _open_text if esri.begins(path) else images.open_grid
+
+
+def _open_packed(path: Path, settings: RasterSettings) -> Raster | PointCloud:
+    unpacked = Unpacked(path)
+    found = open_file(unpacked.path, settings)
+    unpacked.read = found.read
+    return replace(found, read=lambda *where: unpacked.read(*where))
+
+
+def _crs(path: Path, own: str, settings: RasterSettings) -> str:
+    return crs_text(parse_crs(settings.crs)) if settings.crs else crs_beside(path, own)
 
 
 def _placed(grid: Raster, path: Path, settings: RasterSettings) -> Raster:
@@ -71,8 +107,7 @@ def _placed(grid: Raster, path: Path, settings: RasterSettings) -> Raster:
         if settings.crs:
             raise QuadTerraError(f"{path.name} has no coordinates", advice="leave out --crs")
         return grid
-    own = grid.georeference.crs if grid.georeference else ""
-    crs = crs_text(parse_crs(settings.crs)) if settings.crs else crs_beside(path, own)
+    crs = _crs(path, grid.georeference.crs if grid.georeference else "", settings)
     a, b, _, d, e, _ = place.transform
     cell, (rows, columns) = max(map(abs, (a, b, d, e))), grid.shape
     corners = [place.position(i, j) for i in (0, columns - 1) for j in (0, rows - 1)]
@@ -99,7 +134,9 @@ def _files_in(folder: Path) -> list[Path]:
     return [
         file
         for name, file in names.items()
-        if name.endswith(SUFFIXES) and not name.endswith(_PASSED_OVER) and not name.startswith(".")
+        if inner_name(file).endswith(_KNOWN) and not name.startswith(".")
+        if not inner_name(file).endswith(_PASSED_OVER)
         # Archives are often left beside what was unpacked from them.
         if not name.endswith(".zip") or (name.endswith(".hgt.zip") and name[:-4] not in names)
+        if inner_name(file) == name or inner_name(file) not in names
     ]

@@ -1,4 +1,4 @@
-"""Heights from GeoTIFFs and images: one band, grey stored as colour, or an RGB encoding."""
+"""Heights from what GDAL reads: one band, grey stored as colour, or an RGB encoding."""
 
 from dataclasses import replace
 from functools import reduce
@@ -10,21 +10,21 @@ from ...settings import RasterSettings
 from ...support.errors import QuadTerraError
 from ...tree import Rect
 from .datasets import Dataset
+from .drivers import PICTURES
 from .raster import Codes, Raster, shades_of
 from .sidecars import meaning_beside, transform_beside
 
 # (scale, offset) of the code R * 65536 + G * 256 + B.
 ENCODINGS = {"terrain-rgb": (0.1, -10000.0), "terrarium": (1 / 256, -32768.0)}
-_PICTURE_DRIVERS = "PNG", "JPEG", "WEBP", "BMP"
 # The mean difference between channels that dithering and JPEG leave in grey, as a part of white.
 _GREY_TOLERANCE = 1.5 / 255
 _PROBED_ROWS = 32
 
 
 def open_grid(path: Path, settings: RasterSettings) -> Raster:
-    file = Dataset(path)
+    file = Dataset(path, settings.variable)
     is_placed = bool(transform_beside(path, file.georeference))
-    is_picture = file.driver in _PICTURE_DRIVERS or not is_placed
+    is_picture = file.driver in PICTURES or not (is_placed or file.cell_size)
     # A colour table on an elevation model is only a style, unless it lists shades of grey.
     table = file.colors
     if table is not None and not is_picture:
@@ -70,7 +70,11 @@ def open_grid(path: Path, settings: RasterSettings) -> Raster:
         is_elevation=dtype.kind != "u" or not is_picture or (scale, offset) != (1, 0),
         unit=unit,
         georeference=file.georeference,
+        cell_size=file.cell_size,
     )
+    if file.variable and not settings.variable:
+        names = ", ".join(file.variables)
+        grid.note(f"Of {names} in {path.name}, {file.variable} was read (see --variable).")
     if len(roles) - ("alpha" in roles) > len(bands) and not settings.band:
         grid.note(f"{path.name} has {len(roles)} bands; the first was read (see --band).")
     if file.has_control_points and not is_placed:

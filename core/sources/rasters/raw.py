@@ -1,7 +1,10 @@
 """RAW heightmaps, which have no header: size, type and byte order are given or worked out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +22,7 @@ TYPES = {
     ".r32": ("float32",),
 }
 _ORDERS = {"little": "<", "big": ">"}
+_CHANNELS = {2: "grey and alpha", 3: "RGB", 4: "RGBA"}
 _PROBES = 1 << 14
 
 
@@ -28,6 +32,8 @@ def open_grid(path: Path, settings: RasterSettings) -> Raster:
     given = settings.raw_size or RasterSettings(raw_size=noted.get("size")).raw_size
     types = [settings.raw_type] if settings.raw_type else TYPES[path.suffix.lower()]
     order = settings.byte_order or ("little" if "size" in noted else None)
+    if not noted and (found := _channels(path, types, given, order, settings.band)):
+        return found
     layouts = [
         (np.dtype(sign + np.dtype(name).char), shape)
         for name in types
@@ -54,6 +60,73 @@ def open_grid(path: Path, settings: RasterSettings) -> Raster:
             " (see --raw-size, --raw-type, --byte-order and --row-order)."
         )
     return replace(grid, is_elevation=dtype.kind != "u")
+
+
+def _channels(
+    path: Path,
+    types: Sequence[str],
+    given: tuple[int, int] | None,
+    order: str | None,
+    band: int | None,
+) -> Raster | None:
+    """Paint programs save all of a picture's channels, pixel by pixel or one after another."""
+    size = path.stat().st_size
+    for name, count in product(sorted({"uint16", "uint8"} & set(types)), _CHANNELS):
+        dtype = np.dtype(name)
+        if not (shape := _shape(size, dtype.itemsize * count, given)):
+            continue
+        planes = [
+            partial(_planes, path, dtype.newbyteorder(sign), shape, count, is_planar)
+            for is_planar in (False, True)[: 1 + (count == 3)]
+            for sign in ([_ORDERS[order]] if order else _ORDERS.values())
+        ]
+        mapping = min(planes, key=lambda mapping: _disorder(mapping()))
+        step = max(shape) // 128 + 1
+        probes = mapping()[:, ::step, ::step].reshape(count, -1)
+        is_grey = count == 2 or (probes[:3] == probes[0]).all()
+        if count != 3 and not _has_alpha(probes, is_grey):
+            continue
+        layout = f"{shape[1]} × {shape[0]} {name} with {count} channels ({_CHANNELS[count]})"
+        if (band or 0) > count or not (is_grey or band):
+            advice = f"choose --band 1 to {count}, or give --raw-size and --raw-type"
+            raise QuadTerraError(f"{path.name} seems to be {layout}", "one of grey", advice)
+        grid = mapped_grid(path.name, lambda mapping=mapping: mapping()[(band or 1) - 1])
+        grid.note(f"RAW was read as {layout}, and channel {band or 1} taken (see --band).")
+        return replace(grid, is_elevation=False)
+    return None
+
+
+def _has_alpha(probes: np.ndarray, is_grey: bool) -> bool:
+    """Two or four channels are as large as one of a wider type. Only their alpha tells."""
+    shades, alpha = probes[[0, -1]].astype(np.int64)
+    white = np.iinfo(probes.dtype).max
+    if len(np.unique(shades)) <= 2:
+        return False
+    if len(probes) == 4 and is_grey:
+        return bool((alpha != shades).any())
+    # The high byte of signed heights round sea level is 0 or 255 too, but makes them smoother.
+    signed = shades - (white + 1) * (alpha > 0)
+    is_signed = abs(np.diff(signed)).sum() < abs(np.diff(shades)).sum()
+    is_mask = alpha.any() and np.isin(alpha, (0, white)).all()
+    return bool(is_mask and not (is_signed and np.ptp(shades[alpha == 0])))
+
+
+def _disorder(planes: np.ndarray) -> tuple[bool, float]:
+    """Least for the true layout: its first channels are alike, or at least smooth."""
+    first, second = planes[:2, : _PROBES // planes.shape[2] + 2].reshape(2, -1)
+    return not np.array_equal(first, second), _roughness(first, 1)
+
+
+def _planes(
+    path: Path, dtype: np.dtype, shape: tuple[int, int], count: int, is_planar: bool
+) -> np.ndarray:
+    """(channels, rows, columns)."""
+    codes = np.memmap(path, dtype, "r")
+    return (
+        codes.reshape(count, *shape)
+        if is_planar
+        else np.moveaxis(codes.reshape(*shape, count), 2, 0)
+    )
 
 
 def _shape(size: int, itemsize: int, given: tuple[int, int] | None) -> tuple[int, int] | None:

@@ -17,6 +17,8 @@ from ...terrain.fidelity import Fidelity
 from ...terrain.georeference import Georeference
 from ...terrain.heights.terrain import HeightTerrain
 from ...tree import Rect
+from ..points.cloud import PointCloud
+from ..points.gridding import gridded
 from ..rules import parse_rules
 from .alignment import UNPLACED, Alignment
 from .arrays import array_grid
@@ -24,6 +26,7 @@ from .files import files_of, open_file
 from .layering import write_layer
 from .material_maps import write_material_map
 from .mosaics import mosaic_name
+from .notices import note_shades, note_steps, note_voids, step_in
 from .raster import MAX_SAMPLES_IN_MEMORY, Raster, array_reader, check_size, shifted
 from .sidecars import noted_material_map, shaping, without_applied
 from .smoothing import deterraced
@@ -127,13 +130,18 @@ def _opened(
     paths: Paths, settings: ReadSettings, cell_size: tuple[float, float] | None = None
 ) -> Steps[tuple[RasterSource, ReadSettings]]:
     """With the settings that are left to apply. `cell_size` is for the files that have none."""
-    files, grids = files_of([Path(path) for path in paths]), []
+    files, grids, clouds = files_of([Path(path) for path in paths]), [], []
     settings, notices = without_applied(settings, files[0]) if len(files) == 1 else (settings, [])
     for done, file in enumerate(files):
         yield Progress("Opening", done, len(files))
         grid = open_file(file, settings)
-        is_sized = grid.cell_size or grid.georeference
-        grids.append(grid if is_sized else replace(grid, cell_size=cell_size))
+        if isinstance(grid, PointCloud):
+            clouds.append(grid)
+        else:
+            is_sized = grid.cell_size or grid.georeference
+            grids.append(grid if is_sized else replace(grid, cell_size=cell_size))
+    if clouds:
+        grids.append((yield from gridded(clouds, settings)))
     grids[0].notices.extend(notices)
     material_map = noted_material_map(files[0]) if len(files) == 1 else None
     return RasterSource(grids, settings, material_map), settings
@@ -157,8 +165,11 @@ def _terrain(source: RasterSource, name: str, settings: ReadSettings) -> Steps[H
         georeference=finest.georeference,
         height_step=abs(finest.step * finest.scale),
     )
-    yield from store(terrain, finest, Fidelity.SURFACE)
-    _note_shades(terrain, finest, settings)
+    count = yield from store(terrain, finest, Fidelity.SURFACE)
+    note_shades(terrain, finest, settings)
+    note_steps(terrain, finest, settings)
+    if count and not coarser:
+        note_voids(finest, count, settings)
     written = [(finest.rect, 0)]
     for grid in coarser:
         assert grid.georeference and finest.georeference
@@ -197,22 +208,10 @@ def _complete(
     terrain.notices = list(dict.fromkeys(terrain.notices + source.notices))
 
 
-def _note_shades(terrain: HeightTerrain, grid: Raster, settings: ReadSettings) -> None:
-    """Terrain generators write floats from 0 to 1, which cannot be told from metres."""
-    low, high = terrain.height_range() or (0, 0)
-    is_bare = not (grid.step or grid.georeference or grid.cell_size or settings.height_range)
-    if is_bare and grid.is_elevation and 0 <= low < high <= grid.scale:
-        grid.note("All values lie between 0 and 1; unless they are metres, give --height-range.")
-
-
 def _deterraced(grid: Raster, settings: ReadSettings) -> Raster:
     if not settings.deterrace:
         return grid
     check_size(grid.name, grid.shape, MAX_SAMPLES_IN_MEMORY, "use --crop, or leave out --deterrace")
     codes = grid.read(grid.rect).floats()
-    # Eight bits are often saved as sixteen, or as floats.
-    values = np.unique(codes[:: len(codes) // 512 + 1])
-    gaps = np.diff(values[~np.isnan(values)])
-    step = max(float(gaps.min()) if len(gaps) > 8 else 0, grid.step)
-    smooth = deterraced(codes, step)
+    smooth = deterraced(codes, max(step_in(codes[:: len(codes) // 512 + 1]), grid.step))
     return replace(grid, read=array_reader(smooth, ~np.isnan(smooth)), step=0.0)

@@ -9,10 +9,11 @@ FADE_REACH = 6
 """`faded` takes no account of what is farther away than this times 2**depth."""
 
 
-def filled(heights: np.ndarray) -> np.ndarray:
+def filled(heights: np.ndarray, sweeps: int = 8) -> np.ndarray:
     """With a membrane stretched over each patch of NaN. Some sample must be known."""
     # Twice the sweeps on a quarter of the samples: coarse levels converge at little cost.
-    return _pushed(heights, [min(8 << n, 256) for n in range(max(heights.shape).bit_length() + 1)])
+    levels = range(max(heights.shape).bit_length() + 1)
+    return _pushed(heights, [sweeps << min(n, 5) for n in levels])
 
 
 def faded(values: np.ndarray, depth: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from ...support.errors import QuadTerraError
 from ...terrain.georeference import Georeference
 from ...tree import Rect
 from .alignment import UNPLACED, Alignment, samples_within
+from .meridian import columns_round, period_of, wrapped
 from .mosaics import mosaics
 from .raster import MAX_SAMPLES, MAX_SAMPLES_IN_MEMORY, Raster, check_size, shifted
 from .units import cell_size_of
@@ -22,7 +23,7 @@ class RasterSource:
         self.material_map = material_map
         """The one that was written with the heightmap."""
         joined = mosaics(files, settings)
-        kept = [(grid, _cropped(grid, joined[0], settings)) for grid in joined]
+        kept = [_cropped(grid, joined[0], settings) for grid in joined]
         kept = [(grid, rect) for grid, rect in kept if not rect.is_empty]
         if not kept:
             place = _coordinates(joined[0], settings)
@@ -48,18 +49,34 @@ class RasterSource:
         return list(dict.fromkeys(notice for file in self._files for notice in file.notices))
 
 
-def _cropped(grid: Raster, finest: Raster, settings: RasterSettings) -> Rect:
+def _cropped(grid: Raster, finest: Raster, settings: RasterSettings) -> tuple[Raster, Rect]:
+    """The raster, closed if it goes round the globe, and the samples to keep of it."""
+    period = period_of(grid)
     if not settings.crop:
-        return grid.rect
+        grid = wrapped(grid, period, 0, period + 1) if period == grid.shape[1] else grid
+        return grid, grid.rect
     west, south, east, north = settings.crop
+    place = _coordinates(finest, settings)
+    # Across the 180th meridian, unless west and east were only swapped.
+    turn = columns_round(finest) * place.transform[0]
+    if west > east and (east < 0 < west or west - east > turn / 2):
+        east += turn
     if not (0 < east - west < 1e15 and 0 < north - south < 1e15):
         raise QuadTerraError(
             f"The crop is {west:g} {south:g} {east:g} {north:g}", "WEST SOUTH EAST NORTH"
         )
-    crs = _coordinates(finest, settings).crs
-    box = Georeference(crs, (east - west, 0, west, 0, north - south, south))
-    hull = Alignment(box, _coordinates(grid, settings)).hull(Rect(0, 0, 2, 2))
-    return samples_within(*hull).overlap(grid.rect)
+    box = Georeference(place.crs, (east - west, 0, west, 0, north - south, south))
+    x0, y0, x1, y1 = Alignment(box, _coordinates(grid, settings)).hull(Rect(0, 0, 2, 2))
+    # The same meridian has many longitudes. Take those nearest to the raster's.
+    turn = period or columns_round(grid)
+    shift = turn and turn * round((grid.shape[1] - x0 - x1) / 2 / turn)
+    rect = samples_within(x0 + shift, y0, x1 + shift, y1)
+    if period and rect.x1 - rect.x0 >= period:
+        start = rect.x0 if rect.x1 - rect.x0 <= period + 1 else 0
+        rect = rect._replace(x0=start, x1=start + period + 1)
+    if period and (rect.x0 < 0 or rect.x1 > grid.shape[1]):
+        grid, rect = wrapped(grid, period, rect.x0, rect.x1), shifted(rect, -rect.x0, 0)
+    return grid, rect.overlap(grid.rect)
 
 
 def _coordinates(grid: Raster, settings: RasterSettings) -> Georeference:

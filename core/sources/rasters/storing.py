@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import numpy as np
+
 from ...support.steps import Progress, Steps
 from ...terrain.fidelity import Fidelity
 from ...terrain.heights.terrain import HeightTerrain
@@ -13,19 +15,21 @@ from .raster import Codes, Raster, shifted
 
 def store(
     terrain: HeightTerrain, grid: Raster, fidelity: Fidelity, shift: tuple[int, int] = (0, 0)
-) -> Steps[None]:
-    """The grid's own codes are kept, so nothing is lost to rounding."""
+) -> Steps[int]:
+    """The grid's own codes are kept, so nothing is lost to rounding. Returns how many it had."""
     strips, spill = list(grid.strips()), Spill()
+    counts = []
 
     def write(strip: Rect, samples: Codes) -> None:
         rect, (codes, valid) = shifted(strip, *shift), samples
+        counts.append(codes.size if valid is None else np.count_nonzero(valid))
         terrain.write(
             rect, codes, fidelity=fidelity, valid=valid, scale=grid.scale, offset=grid.offset
         )
         relieve(spill, terrain, rect, 0)
 
     if not strips:
-        return
+        return 0
     samples = grid.read(strips[0])
     for done, (strip, following) in enumerate(pairwise(strips)):
         yield Progress("Reading", done, len(strips))
@@ -36,6 +40,7 @@ def store(
             writing.result()
     yield Progress("Reading", len(strips) - 1, len(strips))
     write(strips[-1], samples)
+    return sum(counts)
 
 
 def relieve(spill: Spill, terrain: HeightTerrain, rect: Rect, level: int) -> None:

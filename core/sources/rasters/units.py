@@ -8,7 +8,7 @@ import numpy as np
 
 from ...settings import RasterSettings
 from ...support.errors import QuadTerraError
-from ...terrain.georeference import crs_text, parse_crs
+from ...terrain.georeference import crs_text, parse_crs, semi_axes
 from .raster import Raster
 
 _US_FOOT = 1200 / 3937
@@ -49,7 +49,7 @@ def in_metres(grid: Raster, settings: RasterSettings) -> Raster:
     elif grid.is_elevation or settings.height_unit:
         if settings.height_range:
             grid.note("The source holds true heights, so the height range was not used.")
-        grid = _upright(_times(grid, _height_unit(grid, settings)))
+        grid = _from_surface(_upright(_times(grid, _height_unit(grid, settings))))
     else:
         width = np.multiply(grid.shape[::-1], cell_size_of(grid, settings)).max()
         high = float(f"{width / _WIDTH_PER_HEIGHT:.2g}")
@@ -92,6 +92,14 @@ def _height_unit(grid: Raster, settings: RasterSettings) -> float:
         return 1.0
     grid.note("Heights were taken as feet, like the coordinates; if not, use --height-unit metres.")
     return unit
+
+
+def _from_surface(grid: Raster) -> Raster:
+    """Planetary models may count from the body's centre, by an offset of its radius."""
+    place = grid.georeference
+    radius = semi_axes(place.crs)[0] if place and place.crs and grid.offset else 0
+    is_radius = math.isclose(grid.offset, radius, rel_tol=0.01)
+    return replace(grid, offset=grid.offset - float(radius)) if is_radius else grid
 
 
 def _upright(grid: Raster) -> Raster:

@@ -17,7 +17,7 @@ from .smoothing import filled
 from .storing import relieve
 
 # What programs write for nodata, often without declaring it.
-_MARKERS = -9999.0, -32767.0, -32768.0, -99999.0, -999999.0
+MARKERS = -9999.0, -32767.0, -32768.0, -99999.0, -999999.0
 # Without coordinates, these could be a picture's white or a game's heights.
 _SURVEY_MARKERS = -999.0, -1e10, -(2.0**31), 1 - 2.0**31, 9999.0, 32767.0, 65535.0, 1e10
 _ABSURD = 1e20
@@ -28,7 +28,7 @@ _COLLAR_DROP = 50
 
 def with_voids_found(grid: Raster, settings: RasterSettings) -> Raster:
     is_survey = grid.georeference and grid.is_elevation and not settings.encoding
-    markers = _MARKERS + (_SURVEY_MARKERS if is_survey else ())
+    markers = MARKERS + (_SURVEY_MARKERS if is_survey else ())
 
     def read(rect: Rect) -> Codes:
         samples = grid.read(rect)

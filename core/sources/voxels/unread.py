@@ -43,6 +43,9 @@ def unread_format(path: Path) -> str | None:
     if (folder / "level.dat").is_file():
         return "bedrock" if (folder / "db").is_dir() else "alpha"
     suffix = path.suffix.lower()
+    if suffix == ".cub" and path.is_file():
+        with path.open("rb") as file:
+            return None if b"IsisCube" in file.read(100) else suffix  # A planetary raster.
     if suffix == ".zip":
         try:
             with zipfile.ZipFile(path) as archive:

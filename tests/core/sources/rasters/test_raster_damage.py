@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gzip
 import io
 import os
 import struct
@@ -13,7 +14,8 @@ import numpy as np
 import OpenEXR
 import pytest
 from helpers.capped import capped
-from helpers.rasters import UTM, geotiff, heights, hills, save
+from helpers.points import las, scattered
+from helpers.rasters import DRIVERS, UTM, geotiff, heights, hills, other_format, pds_label, save
 from numpy.testing import assert_array_equal
 from PIL import Image
 from quadterra.core.formats.sources.heightmaps import write_heightmap
@@ -47,6 +49,12 @@ def sample(folder, name):
         case "csv":
             rows = (f"{y};{x};{z:.2f};ok\n" for (y, x), z in np.ndenumerate(LAND))
             path.write_text("Site\nY (ft);X (ft);Depth;Note\n" + "".join(rows).replace(".", ","))
+        case suffix if f".{suffix}" in DRIVERS:
+            other_format(path, LAND)
+        case "las" | "laz":
+            las(path, *scattered(300, 12), crs=UTM)
+        case "asc.gz":
+            path.write_bytes(gzip.compress(sample(folder, "a.asc").read_bytes()))
         case "npy":
             np.save(path, LAND)
         case "exr":
@@ -66,18 +74,24 @@ def sample(folder, name):
 
 
 WHOLE = ["a.tif", "a.png", "a.jpg", "a.asc", "a.npy", "a.exr", "a.hgt.zip", "a.r16"]
-WHOLE += ["a.tiff", "a.tiles.tif"]
+WHOLE += ["a.tiff", "a.tiles.tif", "a.asc.gz", "a.las", "a.laz", *(f"a{end}" for end in DRIVERS)]
 
 
 @pytest.mark.parametrize("name", WHOLE)
 def test_a_file_cut_short_is_refused(tmp_path, name):
     path = sample(tmp_path, name)
-    data = path.read_bytes()
+    data, whole = path.read_bytes(), heights(load(path))
     # The last bytes of a PNG or a text hold no sample.
     for length in np.linspace(0, len(data) - 24, TRIES).astype(int):
         path.write_bytes(data[:length])
-        with pytest.raises(QuadTerraError, match=r"a\."):
-            load(path)
+        try:
+            found = heights(load(path))
+        except QuadTerraError as error:
+            assert "a." in str(error)
+        else:
+            # Some formats end in tables or blanks that no sample depends on.
+            assert path.suffix[1:] in ("img", "gpkg", "cub", "grd"), length
+            assert_array_equal(found, whole)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -119,7 +133,7 @@ def test_small_files_that_claim_huge_grids_are_refused_under_caps(tmp_path):
     header = {"descr": "<f4", "fortran_order": False, "shape": (10**6, 10**6)}
     np.lib.format.write_array_header_1_0(npy, header)
     asc = b"ncols %d\nnrows %d\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n"
-    files = {"a.npy": npy.getvalue(), "a.xyz": b"0 0 1\n1 0 1\n2 0 1\n0 1 1\n0 2 1\n9000 9000 1\n"}
+    files = {"a.npy": npy.getvalue()}
     for side in 20_000, 60_000:
         files |= {
             f"{side}.png": png_claiming(png, side),
@@ -130,6 +144,14 @@ def test_small_files_that_claim_huge_grids_are_refused_under_caps(tmp_path):
             f"{side}_strips.tif": tiff_claiming(side, 1),
             f"{side}_deflate.tif": tiff_claiming(side, side, compression=8),
         }
+    for name in "a.las", "a.laz":
+        cloud = sample(tmp_path, name).read_bytes()
+        # The counts of records, of extended records and of points.
+        for place in 100, 243, 247:
+            files[f"{place}{name}"] = cloud[:place] + b"\xff\xff\xff\x7f" + cloud[place + 4 :]
+    for side in 20_000, 60_000:
+        (tmp_path / f"{side}.hdr").write_text(f"NROWS {side}\nNCOLS {side}\nNBITS 16\n")
+        files[f"{side}.bil"] = bytes(1000)
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
     for name, line in zip(files, capped([tmp_path / name for name in files]), strict=True):
@@ -158,9 +180,43 @@ def test_no_file_leads_to_another(tmp_path):
     for name in "abc":
         with pytest.raises(QuadTerraError, match=f"{name}.tif"):
             load(tmp_path / f"{name}.tif")
+    (tmp_path / "e.vrt").write_text(vrt)
+    with pytest.raises(QuadTerraError, match=r"virtual raster.*gdal_translate"):
+        load(tmp_path / "e.vrt")
+    for name in "f.bil.ovr", "g.bil.msk", "h.img.ovr", "i.bt.msk":
+        (tmp_path / name).write_text(vrt)
+        with pytest.raises(QuadTerraError, match=f"{name} is a GDAL virtual raster"):
+            load(other_format(tmp_path / name[:-4], LAND))
     (tmp_path / "system.txt").write_text(CRS.from_string(UTM).to_wkt())
     with pytest.raises(QuadTerraError, match="unknown"):
         load(geotiff(tmp_path / "d.tif", LAND), crs=str(tmp_path / "system.txt"))
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        pds_label(LAND, "../other.img"),
+        'PDS_VERSION_ID = PDS3\nOBJECT = COMPRESSED_FILE\nFILE_NAME = "other.tif"\nEND\n',
+        "Object = IsisCube\nObject = Core\n^Core = other.tif\nFormat = GeoTIFF\nEnd_Object\nEnd\n",
+    ],
+    ids=["another folder", "PDS", "ISIS"],
+)
+def test_no_label_leads_to_another_raster(tmp_path, label):
+    (tmp_path / "in").mkdir()
+    LAND.tofile(tmp_path / "other.img")
+    geotiff(tmp_path / "in/other.tif", LAND)
+    (tmp_path / "in/a.lbl").write_text(label)
+    with pytest.raises(QuadTerraError, match="points at another raster"):
+        load(tmp_path / "in/a.lbl")
+
+
+def test_samples_in_another_folder_are_not_read(tmp_path):
+    (tmp_path / "in").mkdir()
+    label = geotiff(tmp_path / "a.xml", LAND, driver="PDS4").read_text()
+    assert_array_equal(heights(load(tmp_path / "a.img")), LAND)
+    (tmp_path / "in/a.xml").write_text(label.replace(">a.img<", ">../a.img<"))
+    with pytest.raises(QuadTerraError, match="another folder"):
+        load(tmp_path / "in/a.xml")
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (2, 40_000), (1030, 2)])

@@ -80,7 +80,7 @@ def test_text_as_people_save_it(tmp_path, name):
         ("1 2 3 4\n" * 4, "ESRI header"),
         (XYZ.encode("utf-16").decode("latin-1"), "UTF-8"),
         (XYZ + "120 200 7\n", "two heights"),
-        ("".join(f"{x} {y} 1\n" for x, y in np.random.default_rng(0).random((30, 2))), "scattered"),
+        ("".join(f"{n} {n * n % 17} {n % 5}\n" for n in range(30)), "only numbers the points"),
     ],
 )
 def test_text_that_is_wrong_names_the_cause(tmp_path, text, message):

@@ -1,0 +1,1 @@
+"""Lidar and other scattered points, gridded into a raster. See docs/lidar.md."""
