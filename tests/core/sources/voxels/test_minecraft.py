@@ -24,7 +24,7 @@ from quadterra.core.materials.blocks import block_material
 from quadterra.core.sources import load
 from quadterra.core.support.errors import QuadTerraError
 from quadterra.core.terrain.fidelity import Fidelity
-from quadterra.core.terrain.storage import regions, spill
+from quadterra.core.terrain.storage import spill
 from quadterra.core.terrain.storage.regions import LazyRegion
 from quadterra.core.tiles.runner import digest
 from quadterra.core.tree import Rect
@@ -155,7 +155,7 @@ def test_only_a_few_large_regions_are_kept_after_reading(world, monkeypatch):
     for x in range(1, 5):
         saved(world / f"region/r.{x}.0.mca", region({(0, 0): game_chunk(0, 0, STONE)}))
     monkeypatch.setattr(spill, "RESIDENT_BYTES", 0)
-    monkeypatch.setattr(regions, "RECENT_BYTES", 0)
+    monkeypatch.setattr("quadterra.core.terrain.storage.region.RECENT_BYTES", 0)
     read = [weakref.ref(own) for own in load(world).regions.values()]
     assert [bool(own()) for own in read] == [False] * 3 + [True] * 4
 
