@@ -1,4 +1,4 @@
-"""Each writer against the draft build of the same tiles, and what quantizing saves."""
+"""Each writer against the draft build of the same tiles."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -26,16 +26,13 @@ def written(tiles: core.TileSet, **settings: Any) -> int:
 
 
 def main() -> None:
-    times, sizes = [], []
+    times = []
     for name, terrain, repeats in terrains():
         build, tiles = best_time(partial(core.build, terrain, quality="draft", workers=1), repeats)
         for format, target in TARGETS.items():
             seconds, size = best_time(partial(written, tiles, format=format), repeats)
             times.append((name, len(tiles), format, size / 1e6, seconds, seconds / build, target))
-        plain, small = (written(tiles, quantize=quantize) for quantize in (False, True))
-        sizes.append((name, plain / 1e6, small / 1e6, f"{1 - small / plain:.0%}"))
     table(["Terrain", "Tiles", "Format", "MB", "Seconds", "Draft builds", "Target"], times)
-    table(["Terrain", "3D Tiles, MB", "Quantized, MB", "Saved"], sizes)
 
 
 if __name__ == "__main__":

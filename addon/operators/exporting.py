@@ -30,13 +30,13 @@ PRESETS = {
     "WEB": Preset(
         "Web",
         "Write small 3D Tiles in a flat frame, for three.js and the like",
-        ExportSettings(quantize=True),
+        ExportSettings(compress=True),
         "local",
     ),
     "GLOBE": Preset(
         "Globe",
         "Write small 3D Tiles at their place on the Earth, for CesiumJS",
-        ExportSettings(quantize=True),
+        ExportSettings(compress=True),
         "globe",
     ),
     "GODOT": Preset("Godot", "Write a Godot 4 scene", ExportSettings(format="godot")),

@@ -34,7 +34,9 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "3dtiles": Format("3D Tiles", tiles3d.ENTRY, tiles3d.write, ("quantize",), has_globe=True),
+    "3dtiles": Format(
+        "3D Tiles", tiles3d.ENTRY, tiles3d.write, ("compress", "quantize"), has_globe=True
+    ),
     "quadlod": Format("QuadLOD (VRML97)", quadlod.ENTRY, quadlod.write, ("screen_error",)),
     "x3d": Format("X3D", x3d.ENTRY, x3d.write, ("screen_error",)),
     "godot": Format("Godot 4", godot.ENTRY, godot.write, ("screen_error",)),
@@ -43,7 +45,7 @@ FORMATS = {
         "One .glb",
         single_file.ENTRY,
         single_file.write,
-        ("depth", "viewpoint", "screen_error", "quantize"),
+        ("depth", "viewpoint", "screen_error", "compress", "quantize"),
     ),
 }
 
@@ -83,7 +85,7 @@ def settings_for(
     terrain: Terrain, building: BuildSettings, settings: ExportSettings
 ) -> BuildSettings:
     """The build that a format needs: on the globe if it can be, unless told otherwise."""
-    placed = building.location or (terrain.georeference and terrain.georeference.is_on_earth)
+    placed = building.location or (terrain.georeference and terrain.georeference.is_on_globe)
     placement = building.placement or ("globe" if placed else "local")
     return replace(building, placement=placement if FORMATS[settings.format].has_globe else "local")
 

@@ -17,6 +17,9 @@ class ExportSettings(Settings):
         low=0.1,
         high=1000,
     )
+    compress: bool = setting(
+        False, "Make 3D Tiles or a .glb several times smaller, for viewers that read Draco and WebP"
+    )
     quantize: bool = setting(
         False, "Store the vertices of 3D Tiles or a .glb in fewer bytes, without moving any"
     )

@@ -1,6 +1,8 @@
 // 3D Tiles, drawn by three.js. The scene has y up and north along -z.
 
 import * as THREE from "three";
+import { DRACOLoader } from "three/addons/loaders/DRACOLoader.js";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { EnvironmentControls, TilesRenderer } from "3d-tiles-renderer";
 import * as panel from "./panel.js";
 
@@ -24,6 +26,7 @@ local.rotation.x = -Math.PI / 2;
 scene.add(sun, new THREE.HemisphereLight("#e8f0ff", "#706860", 1.1), local.add(tiles.group, boxes));
 document.body.append(renderer.domElement);
 tiles.setCamera(camera);
+tiles.manager.addHandler(/\.glb$/, new GLTFLoader(tiles.manager).setDRACOLoader(new DRACOLoader()));
 // Leaves of a large world can outgrow the default cache, which would stop the refining.
 tiles.lruCache.maxBytesSize *= 4;
 

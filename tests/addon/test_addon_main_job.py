@@ -52,8 +52,8 @@ def test_export_writes_what_the_function_writes(ops, tmp_path, name):
 @pytest.mark.parametrize(
     ("preset", "settings"),
     [
-        ("WEB", {"quantize": True}),
-        ("GLOBE", {"quantize": True}),
+        ("WEB", {"compress": True}),
+        ("GLOBE", {"compress": True}),
         ("GODOT", {"format": "godot"}),
         ("UNITY", {"format": "fbx", "engine": "unity"}),
         ("UNREAL", {"format": "fbx", "engine": "unreal"}),

@@ -38,7 +38,7 @@ def test_blender_accepts_the_zip(archive):
     subprocess.run([sys.executable, validator, "validate", archive], check=True)
     wheels = [Path(name).name for name in ZipFile(archive).namelist() if name.endswith(".whl")]
     packages = {name.split("-")[0].lower() for name in wheels}
-    assert {"rasterio", "nbtlib", "filelock", "tqdm"} <= packages
+    assert {"rasterio", "dracopy", "nbtlib", "filelock", "tqdm"} <= packages
     assert not {"numpy", "openexr"} & packages
     assert [name.split("-")[-3] for name in wheels if "rasterio" in name] == ["cp311", "cp313"]
     # Blender 4.2.0 has only this to choose by, and runs Python 3.11.
@@ -60,7 +60,7 @@ bpy.ops.quadterra.import_voxels(filepath={str(schematic)!r})
 bpy.ops.quadterra.export(directory="voxels", format="GODOT")
 bpy.ops.quadterra.import_heightmap(filepath={str(exr)!r}, cell_size=2)
 bpy.ops.quadterra.build(max_error=0.5, tile_size=64, workers=2)
-bpy.ops.quadterra.export(directory="script", format="3DTILES")
+bpy.ops.quadterra.export(directory="script", preset="WEB")
 """
     run_blender(tmp_path, "--background", "--python-exit-code", "1", "--python-expr", script)
     assert (tmp_path / "voxels" / "terrain.tscn").exists()

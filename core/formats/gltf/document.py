@@ -1,50 +1,38 @@
 """Tiles as binary glTF 2.0."""
 
-import json
-import struct
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ...materials.colors import to_linear, to_srgb
 from ...meshing.mesh import Mesh
-from ...meshing.parts import Shadings, swatch_pixels, swatch_side
-from ...support.errors import QuadTerraError
-from ...support.folders import Content
-from ...support.images import encode_image
+from ...settings import ExportSettings
 from ...tiles.content import Part, Texture, TileContent
 from ...tiles.tileset import Tile, TileSet
+from . import draco
+from .container import INDICES, GlbContainer, described, fractions
 from .facing import pieces
+from .materials import GltfMaterials
 
-COMPONENTS = {"i1": 5120, "u1": 5121, "i2": 5122, "u2": 5123, "u4": 5125, "f4": 5126}
-TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}
-VERTICES, INDICES = 34962, 34963
-LINEAR, LINEAR_MIPMAPS, NEAREST, CLAMP = 9729, 9987, 9728, 33071
 PLACES = "_SAMPLE"
-MAX_BYTES = (1 << 32) - (1 << 28)
-"""A file's length has 32 bits, and its JSON needs room too."""
+QUANTIZATION = "KHR_mesh_quantization"
 
 
-class Glb:
+class Glb(GlbContainer):
     """One file: add nodes, then take its content."""
 
-    def __init__(self, tiles: TileSet, quantize: bool = False, for_godot: bool = False) -> None:
-        """Godot takes few primitives in a mesh, and one of its renderers darkens vertex colours.
+    def __init__(self, tiles: TileSet, settings: ExportSettings) -> None:
+        """Godot reads no extensions for size, and takes few primitives in a mesh.
 
-        For it, parts stay whole and blocks take their colours from an image.
+        One of its renderers darkens vertex colours, so blocks take theirs from an image.
         """
-        self.shadings, self.quantize, self.for_godot = tiles.shadings, quantize, for_godot
-        self._vertex_step = tiles.vertex_step if quantize else None
-        self.document: dict[str, Any] = {
-            "asset": {"version": "2.0", "generator": "QuadTerra"},
-            "scene": 0,
-            "scenes": [{}],
-        }
-        self.length = 0
-        """The bytes of the arrays and images so far."""
-        self._chunks: list[bytes | memoryview] = []
+        super().__init__()
+        for_godot = settings.format == "godot"
+        self._compress = settings.compress and not for_godot
+        self._quantize = settings.quantize and not (for_godot or self._compress)
+        self._keeps_parts_whole = for_godot or self._compress
+        self._vertex_step = tiles.vertex_step if self._quantize or self._compress else None
+        self._materials = GltfMaterials(self, tiles.shadings, self._compress, for_godot)
         self._facings: dict[bytes, dict[str, Any]] = {}
         """The longest accessor so far that repeats each normal."""
 
@@ -60,7 +48,7 @@ class Glb:
         Collision, which only Godot takes, gets a node of its own.
         """
         parts = content.parts
-        if not self.for_godot:
+        if not self._keeps_parts_whole:
             parts = [piece for part in parts for piece in pieces(part)]
         cell = self._whole_cells(tile, content)
         primitives = [
@@ -89,192 +77,90 @@ class Glb:
         """Triangles without a look, if any: by the accessor of their positions, and a mesh."""
         if more:
             triangles = triangles | {
-                self._accessor(y_up(more.positions), bounded=True): more.triangles
+                self.accessor("POSITION", y_up(more.positions)): more.triangles
             }
-        primitives = [
-            {"attributes": {"POSITION": positions}, "indices": self._indices(positions, own)}
-            for positions, own in triangles.items()
-            if len(own)
-        ]
+        primitives = []
+        for positions, own in triangles.items():
+            if len(own):
+                indices = _indices(own, self.document["accessors"][positions]["count"])
+                accessor = self.accessor(INDICES, indices)
+                primitives.append({"attributes": {"POSITION": positions}, INDICES: accessor})
         if primitives:
             self._node(name, primitives)
-
-    def content(self) -> Content:
-        buffers = {"buffers": [{"byteLength": self.length}]} if self.length else {}
-        text = json.dumps(self.document | buffers, separators=(",", ":")).encode()
-        text += b" " * (-len(text) % 4)
-        body = [struct.pack("<I4s", len(text), b"JSON"), text]
-        if self.length:
-            body += [struct.pack("<I4s", self.length, b"BIN"), *self._chunks]
-        return [struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, body))), *body]
 
     def _node(self, name: str, primitives: list[dict[str, Any]]) -> dict[str, Any]:
         node: dict[str, Any] = {"name": name}
         if primitives:
-            node["mesh"] = self._append("meshes", {"name": name, "primitives": primitives})
-        self.document["scenes"][0].setdefault("nodes", []).append(self._append("nodes", node))
+            node["mesh"] = self.append("meshes", {"name": name, "primitives": primitives})
+        self.document["scenes"][0].setdefault("nodes", []).append(self.append("nodes", node))
         return node
 
     def _primitive(
-        self, part: Part, textures: Mapping[str, Texture | str], cell: np.ndarray | None
+        self, part: Part, images: Mapping[str, Texture | str], cell: np.ndarray | None
     ) -> dict[str, Any]:
-        mesh, shading = part.mesh, part.shading
-        surface: dict[str, Any] = {
-            "metallicFactor": shading.metalness,
-            "roughnessFactor": shading.roughness,
-        }
-        material: dict[str, Any] = {"name": shading.name, "pbrMetallicRoughness": surface}
+        mesh, (material, colors) = part.mesh, self._materials.add(part, images)
         positions = y_up(mesh.positions)
         if cell is not None:
-            positions = np.rint(positions / cell).astype("<i2")
-        attributes = {"POSITION": self._accessor(positions, bounded=True)}
-        if mesh.normals is not None:
-            attributes["NORMAL"] = self._normals(mesh.normals)
-        if textures and mesh.uvs is not None:
-            attributes["TEXCOORD_0"] = self._fractions(mesh.uvs, "<u2")
-            surface["baseColorTexture"] = self._texture(textures["color"])
-        elif (indices := mesh.vertex_materials) is not None:
-            is_swatched = self.for_godot and shading.is_faceted
-            if not is_swatched:
-                attributes["COLOR_0"] = self._colors(indices, shading.transparent)
-            if is_swatched or shading.emission:
-                used, attributes["TEXCOORD_0"] = self._swatch_places(indices)
-                if is_swatched:
-                    surface["baseColorTexture"] = self._swatch_image(self.shadings.colors[used])
-                if shading.emission:
-                    material |= self._glow(used, shading.emission)
-        else:
-            surface["baseColorFactor"] = [
-                *to_linear(np.array(shading.color[:3])).tolist(),
-                shading.color[3],
-            ]
-        if "normal" in textures and mesh.tangents is not None:
-            attributes["TANGENT"] = self._fractions(y_up(mesh.tangents), "i1")
-            material["normalTexture"] = self._texture(textures["normal"])
+            positions = np.rint(positions / cell).astype("<i2" if self._quantize else "<f4")
+        assert mesh.normals is not None
+        attributes = {"POSITION": positions, "NORMAL": mesh.normals, **colors}
+        if "normal" in images and mesh.tangents is not None:
+            attributes["TANGENT"] = self._directions(
+                mesh.tangents, self._quantize or self._compress
+            )
         if part.places is not None:
-            attributes[PLACES] = self._accessor(part.places.astype("<f4", order="C"))
-        if shading.is_double_sided:
-            material["doubleSided"] = True
-        if shading.transparent:
-            material["alphaMode"] = "BLEND"
-        return {
-            "attributes": attributes,
-            "indices": self._indices(attributes["POSITION"], mesh.triangles),
-            "material": self._shared("materials", material),
-            "extras": {"skirtTriangles": mesh.skirt_count},
-        }
+            attributes[PLACES] = part.places.astype("<f4", order="C")
+        geometry = (self._compressed if self._compress else self._plain)(attributes, mesh)
+        return geometry | {"material": material, "extras": {"skirtTriangles": mesh.skirt_count}}
 
-    def _indices(self, positions: int, triangles: np.ndarray) -> int:
-        # The largest index of a type restarts a strip.
-        is_short = self.document["accessors"][positions]["count"] < 65536
-        indices = triangles.astype("<u2" if is_short else "<u4")
-        return self._accessor(indices.reshape(-1, 1), target=INDICES)
+    def _plain(self, attributes: dict[str, np.ndarray], mesh: Mesh) -> dict[str, Any]:
+        accessors = {}
+        for name, values in attributes.items():
+            if name == "TEXCOORD_0" and values.dtype.kind == "f":
+                values = fractions(values, "<u2")
+            is_normal = name == "NORMAL"
+            accessors[name] = self._normals(values) if is_normal else self.accessor(name, values)
+        indices = _indices(mesh.triangles, len(mesh.positions))
+        return {"attributes": accessors, INDICES: self.accessor(INDICES, indices)}
+
+    def _compressed(self, attributes: dict[str, np.ndarray], mesh: Mesh) -> dict[str, Any]:
+        self.require(draco.EXTENSION)
+        attributes = attributes | {"NORMAL": y_up(attributes["NORMAL"])}
+        data, ids, count = draco.encode(attributes, mesh.triangles, mesh.skirt_count)
+        indices = described(INDICES, _indices(mesh.triangles, count))
+        return {
+            "attributes": {
+                name: self.append("accessors", described(name, values) | {"count": count})
+                for name, values in attributes.items()
+            },
+            INDICES: self.append("accessors", indices),
+            "extensions": {draco.EXTENSION: {"bufferView": self.view(data), "attributes": ids}},
+        }
 
     def _normals(self, normals: np.ndarray) -> int:
         """Pieces that face alike share their bytes. Without normals, CesiumJS would not shade."""
         if normals.strides[0]:
-            return self._fractions(y_up(normals), "i1")
+            return self.accessor("NORMAL", self._directions(normals, self._quantize))
         known = self._facings.get(normals[0].tobytes())
         if known and known["count"] >= len(normals):
-            return self._append("accessors", known | {"count": len(normals)})
-        index = self._fractions(y_up(normals[:1]).repeat(len(normals), axis=0), "i1")
+            return self.append("accessors", known | {"count": len(normals)})
+        rows = self._directions(normals[:1], self._quantize).repeat(len(normals), axis=0)
+        index = self.accessor("NORMAL", rows)
         self._facings[normals[0].tobytes()] = self.document["accessors"][index]
         view = self.document["bufferViews"][-1]
         view["byteStride"] = view["byteLength"] // len(normals)
         return index
 
-    def _fractions(self, values: np.ndarray, small: str) -> int:
-        """Values from -1 to 1, in the integer type `small` when quantizing."""
-        if not self.quantize:
-            return self._accessor(values)
-        for table in "extensionsUsed", "extensionsRequired":
-            self._shared(table, "KHR_mesh_quantization")
-        return self._accessor(np.rint(values * np.iinfo(small).max).astype(small), normalized=True)
-
-    def _colors(self, materials: np.ndarray, transparent: bool) -> int:
-        colors = _linear_colors(self.shadings, transparent).take(materials, axis=0)
-        return self._accessor(colors, normalized=True)
-
-    def _glow(self, used: np.ndarray, most: float) -> dict[str, Any]:
-        """glTF has no emission per vertex, so vertices point into an image of the lights."""
-        light = to_linear(self.shadings.colors[used, :3]) * self.shadings.emissions[used, None]
-        image = self._swatch_image(to_srgb(light / most))
-        fields = {"emissiveTexture": image, "emissiveFactor": [min(most, 1)] * 3}
-        if most > 1:
-            fields["extensions"] = {"KHR_materials_emissive_strength": {"emissiveStrength": most}}
-            self._shared("extensionsUsed", "KHR_materials_emissive_strength")
-        return fields
-
-    def _swatch_places(self, indices: np.ndarray) -> tuple[np.ndarray, int]:
-        """The palette indices in use, and each vertex's place in an image of them."""
-        present = np.bincount(indices) > 0
-        used, texels = np.flatnonzero(present), np.cumsum(present, dtype=np.int64) - 1
-        side = swatch_side(len(used))
-        places = (np.c_[texels % side, texels // side] + 0.5) / side
-        # Plain glTF has these in 16 bits too.
-        fractions = np.rint(places * 65535).astype("<u2").take(indices, axis=0)
-        return used, self._accessor(fractions, normalized=True)
-
-    def _swatch_image(self, srgb: np.ndarray) -> dict[str, int]:
-        return self._texture(Texture(encode_image(swatch_pixels(srgb), "png"), "png"), smooth=False)
-
-    def _texture(self, texture: Texture | str, smooth: bool = True) -> dict[str, int]:
-        if isinstance(texture, str):
-            image = self._append("images", {"uri": texture})
-        else:
-            kind = "image/png" if texture.suffix == "png" else "image/jpeg"
-            view = self._view(texture.data)
-            image = self._append("images", {"bufferView": view, "mimeType": kind})
-        near, far = (LINEAR, LINEAR_MIPMAPS) if smooth else (NEAREST, NEAREST)
-        sampler = {"magFilter": near, "minFilter": far, "wrapS": CLAMP, "wrapT": CLAMP}
-        entry = {"source": image, "sampler": self._shared("samplers", sampler)}
-        return {"index": self._append("textures", entry)}
-
-    def _accessor(
-        self, values: np.ndarray, target: int = VERTICES, bounded: bool = False, **extra: Any
-    ) -> int:
-        rows, layout = values, {}
-        if target == VERTICES and values[0].nbytes % 4:
-            rows = np.zeros((len(values), 4), values.dtype)
-            rows[:, :3], layout = values, {"byteStride": rows.strides[0]}
-        accessor = {
-            "bufferView": self._view(
-                np.ascontiguousarray(rows).data.cast("B"), target=target, **layout
-            ),
-            "componentType": COMPONENTS[values.dtype.str[1:]],
-            "count": len(values),
-            "type": TYPES[values.shape[1]],
-            **extra,
-        }
-        if bounded:
-            axes = np.ascontiguousarray(values.T)
-            accessor |= {"min": axes.min(axis=1).tolist(), "max": axes.max(axis=1).tolist()}
-        return self._append("accessors", accessor)
-
-    def _view(self, data: bytes | memoryview, **extra: int) -> int:
-        view = {"buffer": 0, "byteOffset": self.length, "byteLength": len(data), **extra}
-        self._chunks += [data, bytes(-len(data) % 4)]
-        self.length += len(data) + len(self._chunks[-1])
-        if self.length > MAX_BYTES:
-            raise QuadTerraError(
-                "These tiles fill more than the 4 GB of a .glb", advice="choose a coarser depth"
-            )
-        return self._append("bufferViews", view)
-
-    def _append(self, table: str, entry: Any) -> int:
-        self.document.setdefault(table, []).append(entry)
-        return len(self.document[table]) - 1
-
-    def _shared(self, table: str, entry: Any) -> int:
-        entries = self.document.get(table, [])
-        return entries.index(entry) if entry in entries else self._append(table, entry)
+    def _directions(self, vectors: np.ndarray, in_bytes: bool) -> np.ndarray:
+        if not in_bytes:
+            return y_up(vectors)
+        self.require(QUANTIZATION)
+        return fractions(y_up(vectors), "i1")
 
 
-@lru_cache(2)
-def _linear_colors(shadings: Shadings, transparent: bool) -> np.ndarray:
-    srgb = shadings.colors
-    linear = np.c_[to_linear(srgb[:, :3]), srgb[:, 3] if transparent else np.ones(len(srgb))]
-    return (linear * 65535).round().astype("<u2")
+def _indices(triangles: np.ndarray, vertex_count: int) -> np.ndarray:
+    # The largest index of a type restarts a strip.
+    return triangles.astype("<u2" if vertex_count < 65536 else "<u4").reshape(-1, 1)
 
 
 def y_up(vectors: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ _BITS = 12
 def pieces(part: Part) -> list[Part]:
     """The largest first. A piece's normals are one row, broadcast."""
     mesh = part.mesh
-    if not part.shading.is_faceted or len(mesh.positions) < 2 * VERTICES:
+    if not part.shading.is_faceted or len(mesh.positions) < VERTICES // 2:
         return [part]
     assert mesh.normals is not None and mesh.vertex_materials is not None
     if np.count_nonzero(mesh.normals) > len(mesh.normals):  # The blocks were turned.

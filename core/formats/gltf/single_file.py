@@ -14,7 +14,7 @@ ENTRY = "terrain.glb"
 
 def write(output: TileOutput) -> Steps[Content]:
     chosen = _chosen(output.tiles, output.settings)
-    glb = Glb(output.tiles, output.settings.quantize)
+    glb = Glb(output.tiles, output.settings)
     glb.document["scenes"][0]["name"] = printable(output.tiles.name)
     glb.document["asset"]["extras"] = {"files": output.attached}
     for done, tile in enumerate(chosen, 1):

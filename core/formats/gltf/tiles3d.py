@@ -30,7 +30,7 @@ def write(output: TileOutput) -> Steps[bytes]:
             "extras": facts(tile),
         }
         if tile.triangle_count:
-            glb = Glb(tiles, output.settings.quantize)
+            glb = Glb(tiles, output.settings)
             glb.add(tile.label, tile, tiles.content(tile))
             node["content"] = {"uri": output.add(tile, "glb", glb.content())}
         if tile.children:

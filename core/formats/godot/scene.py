@@ -55,7 +55,7 @@ def write(output: TileOutput) -> Steps[bytes]:
         name = f"Tile_{tile.label}"
         coarser |= dict.fromkeys(tile.children, name if tile.triangle_count else coarser[tile.key])
         if tile.triangle_count:
-            glb = Glb(tiles, for_godot=True)
+            glb = Glb(tiles, output.settings)
             content = tiles.content(tile, collision=not tile.children)
             glb.add("Mesh", tile, content, partial(_images, output, tile))
             file = "tiles/" + _add(output, tile, "glb", glb.content(), MESH_SETTINGS)

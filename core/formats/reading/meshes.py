@@ -5,55 +5,81 @@ import re
 import struct
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...materials.colors import to_srgb
 from ...meshing.mesh import Mesh
 from ...meshing.parts import GROUND, Shadings
+from ...support.images import decode_image, encode_image
 from ...tiles.content import Meshed, Texture
-from ..gltf.document import COMPONENTS, PLACES, TYPES
+from ..gltf import draco
+from ..gltf.container import COMPONENTS, TYPES
+from ..gltf.document import PLACES
+from ..gltf.materials import WEBP
 
 _DTYPES = {code: "<" + name for name, code in COMPONENTS.items()}
 _WIDTHS = {name: width for width, name in TYPES.items()}
 
 
-def read_glb(path: Path, shadings: Shadings) -> Meshed:
-    data = path.read_bytes()
-    (length,) = struct.unpack_from("<I", data, 12)
-    document, binary = json.loads(data[20 : 20 + length]), memoryview(data)[28 + length :]
+class _GlbReader:
+    def __init__(self, data: bytes) -> None:
+        (length,) = struct.unpack_from("<I", data, 12)
+        self.document = json.loads(data[20 : 20 + length])
+        self.binary = memoryview(data)[28 + length :]
 
-    def values(index: int) -> np.ndarray:
-        accessor = document["accessors"][index]
-        view = document["bufferViews"][accessor["bufferView"]]
+    def geometry(self, primitive: dict[str, Any]) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """The attributes, with fractions as floats, and the triangles."""
+        if packed := primitive.get("extensions", {}).get(draco.EXTENSION):
+            found, indices = draco.decode(self._bytes(packed), packed["attributes"])
+        else:
+            found = {name: self._array(index) for name, index in primitive["attributes"].items()}
+            indices = self._array(primitive["indices"])
+        for name, index in primitive["attributes"].items():
+            if (accessor := self.document["accessors"][index]).get("normalized"):
+                most = np.iinfo(_DTYPES[accessor["componentType"]]).max
+                found[name] = found[name].astype(np.float32) / np.float32(most)
+        return found, indices.reshape(-1, 3).astype(np.int32)
+
+    def texture(self, index: int) -> Texture:
+        """A WebP becomes a PNG, which every format can hold."""
+        texture = self.document["textures"][index]
+        image = self.document["images"][texture.get("extensions", {}).get(WEBP, texture)["source"]]
+        if image["mimeType"] == "image/webp":
+            return Texture(encode_image(decode_image(self._bytes(image)), "png"), "png")
+        return Texture(self._bytes(image), "png" if image["mimeType"] == "image/png" else "jpg")
+
+    def _bytes(self, owner: dict[str, Any]) -> bytes:
+        view = self.document["bufferViews"][owner["bufferView"]]
+        return bytes(self.binary[view["byteOffset"] :][: view["byteLength"]])
+
+    def _array(self, index: int) -> np.ndarray:
+        accessor = self.document["accessors"][index]
+        view = self.document["bufferViews"][accessor["bufferView"]]
         dtype = np.dtype(_DTYPES[accessor["componentType"]])
         shape = accessor["count"], _WIDTHS[accessor["type"]]
         strides = view.get("byteStride", shape[1] * dtype.itemsize), dtype.itemsize
-        array = np.ndarray(shape, dtype, binary, view["byteOffset"], strides)
-        return array / np.float32(np.iinfo(dtype).max) if accessor.get("normalized") else array
+        return np.ndarray(shape, dtype, self.binary, view["byteOffset"], strides)
 
-    parts, images, places = [], {}, None
-    (node,) = document["nodes"]
-    for primitive in document["meshes"][node["mesh"]]["primitives"]:
-        found = {name: values(index) for name, index in primitive["attributes"].items()}
-        material = document["materials"][primitive["material"]]
+
+def read_glb(path: Path, shadings: Shadings) -> Meshed:
+    file, parts, images, places = _GlbReader(path.read_bytes()), [], {}, None
+    (node,) = file.document["nodes"]
+    for primitive in file.document["meshes"][node["mesh"]]["primitives"]:
+        found, triangles = file.geometry(primitive)
+        material = file.document["materials"][primitive["material"]]
         textures = {
             "color": material["pbrMetallicRoughness"].get("baseColorTexture"),
             "normal": material.get("normalTexture"),
         }
-        for role, texture in filter(lambda pair: pair[1], textures.items()):
-            image = document["images"][document["textures"][texture["index"]]["source"]]
-            view = document["bufferViews"][image["bufferView"]]
-            encoded = binary[view["byteOffset"] :][: view["byteLength"]]
-            images[role] = Texture(
-                bytes(encoded), "png" if image["mimeType"] == "image/png" else "jpg"
-            )
+        images |= {role: file.texture(each["index"]) for role, each in textures.items() if each}
         colors = found.get("COLOR_0")
         if PLACES in found:
             places = found[PLACES].reshape(len(found["POSITION"]), 2).T
         part = Mesh(
             _z_up(found["POSITION"] * np.array(node.get("scale", 1.0))),
-            values(primitive["indices"]).reshape(-1, 3).astype(np.int32),
+            triangles,
             0.0,
             _z_up(found["NORMAL"]),
             uvs=found["TEXCOORD_0"] if images else None,

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import rasterio
 from conftest import ROOT
+from helpers.export_samples import blocks
 from helpers.judging import JUDGES, MODULES, Chromium, served
 from quadterra import core
 
@@ -18,14 +19,12 @@ MANUAL = ROOT / "docs" / "3d-tiles.md"
 
 
 @contextmanager
-def park_in_cesium(data, folder, size):
-    terrain = core.load(data / "heightmaps" / "rmnp-dem.tif")
-    drape = data / "heightmaps" / "rmnp-rgb.tif"
-    core.export(core.build(terrain, drape=drape, tile_size=64, quality="draft"), folder)
+def in_cesium(tiles, folder, compress):
+    core.export(tiles, folder, compress=compress)
     with closing(Chromium()) as chromium, served(folder) as server:
         cesium = MODULES / "cesium" / "Build" / "Cesium"
         server.roots |= {"judges": JUDGES, "cesium": cesium, "park": folder}
-        chromium.open(server.url + "judges/cesium.html", *size)
+        chromium.open(server.url + "judges/cesium.html", SIZE, SIZE)
         chromium.wait("window.look")
         (snippet,) = re.findall(r"```js\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
         chromium.evaluate(f"load({json.dumps(snippet)})")
@@ -33,8 +32,12 @@ def park_in_cesium(data, folder, size):
         assert chromium.problems() == []
 
 
-def test_the_park_is_in_colorado_with_its_heights_and_colours(data, tmp_path):
-    with park_in_cesium(data, tmp_path, (SIZE, SIZE)) as chromium:
+@pytest.mark.parametrize("compress", [False, True])
+def test_the_park_is_in_colorado_with_its_heights_and_colours(data, tmp_path, compress):
+    terrain = core.load(data / "heightmaps" / "rmnp-dem.tif")
+    drape = data / "heightmaps" / "rmnp-rgb.tif"
+    tiles = core.build(terrain, drape=drape, tile_size=64, quality="draft")
+    with in_cesium(tiles, tmp_path, compress) as chromium:
         assert chromium.evaluate("look(-105.7, 40.35, 2e6, -90)") == 1
         assert chromium.evaluate("look(-105.7, 40.35, 25_000, -90)") > 4
         picture = chromium.picture()
@@ -55,3 +58,13 @@ def test_the_park_is_in_colorado_with_its_heights_and_colours(data, tmp_path):
     assert np.median(abs(misses)) < 30 and abs(misses.mean()) < 15
     shown = picture[pixels[:, 1], pixels[:, 0]].mean(axis=1)
     assert np.corrcoef(shown, sampled("rmnp-rgb.tif").mean(axis=1))[0, 1] > 0.8
+
+
+def test_compressed_blocks_look_like_plain_ones(tmp_path):
+    tiles, pictures = core.build(blocks(size=0.7), location=(40, -105), geoid_offset=0), []
+    for compress in False, True:
+        with in_cesium(tiles, tmp_path, compress) as chromium:
+            chromium.evaluate("look(-105, 39.9997, 45, -50)")
+            pictures.append(chromium.picture().astype(float))
+    assert abs(pictures[0] - pictures[1]).mean() < 1
+    assert (pictures[0].argmax(axis=2) == 1).mean() > 0.2

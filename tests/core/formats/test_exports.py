@@ -27,9 +27,8 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 from quadterra import core
 from quadterra.core.formats import FORMATS
-from quadterra.core.formats.gltf import document as gltf
+from quadterra.core.formats.gltf import container, tiles3d
 from quadterra.core.formats.gltf import facing as pieces
-from quadterra.core.formats.gltf import tiles3d
 from quadterra.core.formats.reading.tilesets import read_export
 from quadterra.core.formats.vrml.environment import AMBIENT, SUN, SUNLIGHT
 from quadterra.core.formats.vrml.numbers import exact_text, to_text
@@ -195,7 +194,7 @@ def test_one_glb_holds_a_depth_or_a_view(tmp_path):
 
 
 def test_a_glb_that_cannot_be_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(gltf, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(container, "MAX_BYTES", 10_000)
     for settings, words in (
         ({"depth": 4}, "at most 3"),
         ({"depth": 0, "viewpoint": (0, 0, 0)}, "one of them"),
@@ -307,9 +306,11 @@ def test_formats_replace_each_other_and_repeat_their_bytes(tmp_path):
         )
 
 
-@pytest.mark.parametrize("format", ["3dtiles", "quadlod"])
-def test_damage_gets_a_sentence(tmp_path, format):
-    core.export(tiles_of("blocks", tile_size=32), tmp_path, format=format)
+@pytest.mark.parametrize(
+    ("format", "compress"), [("3dtiles", False), ("3dtiles", True), ("quadlod", False)]
+)
+def test_damage_gets_a_sentence(tmp_path, format, compress):
+    core.export(tiles_of("blocks", tile_size=32), tmp_path, format=format, compress=compress)
     rng = np.random.default_rng(0)
     for path in tmp_path / FORMATS[format].entry, min(tmp_path.glob("tiles/0_0_0.*")):
         whole = path.read_bytes()

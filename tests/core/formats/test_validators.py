@@ -31,9 +31,9 @@ def samples(tmp_path_factory):
 
 def test_3d_tiles_and_gltf(samples, tmp_path, monkeypatch):
     for name, tiles in samples.items():
-        for quantize in False, True:
-            core.export(tiles, tmp_path / f"{name} {quantize}", quantize=quantize)
-            core.export(tiles, tmp_path / f"{name} {quantize} glb", quantize=quantize, format="glb")
+        for way in {}, {"quantize": True}, {"compress": True}:
+            core.export(tiles, tmp_path / " ".join([name, *way]), **way)
+            core.export(tiles, tmp_path / " ".join([name, *way, "glb"]), format="glb", **way)
     core.export(samples["blocks"], tmp_path / "godot", format="godot")
     monkeypatch.setattr(facing, "VERTICES", 256)
     for quantize in False, True:

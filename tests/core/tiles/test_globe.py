@@ -201,7 +201,9 @@ WIDE = {
 }
 
 
-@pytest.mark.parametrize("options", [["--quality", "draft"], ["--no-textures", "--quantize"]])
+@pytest.mark.parametrize(
+    "options", [["--quality", "draft"], ["--no-textures", "--quantize"], ["--compress"]]
+)
 @pytest.mark.parametrize("name", WIDE)
 def test_verify_finds_its_way_round_the_globe(tmp_path, name, options):
     shape, place = WIDE[name]

@@ -139,6 +139,8 @@ def test_the_wheel_and_the_keys_move_the_camera(chromium, tmp_path):
         ("hills", "3dtiles", 4, {"quantize": True}),
         ("blocks", "3dtiles", 12, {}),
         ("blocks", "3dtiles", 4, {"quantize": True}),
+        ("hills", "3dtiles", 4, {"compress": True}),
+        ("blocks", "3dtiles", 4, {"compress": True}),
         ("hills", "quadlod", 4, {}),
         ("blocks", "quadlod", 4, {}),
         ("blocks", "x3d", 2, {}),
@@ -149,6 +151,17 @@ def test_no_background_shows_through(chromium, tmp_path, monkeypatch, kind, form
     monkeypatch.setattr(tiles3d, "MAX_BRANCH", 3)
     core.export(tiles_of(kind), tmp_path, format=format, screen_error=400, **options)
     assert not any(holes_in_views(chromium, tmp_path, kind, count, format))
+
+
+@pytest.mark.parametrize("kind", ["hills", "blocks"])
+def test_compressed_tiles_look_like_plain_ones(chromium, tmp_path, kind):
+    pictures = []
+    for compress in False, True:
+        core.export(tiles_of(kind, tile_size=32), tmp_path, compress=compress)
+        with chromium.viewing(tmp_path):
+            chromium.look(*next(viewpoints(kind, 1)))
+            pictures.append(chromium.picture().astype(float))
+    assert abs(pictures[0] - pictures[1]).mean() < 2 and pictures[0].std() > 10
 
 
 def test_without_skirts_it_would(chromium, tmp_path):
