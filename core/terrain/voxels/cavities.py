@@ -58,8 +58,7 @@ def without_cavities(
             runs = terrain.runs(square_of(node))
             starts, ends = (keys[sealed] for keys in gaps(runs.mapped(is_opaque)))
             filling = Runs.from_intervals(starts, ends, runs.at(starts - 1))
-            runs = runs.combined(filling, lambda old, new: np.where(new, new, old))
-            filled.put(node, region_of(runs, terrain.columns(node).fidelity))
+            filled.put(node, region_of(filling.over(runs), terrain.columns(node).fidelity))
             relieve(filled.regions, [node])
         yield Progress("Filling cavities", done + 1, len(nodes))
     return filled

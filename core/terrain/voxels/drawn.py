@@ -73,7 +73,7 @@ class DrawRules(NamedTuple):
         water = Runs.from_intervals(runs.keys[wet], runs.keys[wet + 1], runs.values[wet])
         touching = water.moved(-1)
         for step in _SIDES if sideways and len(wet) else ():
-            touching = touching.combined(water.moved(step), lambda a, b: np.where(a, a, b))
+            touching = touching.over(water.moved(step))
         undrawn = Runs.from_intervals(runs.keys[small], runs.keys[small + 1], flags[small])
         keys, own, fill = undrawn.beside(touching)
         fill *= own > 0

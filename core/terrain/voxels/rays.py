@@ -59,10 +59,10 @@ def cast_ray(terrain: VoxelTerrain, origin: Vector, direction: Vector) -> Hit | 
             first = hits[entry[hits].argmin()]
             point, axis = start + entry[first] * step, enters[first].argmax()
             cell = np.floor(point).clip(lows[first], highs[first] - 1).astype(np.int64)
-            normal = np.zeros(3, np.int64)
-            normal[axis] = -np.sign(step[axis]) * (enters[first, axis] >= 0)
+            sign = -int(np.sign(step[axis])) if enters[first, axis] >= 0 else 0
+            normal = sign * int(axis == 0), sign * int(axis == 1), sign * int(axis == 2)
             material = int(runs.at(starts[first] + cell[2] - bottoms[first]))
             position = tuple((point * terrain.voxel_size).tolist())
-            return Hit(tuple(cell.tolist()), tuple(normal.tolist()), material, position)
+            return Hit(tuple(cell.tolist()), normal, material, position)
         near = end
     return None

@@ -180,6 +180,10 @@ class Runs(NamedTuple):
         keys, own, others = self.beside(other)
         return Runs.tidy(keys, function(own, others))
 
+    def over(self, other: "Runs") -> "Runs":
+        """With the other's values where these are empty."""
+        return self.combined(other, lambda own, others: np.where(own, own, others))
+
 
 def stamped(runs: Runs, brush: Runs) -> Runs:
     """`runs` with the material `value - 1` wherever the brush has a value."""

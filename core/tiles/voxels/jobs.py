@@ -105,8 +105,7 @@ def _filled(window: Window) -> Window:
     starts, ends, _ = window.unseen.intervals()
     floors = window.cells.at(starts - 1) >> TOP & 0xFFFF
     filling = Runs.from_intervals(starts, ends, OPAQUE << MEDIUM | floors << TOP | floors << SIDE)
-    cells = window.cells.combined(filling, lambda old, new: np.where(new, new, old))
-    return replace(window, cells=cells)
+    return replace(window, cells=filling.over(window.cells))
 
 
 def _inside(window: Window, runs: Runs) -> Runs:

@@ -103,7 +103,8 @@ class ChunkTags:
             else:
                 entries, longs = nbt.get(section, "Palette"), nbt.get(section, "BlockStates")
             if entries is not None:
-                if not AIR.issuperset(names := list(map(block_name, entries))):
+                names = list(map(block_name, entries))
+                if not AIR.issuperset(names):
                     is_padded = self._version >= _PADDED_VERSION
                     yield section, names, _unpack(longs, len(names), 16, 4, is_padded)
             elif "Data" in section:

@@ -60,23 +60,21 @@ nether_wart_block red_nether_bricks bone_block structure_void observer
 """.split()
 
 # Structures and Litematica's files of that time hold names. {} is the kind, from the properties.
-_RENAMED = dict(
-    pair.split(":")
-    for pair in """
-    grass:grass_block tallgrass:short_grass deadbush:dead_bush double_plant:tall_grass
-    yellow_flower:dandelion red_flower:poppy waterlily:lily_pad reeds:sugar_cane web:cobweb
-    snow:snow_block snow_layer:snow flowing_water:water flowing_lava:lava stonebrick:stone_bricks
-    hardened_clay:terracotta stained_hardened_clay:{}_terracotta wool:{}_wool carpet:{}_carpet
-    concrete:{}_concrete concrete_powder:{}_concrete_powder stained_glass:{}_stained_glass
-    stained_glass_pane:{}_stained_glass_pane planks:{}_planks log:{}_log log2:{}_log
-    leaves:{}_leaves leaves2:{}_leaves wooden_slab:{}_slab double_wooden_slab:{}_slab
-    stone_slab:{}_slab double_stone_slab:{}_slab stone:{} dirt:{} sand:{} fence:oak_fence
-    fence_gate:oak_fence_gate wooden_door:oak_door trapdoor:oak_trapdoor bed:red_bed
-    wooden_button:oak_button wooden_pressure_plate:oak_pressure_plate portal:nether_portal
-    lit_pumpkin:jack_o_lantern noteblock:note_block quartz_ore:nether_quartz_ore
-    end_bricks:end_stone_bricks
-    """.split()  # noqa: SIM905
-)
+_RENAMINGS = """
+grass:grass_block tallgrass:short_grass deadbush:dead_bush double_plant:tall_grass
+yellow_flower:dandelion red_flower:poppy waterlily:lily_pad reeds:sugar_cane web:cobweb
+snow:snow_block snow_layer:snow flowing_water:water flowing_lava:lava stonebrick:stone_bricks
+hardened_clay:terracotta stained_hardened_clay:{}_terracotta wool:{}_wool carpet:{}_carpet
+concrete:{}_concrete concrete_powder:{}_concrete_powder stained_glass:{}_stained_glass
+stained_glass_pane:{}_stained_glass_pane planks:{}_planks log:{}_log log2:{}_log
+leaves:{}_leaves leaves2:{}_leaves wooden_slab:{}_slab double_wooden_slab:{}_slab
+stone_slab:{}_slab double_stone_slab:{}_slab stone:{} dirt:{} sand:{} fence:oak_fence
+fence_gate:oak_fence_gate wooden_door:oak_door trapdoor:oak_trapdoor bed:red_bed
+wooden_button:oak_button wooden_pressure_plate:oak_pressure_plate portal:nether_portal
+lit_pumpkin:jack_o_lantern noteblock:note_block quartz_ore:nether_quartz_ore
+end_bricks:end_stone_bricks
+"""
+_RENAMED = {old: new for old, _, new in (pair.partition(":") for pair in _RENAMINGS.split())}
 
 
 def numbered_blocks(codes: np.ndarray) -> tuple[list[str], np.ndarray]:
