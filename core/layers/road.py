@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ..materials.material import Material
+from ..materials.natural import natural_material
 from ..settings.base import setting
 from ..terrain.stack.patches import Ground
 from .corridors import Corridor, Section
@@ -14,7 +14,7 @@ class Road(Corridor):
     """Level a road along a curve, with banks where it cuts or fills"""
 
     icon = "DRIVER_DISTANCE"
-    default_material = Material((0.36, 0.34, 0.32, 1), "road")
+    default_material = natural_material("road")
 
     shoulder: float = setting(
         1.5, "Keep this much level ground on each side", low=0, high=1e4, unit="m"

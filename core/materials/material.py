@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ..support.errors import QuadTerraError
+from .textures import TextureSet
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Material:
     emission: float = 0.0
     """The light given off is the colour times this."""
     traits: frozenset[str] = frozenset()
+    textures: TextureSet | None = None
+    """For height terrain. They are tinted so that `color` and `roughness` are their averages."""
 
     def __post_init__(self) -> None:
         try:
@@ -42,6 +45,8 @@ class Material:
         object.__setattr__(self, "traits", frozenset(traits))
         if not all(isinstance(word, str) for word in (self.name, *self.traits)):
             raise TypeError
+        if not isinstance(self.textures, TextureSet | None):
+            raise QuadTerraError(f"A material's textures are {self.textures!r}", "a TextureSet")
 
     @property
     def is_transparent(self) -> bool:
@@ -54,7 +59,8 @@ class Material:
     @property
     def finish(self) -> Hashable:
         """What must be equal for two materials to merge."""
-        return self.is_transparent, self.roughness, self.metalness, self.emission, self.traits
+        shading = self.roughness, self.metalness, self.emission, self.textures
+        return self.is_transparent, *shading, self.traits
 
 
 EMPTY = Material()

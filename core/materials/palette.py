@@ -12,6 +12,7 @@ from ..support.arguments import checked
 from ..support.errors import QuadTerraError
 from . import matching
 from .material import EMPTY, Material
+from .textures import ReadImage, TextureImage, TextureSet
 
 MAX_MATERIALS = 65_535
 
@@ -62,6 +63,10 @@ class Palette:
         """(len + 1,) bool by index."""
         alpha = self.colors[:, 3]
         return (alpha > 0) & (alpha < 1)
+
+    @property
+    def images(self) -> list[TextureImage]:
+        return [image for m in self if m.textures for image in m.textures.images.values()]
 
     @checked
     def get(self, index: int) -> Material:
@@ -159,14 +164,15 @@ class Palette:
         return cls(map(Material, struct.iter_unpack(">4f", data[2:])))
 
     def to_json(self) -> list[dict[str, Any]]:
-        """Everything about each material, in plain lists and dicts."""
-        return [{**vars(m), "color": list(m.color), "traits": sorted(m.traits)} for m in self]
+        """Everything about each material, in plain lists and dicts. Images are only named."""
+        return list(map(_to_json, self))
 
     @classmethod
-    def from_json(cls, materials: list[dict[str, Any]]) -> Self:
+    def from_json(cls, materials: list[dict[str, Any]], read: ReadImage | None = None) -> Self:
+        """Without `read`, materials lose their images."""
         try:
-            return cls(Material(**fields) for fields in materials)
-        except (TypeError, ValueError) as error:
+            return cls(_from_json(read, **fields) for fields in materials)
+        except (TypeError, ValueError, KeyError, AttributeError) as error:
             raise QuadTerraError(f"The palette is damaged ({error})") from None
 
 
@@ -204,6 +210,16 @@ class _Index:
         slots = np.flatnonzero(near & (self._finish[: self._end] == finish))
         apart = matching.distances(self._colors.take(slots, axis=1), color)
         return int(slots[apart.argmin()]) if len(slots) and apart.min() <= reach else 0
+
+
+def _to_json(material: Material) -> dict[str, Any]:
+    fields = {**vars(material), "color": list(material.color), "traits": sorted(material.traits)}
+    textures = fields.pop("textures")
+    return fields | {"textures": textures.to_json()} if textures else fields
+
+
+def _from_json(read: ReadImage | None, textures: Any = None, **fields: Any) -> Material:
+    return Material(**fields, textures=textures and TextureSet.from_json(textures, read))
 
 
 def _check_size(size: int) -> None:

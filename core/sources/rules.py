@@ -4,19 +4,15 @@ import math
 import re
 
 from ..materials.material import Material
+from ..materials.natural import natural_material
 from ..materials.palette import Palette
+from ..materials.textures import PRESETS
 from ..support.errors import QuadTerraError
 from ..terrain.heights.rules import Rule
 from ..terrain.heights.terrain import HeightTerrain
 
-_COLORS = {
-    "grass": (0.38, 0.5, 0.28, 1),
-    "sand": (0.8, 0.74, 0.55, 1),
-    "snow": (0.93, 0.94, 0.96, 1),
-    "rock": (0.48, 0.45, 0.42, 1),
-    "dirt": (0.52, 0.38, 0.26, 1),
-    "water": (0.2, 0.38, 0.55, 1),
-}
+_NAMED = {name: natural_material(name) for name in PRESETS}
+_NAMED["water"] = Material((0.2, 0.38, 0.55, 1), "water")
 _LIMITS = {
     "above": "min_height",
     "below": "max_height",
@@ -60,8 +56,8 @@ def _index(name: str, palette: Palette) -> int:
     name = name.lower()
     if name in names:
         return names.index(name) + 1
-    if name in _COLORS:
-        return palette.push(Material(_COLORS[name], name))
+    if name in _NAMED:
+        return palette.push(_NAMED[name])
     if re.fullmatch("#[0-9a-f]{6}", name):
         red, green, blue = (part / 255 for part in bytes.fromhex(name[1:]))
         return palette.push(Material((red, green, blue, 1), name))
@@ -69,5 +65,5 @@ def _index(name: str, palette: Palette) -> int:
         return int(name)
     raise QuadTerraError(
         f"There is no material {name!r}",
-        f"{', '.join(_COLORS)}, a colour such as #5a8f3c, or a name or index in the palette",
+        f"{', '.join(_NAMED)}, a colour such as #5a8f3c, or a name or index in the palette",
     )

@@ -1,0 +1,1 @@
+"""The images of the natural materials, drawn from seeded noise."""
