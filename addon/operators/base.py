@@ -1,5 +1,6 @@
 """What the operators share: when they are available, how they fail, and how they take long."""
 
+from collections import Counter
 from collections.abc import Collection
 from typing import Any, ClassVar
 
@@ -12,6 +13,8 @@ from ..preview import following, updating, views
 from ..preview.shading import ROLE
 
 Outcome = set[Any]
+_LONGEST_FILTER = 255
+"""Blender's file browser drops the characters after these."""
 TERRAINS = "heights", "voxels"
 
 
@@ -193,6 +196,11 @@ class Dialog:
 def patterns(suffixes: Any) -> Any:
     """A `filter_glob` property."""
     text = ";".join(f"*{suffix}" for suffix in suffixes)
+    if len(text) > _LONGEST_FILTER:
+        # The last four letters will do, and one pattern for those that differ only in the last.
+        ends = {suffix.lstrip(".")[-4:] for suffix in suffixes}
+        stems = Counter(end[:-1] for end in ends if len(end) > 2)
+        text = ";".join(sorted({f"*{e[:-1]}?" if stems[e[:-1]] > 1 else f"*{e}" for e in ends}))
     return bpy.props.StringProperty(default=text, options={"HIDDEN", "SKIP_SAVE"})
 
 

@@ -170,7 +170,9 @@ class Globe:
         x, y, z = _turned(
             self.transform[:3, :3], self._up(self._series(self.coefficients, xs, ys, *at))
         )
-        metres = geoid_height(*np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
+        metres = geoid_height(
+            np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y)))
+        )
         # Rounding hides the last bits of the arc tangents, which differ between processors.
         return interpolated(metres.round(3).reshape(len(ys), -1), columns[None], rows[:, None])
 

@@ -1,12 +1,17 @@
 """The other ways in and out."""
 
+from fnmatch import fnmatch
+
 import numpy as np
 import pytest
 import rasterio
 from helpers import blender
 from helpers.blender import bpy, built, built_voxels, heights_of, hills, imported, terrain_of
+from helpers.points import SOUTH, WEST, ground, las, scattered
+from helpers.rasters import other_format
 from PIL import Image
 from quadterra import core
+from quadterra.core.sources import rasters, voxels
 from rasterio.warp import transform
 
 ops = blender.ops
@@ -85,6 +90,26 @@ def test_reloading_a_source_that_was_written_over_changes_nothing(ops, tmp_path)
         ops.export_source(filepath=path)
         ops.reload()
         assert np.allclose(heights_of(bpy.context.object), 2 * hills()[::-1])
+
+
+def test_lidar_and_gis_rasters_are_imported(ops, tmp_path):
+    ops.import_heightmap(filepath=str(las(tmp_path / "a.laz", *scattered(5000, 50))), surface="TOP")
+    assert heights_of(bpy.context.object)[25, 25] == pytest.approx(
+        ground(WEST + 25, SOUTH + 25), abs=0.1
+    )
+    ops.import_heightmap(filepath=str(other_format(tmp_path / "a.nc", hills())))
+    assert np.array_equal(heights_of(bpy.context.object), np.rint(hills())[::-1])
+
+
+@pytest.mark.parametrize("operator", ["import_heightmap", "add_source"])
+def test_the_file_browser_shows_every_format(ops, operator):
+    text = getattr(ops, operator).get_rna_type().properties["filter_glob"].default
+    globs = text[:255].split(";")
+    for suffix in rasters.SUFFIXES + voxels.SUFFIXES * (operator == "add_source"):
+        assert any(fnmatch(f"a{suffix}", glob) for glob in globs), suffix
+    assert not any(
+        fnmatch(f"a.{s}", glob) for s in ("blend", "prj", "xml", "hdr") for glob in globs
+    )
 
 
 def test_reloading_voxels_keeps_hand_edits(ops, tmp_path):

@@ -74,7 +74,7 @@ class _Gridding:
 
     def correct_guess(self) -> bool:
         """By what the reading found. Was the guess too far off?"""
-        kept, ground, read = (sum(tally[n] for tally in self.tallies.values()) for n in range(3))
+        kept, ground, read = map(sum, zip(*(t[:3] for t in self.tallies.values()), strict=True))
         was_top, guess, missed = self.is_top, self.density, False
         for n, tally in self.tallies.items():
             if tally.bounds:

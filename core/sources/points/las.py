@@ -164,7 +164,10 @@ def _opened(path: Path) -> Iterator[Any]:
 
     wanted = laspy.DecompressionSelection.base().decompress_z().decompress_classification()
     try:
-        with laspy.open(path, decompression_selection=wanted.decompress_flags()) as file:
+        with (
+            path.open("rb") as source,
+            laspy.LasReader(source, decompression_selection=wanted.decompress_flags()) as file,
+        ):
             yield file
     except (QuadTerraError, GeneratorExit, KeyboardInterrupt, SystemExit):
         raise

@@ -9,12 +9,12 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...terrain.storage.spill import no_scratch
-from ...tree import Rect
+from ...tree import REGION_SIZE, Rect
 from .cloud import GROUND, NOISE, Bounds, PointCloud
 
 _PLACE_BITS = 7
@@ -27,7 +27,6 @@ _NEARNESS = (511 - 1000 * np.add.outer(_OFFSETS**2, _OFFSETS**2).ravel()).astype
 _NEARNESS <<= _NEARNESS_SHIFT
 # The file is mapped anew after so many points, so that its pages leave memory again.
 _MAPPED_POINTS = 1 << 23
-_COVERAGE_BLOCK = 8
 
 
 class Tally(NamedTuple):
@@ -70,7 +69,7 @@ class PointLattice:
         low, high = np.full(2, np.inf, np.float64), np.full(2, -np.inf, np.float64)
         keys, unmapped = self._mapped(*window).ravel(), 0
         for chunk in cloud.read(0, cloud.count):
-            ground += np.count_nonzero(is_ground := chunk.kinds == GROUND)
+            ground += int(np.count_nonzero(is_ground := chunk.kinds == GROUND))
             wanted = np.flatnonzero(chunk.kinds != NOISE if is_top else is_ground)
             if len(wanted):
                 x, y, z = (
@@ -86,9 +85,8 @@ class PointLattice:
             if (unmapped := unmapped + len(chunk.x)) > _MAPPED_POINTS:
                 keys, unmapped = self._mapped(*window).ravel(), 0
             read += len(chunk.x)
-            yield Tally(
-                kept, ground, read, (*low.tolist(), *high.tolist()) if low[0] < np.inf else None
-            )
+            bounds: Any = (*low.tolist(), *high.tolist()) if low[0] < np.inf else None
+            yield Tally(kept, ground, read, bounds)
 
     def points(self, rect: Rect) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """float32 [y, x]: heights, NaN where there is none, and the cells east and north."""
@@ -103,15 +101,13 @@ class PointLattice:
         return heights, east / _PLACES + _OFFSETS[0], north / _PLACES + _OFFSETS[0]
 
     def covered(self) -> int:
-        """The cells in blocks that have a point, counted once however many clouds meet there."""
-        side, blocks = _COVERAGE_BLOCK, 0
-        squares = {(x, y) for rect, _ in self.windows for x, y, _ in rect.blocks(512)}
-        for x, y in squares:
-            keys = self._keys(Rect(512 * x, 512 * y, 512 * x + 512, 512 * y + 512)) != 0
-            blocks += np.count_nonzero(
-                keys.view(np.uint64).reshape(-1, side, 512 // side).any(axis=1)
-            )
-        return blocks * side**2
+        """The cells in blocks of 8 × 8 that have a point, whichever clouds meet there."""
+        blocks = 0
+        for square in {s for rect, _ in self.windows for _, _, s in rect.blocks(REGION_SIZE)}:
+            # Eight booleans side by side are one uint64.
+            rows = (self._keys(square) != 0).view(np.uint64)
+            blocks += int(np.count_nonzero(rows.reshape(-1, 8, rows.shape[1]).any(axis=1)))
+        return 64 * blocks
 
     def _packed(
         self,

@@ -1,12 +1,9 @@
 """Lists of x, y and z: a raster if they lie on a grid, or else a point cloud."""
 
-import csv
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,61 +15,43 @@ from ..rasters.text import Text
 from ..rasters.units import metres_in
 from ..rasters.voids import MARKERS
 from .cloud import GROUND, PointChunk, PointCloud
+from .columns import count_numbers, delimiter_of, fields_of, find_columns, is_point
 
-# For x, y and z, the likelier titles first.
-_TITLES = (
-    (r"(point_?)?x(_?coord\w*)?|east\w*|rechts\w*", r"lon\w*|lng", "e"),
-    (r"(point_?)?y(_?coord\w*)?|north\w*|hoch\w*", r"lat\w*", "n"),
-    (r"height\w*|elev\w*", r"(point_?)?z(_?coord\w*)?|h|alt\w*", r"value|grid_?code|depth\w*"),
-)
-_NO_HEIGHTS = r"|(f|o|point|object)?id_?|band|spatial_ref"
-_UNIT = re.compile(r"\s*[(\[](.*?)[)\]]?$|[_ ](m|ft|feet|met(?:er|re)s|cm|mm|deg)$")
-_DELIMITERS = ";", "\t", "|", ",", None
-_LIKE_NUMBER = re.compile(r"[-+−(]?[.,]?\d[\d\xa0\u202f.,．']*(?:[eE][-+]?\d+)?[-)]?")
 # Coordinates are often rounded, so points may miss their place by this part of a cell.
 _SLACK = 0.1
 _MAX_CELLS_PER_POINT = 50
 _PROBED_POINTS = 4096
 
 
-class Column(NamedTuple):
-    place: int
-    title: str = ""
-    unit: str = ""
-
-
 def read(text: Text, nodata: float | None) -> Raster | PointCloud:
     path = text.path
-    start = next((n for n, line in enumerate(text.head) if _is_point(line)), None)
+    start = next((n for n, line in enumerate(text.head) if is_point(line)), None)
     if start is None:
         raise QuadTerraError(
             f"{path.name} holds no heights", "an ESRI grid or lines of x, y and z, in UTF-8"
         )
-    delimiter = _delimiter(text.head[start])
-    columns = _columns(path, text.head[:start], text.head[start], delimiter)
-    width = len(_fields(text.head[start], delimiter))
+    delimiter = delimiter_of(text.head[start])
+    columns = find_columns(path, text.head[:start], text.head[start], delimiter)
+    width = len(fields_of(text.head[start], delimiter))
     places = [column.place for column in columns]
-    spill, batches, probes, bounds, below = Spill(), [], [], [], 0
+    spill, batches, probes, below = Spill(), [], [], 0
+    bounds: list[list[float]] = []
     for first, lines in text.batches(start, delimiter == ","):
         if len(table := _table(text, first, lines, delimiter, places, width)):
-            if not (usable := (np.abs(table[:, :2]) < 1e15).all(axis=1)).all():
+            if not (usable := np.abs(table[:, :2]).max(axis=1) < 1e15).all():
                 number = sum(count for count, _ in batches) + usable.argmin() + 1
                 raise QuadTerraError(f"Point {number} of {path.name} has no usable x or y")
             batches.append((len(table), spill.put(table)))
             probes.append(table[:_PROBED_POINTS].copy())
-            bounds += table[:, :2].min(axis=0), table[:, :2].max(axis=0)
+            bounds += [[end(table[:, axis]) for axis in (0, 1)] for end in (np.min, np.max)]
             below += int(np.sign(np.nan_to_num(table[:, 2])).sum())
     if not batches:
         raise QuadTerraError(f"{path.name} holds no heights")
     (west, south), (east, north) = np.min(bounds, axis=0).tolist(), np.max(bounds, axis=0).tolist()
     if west == east or south == north:
         raise QuadTerraError(f"The points of {path.name} lie on one line", "an area")
-    if (
-        not columns[0].title
-        and len(probes[0]) > 3
-        and (np.diff(probes[0][:, 0]) == 1).all()
-        and len(np.unique(probes[0][:, 1])) > 1
-    ):
+    x, y, _ = probes[0].T
+    if not columns[0].title and len(x) > 3 and (np.diff(x) == 1).all() and np.ptp(y):
         raise QuadTerraError(
             f"The first column of {path.name} only numbers the points",
             advice="title the columns x, y and z",
@@ -159,7 +138,7 @@ def _table(
     try:
         # Data frames leave a missing height empty.
         lines = batch.replace(",\n", ",nan\n").split("\n")
-        if _is_point(lines[0]):
+        if is_point(lines[0]):
             # Without `usecols`, a number that is cut in two at its thousands is noticed.
             used = places if width > 3 else None
             table = np.loadtxt(lines, float, None, delimiter, usecols=used, ndmin=2, quotechar='"')
@@ -170,8 +149,8 @@ def _table(
     points = []
     for n, line in enumerate(batch.split("\n"), first):
         if re.search(r"\w", line) and not re.match(r"#(?![A-Z/0]+[!?,;\t])|//", line):
-            fields = _fields(line, delimiter)
-            if len(fields) <= max(places) or (width == 3 and _numbers(fields[3:])):
+            fields = fields_of(line, delimiter)
+            if len(fields) <= max(places) or (width == 3 and count_numbers(fields[3:])):
                 found = f"Line {n} of {text.path.name} is {line.strip()[:40]!r}"
                 raise QuadTerraError(found, "x, y and z")
             points.append([text.number(n, fields[place]) for place in places])
@@ -190,66 +169,3 @@ def _lattice(coordinates: np.ndarray) -> tuple[np.ndarray, float, float] | None:
     if np.abs(places - np.rint(places)).max() > _SLACK:
         return None
     return np.rint(places).astype(np.int64), float(distinct[0]), float(spacing)
-
-
-def _columns(path: Path, above: list[str], line: str, delimiter: str | None) -> list[Column]:
-    """x, y and z, by the titles in the lines above the first point if there are any."""
-    fields = _fields(line, delimiter)
-    used = [n for n, field in enumerate(fields) if field or len(fields) == 3]
-    rows = [_titles(row, delimiter) for row in above if re.search(r"\w", row)]
-    for titles, below in reversed(list(zip(rows, [*rows[1:], []], strict=False))):
-        if len(titles) == len(fields) - 1 and line.startswith('"'):
-            # R gives its row names no title.
-            titles = [Column(n + 1, title, unit) for n, title, unit in titles]
-        units = {n: title for n, title, _ in below if metres_in(title)}
-        titles = [Column(n, title, unit or units.get(n, "")) for n, title, unit in titles]
-        x, y, z = (
-            next((c for name in names for c in titles if re.fullmatch(name, c.title)), None)
-            for names in _TITLES
-        )
-        if not (x and y) or used[-1] > titles[-1].place:
-            continue
-        others = [c for c in titles if c not in (x, y) and not re.fullmatch(_NO_HEIGHTS, c.title)]
-        if not z and len(others) != 1:
-            raise QuadTerraError(f"{path.name} has no column titled z, height or elevation")
-        return [x, y, z or others[0]]
-    if len(used) != 3 and (path.suffix.lower() != ".xyz" or len(used) < 3):
-        raise QuadTerraError(
-            f"{path.name} has {len(used)} columns",
-            "three",
-            "title them x, y and z, or give a table of heights an ESRI header",
-        )
-    return [Column(place) for place in used[:3]]
-
-
-def _titles(line: str, delimiter: str | None) -> list[Column]:
-    line = line.lstrip("#/ ").lower()
-    # Where blanks part the titles, a unit in brackets belongs to the word before it.
-    fields = _fields(line if delimiter else re.sub(r"\s+(?=[(\[])", "", line[:10_000]), delimiter)
-    return [
-        Column(n, field[: unit.start()], unit[1] or unit[2] or "")
-        if (unit := _UNIT.search(field[:100]))
-        else Column(n, field)
-        for n, field in enumerate(fields)
-    ]
-
-
-def _delimiter(line: str) -> str | None:
-    return max(_DELIMITERS, key=lambda delimiter: _numbers(_fields(line, delimiter)))
-
-
-def _fields(line: str, delimiter: str | None) -> list[str]:
-    line = line[:10_000].strip("\n")
-    fields = next(csv.reader([line], delimiter=delimiter), []) if delimiter else line.split()
-    return [field.strip().strip('"') for field in fields]
-
-
-def _numbers(fields: list[str]) -> int:
-    return sum(bool(_LIKE_NUMBER.fullmatch(field[:50])) for field in fields)
-
-
-def _is_point(line: str) -> bool:
-    """Even a damaged one, which must not pass for a title."""
-    fields = _fields(line, _delimiter(line))
-    is_comment = line.startswith(("# ", "//"))
-    return not is_comment and _numbers(fields) >= 3 - (len(fields) == 3)

@@ -86,7 +86,7 @@ class Dataset:
             elif not file.transform.is_identity:
                 self.georeference = corner_georeference(path, self.crs, file.transform[:6])
             self.has_control_points = bool(file.gcps[0])
-            self.is_negative = "MINISWHITE" in file.tags(ns="IMAGE_STRUCTURE")
+            self.is_negative = bool(file.get_tag_item("MINISWHITE", "IMAGE_STRUCTURE"))
             self.colors: np.ndarray | None = None
             """(n, 4) uint8, if the samples are indices into a colour table."""
             if self.roles[0] == "palette":
@@ -178,7 +178,8 @@ class Dataset:
         block = math.prod(file.block_shapes[0])
         # A block that the cache cannot hold would be decoded again for every window.
         self._options["GDAL_CACHEMAX"] += block * file.count * np.dtype(file.dtypes[0]).itemsize
-        if file.compression and block >= _THREADED_BLOCK:
+        # Asked for its compression, GDAL can loop for ever in a damaged JPEG 2000 file.
+        if file.driver == "GTiff" and file.compression and block >= _THREADED_BLOCK:
             self._options["GDAL_NUM_THREADS"] = "ALL_CPUS"
 
     @contextmanager

@@ -4,9 +4,10 @@ import math
 import re
 import struct
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from ...support.errors import QuadTerraError
+from .netcdf import classic_size
 from .sidecars import beside
 
 PICTURES = ["PNG", "JPEG", "WEBP", "BMP", "GIF", "PNM", "TGA"]
@@ -26,8 +27,7 @@ _LABEL = re.compile(rb"PDS_VERSION_ID|ODL_VERSION_ID|IsisCube|\^QUBE|LBLSIZE")
 _LABEL_END = re.compile(rb"\r\n(END|End)\r\n|\n(END|End)\n|\0")
 _POINTER = re.compile(rb"(?i)compressed_file|\^core|\.\.[/\\]")
 _LABEL_BYTES = 4 << 20
-# The bytes of a value, by netCDF's number for its type.
-_NETCDF_SIZES = dict(enumerate([1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8], 1))
+_ERDAS_ENTRY_BYTES = 124
 
 
 def header_of(path: Path) -> Path | None:
@@ -43,6 +43,8 @@ def entry_of(path: Path) -> Path:
 
 
 def drivers_for(path: Path) -> list[str]:
+    if _head(path, 3) == b"CDF":
+        _check_size(path, classic_size(path))
     drivers = _PLAIN + (WITH_HEADER if header_of(path) else [])
     if path.suffix.lower() in IMAGE_SUFFIXES or not _LABEL.search(_head(path, 1024)):
         return drivers
@@ -56,46 +58,36 @@ def drivers_for(path: Path) -> list[str]:
 
 
 def check_whole(path: Path, file: Any) -> None:
-    """These drivers give zeros for what is missing from a file that was cut short."""
-    due = 0
+    """These drivers pass over what is missing from a file that was cut short."""
+    if file.driver == "HFA":
+        _check_size(path, _erdas_size(path))
     if file.driver == "ENVI":
-        start = re.match(r"\d*", file.tags(ns="ENVI").get("header_offset", ""))
+        start = int(re.sub(r"\D", "", file.tags(ns="ENVI").get("header_offset", "")) or 0)
         bits = int(re.sub(r"\D", "", file.dtypes[0]))
-        due = int((start and start[0]) or 0) + math.prod(file.shape) * file.count * bits // 8
-    elif file.driver == "netCDF" and _head(path, 3) == b"CDF":
-        with path.open("rb") as header:
-            due = _netcdf_size(header)
+        _check_size(path, start + math.prod(file.shape) * file.count * bits // 8)
+
+
+def _erdas_size(path: Path) -> int:
+    """Where the last of its tree of entries ends. The coordinates come after the samples."""
+    with path.open("rb") as file:
+
+        def numbers(place: int) -> tuple[int, ...]:
+            file.seek(place)
+            return struct.unpack("<6I", file.read(24).ljust(24, b"\0"))
+
+        waiting, seen, end = [numbers(numbers(16)[0])[2]], {0}, 0
+        while waiting:
+            if (entry := waiting.pop()) not in seen:
+                seen.add(entry)
+                following, _, _, child, data, size = numbers(entry)
+                waiting += following, child
+                end = max(end, entry + _ERDAS_ENTRY_BYTES, data + size)
+    return end
+
+
+def _check_size(path: Path, due: int) -> None:
     if (size := path.stat().st_size) < due:
         raise QuadTerraError(f"{path.name} is cut short at {size:,} bytes", f"{due:,}")
-
-
-def _netcdf_size(header: BinaryIO) -> int:
-    """Where the last variable of a classic netCDF file ends, by the format's specification."""
-    version = header.read(4)[3]
-
-    def number(is_long: bool = version == 5) -> int:
-        return struct.unpack(">q" if is_long else ">i", header.read(8 if is_long else 4))[0]
-
-    def skip(size: int = 1) -> None:
-        header.seek(-(-number() * size // 4) * 4, 1)
-
-    def named_items() -> Any:
-        number(False)
-        return (skip() for _ in range(number()))
-
-    def skip_attributes() -> None:
-        for _ in named_items():
-            skip(_NETCDF_SIZES[number(False)])
-
-    records, lengths = number(), [number() for _ in named_items()]
-    skip_attributes()
-    ends = [0]
-    for _ in named_items():
-        shape = [lengths[number()] or records for _ in range(number())]
-        skip_attributes()
-        size, _, start = _NETCDF_SIZES[number(False)], number(), number(version > 1)
-        ends.append(start + size * math.prod(shape))
-    return max(ends)
 
 
 def _head(path: Path, size: int) -> bytes:

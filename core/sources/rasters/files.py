@@ -41,6 +41,8 @@ SUFFIXES = (*(suffix for suffix in _KNOWN if suffix != ".hgt.gz"), ".gz", ".hfz"
 MAX_FILES = 1 << 16
 # In a folder these are hardly ever heights.
 _PASSED_OVER = ".txt", ".csv", MATERIAL_MAP_ENDING
+# Beside other heightmaps, these are their outlines or a text.
+_SELDOM_HEIGHTS = ".gpkg", ".rst"
 _LARGEST_CELL_IN_DEGREES = 0.01
 
 
@@ -131,7 +133,7 @@ def _placed(grid: Raster, path: Path, settings: RasterSettings) -> Raster:
 
 def _files_in(folder: Path) -> list[Path]:
     names = {file.name.lower(): file for file in sorted(folder.glob("*")) if file.is_file()}
-    return [
+    files = [
         file
         for name, file in names.items()
         if inner_name(file).endswith(_KNOWN) and not name.startswith(".")
@@ -140,3 +142,4 @@ def _files_in(folder: Path) -> list[Path]:
         if not name.endswith(".zip") or (name.endswith(".hgt.zip") and name[:-4] not in names)
         if inner_name(file) == name or inner_name(file) not in names
     ]
+    return [file for file in files if file.suffix.lower() not in _SELDOM_HEIGHTS] or files

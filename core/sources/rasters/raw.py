@@ -76,14 +76,14 @@ def _channels(
         if not (shape := _shape(size, dtype.itemsize * count, given)):
             continue
         planes = [
-            partial(_planes, path, dtype.newbyteorder(sign), shape, count, is_planar)
+            partial(_planes, path, np.dtype(sign + dtype.char), shape, count, is_planar)
             for is_planar in (False, True)[: 1 + (count == 3)]
             for sign in ([_ORDERS[order]] if order else _ORDERS.values())
         ]
         mapping = min(planes, key=lambda mapping: _disorder(mapping()))
         step = max(shape) // 128 + 1
         probes = mapping()[:, ::step, ::step].reshape(count, -1)
-        is_grey = count == 2 or (probes[:3] == probes[0]).all()
+        is_grey = count == 2 or bool((probes[:3] == probes[0]).all())
         if count != 3 and not _has_alpha(probes, is_grey):
             continue
         layout = f"{shape[1]} × {shape[0]} {name} with {count} channels ({_CHANNELS[count]})"

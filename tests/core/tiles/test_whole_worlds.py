@@ -17,10 +17,7 @@ WORLDS = {
 def test_a_whole_world_closes_on_its_own_sphere(tmp_path, name):
     crs, place, shape, radius = WORLDS[name]
     source, out = str(geotiff(tmp_path / "a.tif", hills(*shape), place, crs)), tmp_path / "out"
-    assert (
-        main(["build", source, "--out", str(out), "--quality", "draft", "--placement", "globe"])
-        == 0
-    )
+    assert main(["build", source, "--out", str(out), "--quality", "draft"]) == 0
     assert main(["verify", str(out), source]) == 0
     tiles, _ = read_export(out)
     matrix, meshes = np.array(tiles.transform), [tiles.mesh(t) for t in tiles if not t.children]

@@ -152,10 +152,19 @@ def test_small_files_that_claim_huge_grids_are_refused_under_caps(tmp_path):
     for side in 20_000, 60_000:
         (tmp_path / f"{side}.hdr").write_text(f"NROWS {side}\nNCOLS {side}\nNBITS 16\n")
         files[f"{side}.bil"] = bytes(1000)
+    # So many dimensions crash the netCDF library.
+    files["a.nc"] = b"CDF\1" + struct.pack(">3I", 0, 10, 0x39000002) + bytes(2000)
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
     for name, line in zip(files, capped([tmp_path / name for name in files]), strict=True):
         assert name in line
+
+
+def test_an_erdas_file_does_not_lose_its_coordinates_unnoticed(tmp_path):
+    data = (path := sample(tmp_path, "a.img")).read_bytes()
+    path.write_bytes(data[: data.rindex(b"Map_Info")])
+    with pytest.raises(QuadTerraError, match="cut short"):
+        load(path)
 
 
 def test_an_archive_that_inflates_past_any_tile(tmp_path):

@@ -127,6 +127,8 @@ def test_the_tables_of_a_geopackage(tmp_path):
         database.execute("delete from gpkg_contents")
     with pytest.raises(QuadTerraError, match="holds no raster"):
         load(path)
+    geotiff(tmp_path / "a.tif", LAND)
+    assert_array_equal(heights(load(tmp_path)), LAND)
 
 
 @pytest.mark.parametrize(
