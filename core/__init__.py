@@ -60,6 +60,8 @@ __all__ = [
     "open_world",
     "plot",
     "read_export",
+    "regenerate",
+    "reload",
     "save_world",
     "voxel_edits",
     "write_heightmap",

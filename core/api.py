@@ -15,7 +15,7 @@ from .meshing.heights.mesher import mesh_heights
 from .meshing.mesh import Mesh
 from .meshing.voxels.mesher import mesh_voxels
 from .sources import load
-from .sources.layering import add_source
+from .sources.layering import add_source, regenerate, reload
 from .sources.palettes import load_palette
 from .sources.rasters import from_heights
 from .sources.worlds import open_world, save_world

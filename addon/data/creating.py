@@ -15,9 +15,9 @@ from ...core.settings import BuildSettings, ReadSettings
 from ...core.support.steps import Steps
 from ...core.terrain import placement
 from ...core.terrain.fidelity import Fidelity
+from ...core.terrain.origins import SourceFiles
 from ..jobs import tasks, work
 from ..jobs.transfer import PackedTerrain
-from ..jobs.work import Source
 from ..preview import views
 from . import paths, sessions, storage
 from .options import as_typed
@@ -127,27 +127,32 @@ def change_terrain(obj: Any, run: tasks.Run, change: Callable[..., Any], *args: 
     return obj
 
 
-def note_source(obj: Any, source: Source, operator: Any) -> None:
+def note_source(obj: Any, source: SourceFiles, operator: Any) -> None:
     """`operator` has the paths as they were typed."""
     link = obj.quadterra.sources.add()
     link.name, link.fidelity = source.paths[0].name, source.fidelity
     for path in source.paths:
         link.files.add().path = paths.text_of(path, operator.filepath or operator.directory)
+    note_settings(link, source, operator)
+
+
+def note_settings(link: Any, source: SourceFiles, operator: Any) -> None:
     settings = dict(vars(source.settings))
+    link.companions.clear()
     for name in [name for name, value in settings.items() if isinstance(value, Path)]:
         file = link.companions.add()
         file.name, file.path = name, paths.text_of(settings.pop(name), getattr(operator, name))
     link.settings = json.dumps(settings)
 
 
-def sources_of(obj: Any) -> list[Source]:
+def sources_of(obj: Any) -> list[SourceFiles]:
     """Without their rules, which the palette panel has held since."""
     sources = []
     for link in obj.quadterra.sources:
         companions = {file.name: paths.path_of(file.path) for file in link.companions}
         settings = json.loads(link.settings) | companions | {"material_rules": None}
         files = [paths.path_of(file.path) for file in link.files]
-        sources.append(Source(files, ReadSettings.among(settings), Fidelity(link.fidelity)))
+        sources.append(SourceFiles(files, ReadSettings.among(settings), Fidelity(link.fidelity)))
     return sources
 
 
@@ -157,7 +162,7 @@ def original_palette(obj: Any) -> Palette:
     return Palette.from_json([json.loads(e.original) if e.original else now for e, now in pairs])
 
 
-def reader_for(sources: list[Source], run: tasks.Run) -> tasks.Run:
+def reader_for(sources: list[SourceFiles], run: tasks.Run) -> tasks.Run:
     """Only Blender itself reads EXR."""
 
     def has_exr(path: Path) -> bool:

@@ -1,9 +1,9 @@
 """The long work of the operators, from paths and packed terrains to those and plain data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,15 +14,14 @@ from ...core.materials.palette import Palette
 from ...core.settings import BuildSettings, ExportSettings, ReadSettings
 from ...core.settings.generating import GenerateSettings
 from ...core.sources import load_steps, rasters
-from ...core.sources.layering import add_source_steps
 from ...core.sources.meshes.surfaces import Surface
 from ...core.sources.worlds import save_world_steps
 from ...core.support.folders import check_folder
 from ...core.support.steps import Progress, Steps
 from ...core.terrain.base import Terrain
-from ...core.terrain.fidelity import Fidelity
 from ...core.terrain.generator.generating import generate_steps
 from ...core.terrain.heights.terrain import HeightTerrain
+from ...core.terrain.origins import MATERIALS_READ, SourceFiles, as_read
 from ...core.terrain.voxels.blocky import blocky
 from ...core.terrain.voxels.terrain import VoxelTerrain
 from ...core.tiles.build import build_steps
@@ -34,13 +33,7 @@ from .transfer import PackedTerrain, pack
 T = TypeVar("T")
 
 
-class Source(NamedTuple):
-    paths: Sequence[Path]
-    settings: ReadSettings
-    fidelity: Fidelity = Fidelity.SURFACE
-
-
-def load(source: Source, folder: Path) -> Steps[PackedTerrain]:
+def load(source: SourceFiles, folder: Path) -> Steps[PackedTerrain]:
     terrain = yield from load_steps(source.paths, source.settings)
     return (yield from pack(terrain, folder))
 
@@ -77,18 +70,26 @@ def from_shades(
     )
 
 
-def describe(source: Source, kind: str) -> Steps[dict[str, Any]]:
+def describe(source: SourceFiles, kind: str) -> Steps[dict[str, Any]]:
     if kind == "heights":
         return rasters.describe(source.paths, source.settings)
     return (yield from load_steps(source.paths, source.settings)).facts() | {"notices": []}
 
 
-def layer(terrain: Terrain, sources: Sequence[Source], original: Palette) -> Steps[None]:
-    """Materials are matched with the `original` palette, and keep what was edited since."""
-    edited, terrain.palette = terrain.palette, original.copy()
-    for source in sources:
-        yield from add_source_steps(terrain, *source)
-    terrain.palette = Palette([*edited, *list(terrain.palette)[len(edited) :]])
+def with_sources(
+    terrain: Terrain,
+    sources: list[SourceFiles] | None,
+    original: Palette,
+    change: Callable[..., Steps[None]],
+    *args: Any,
+) -> Steps[None]:
+    """`change(terrain, *args)`, once the terrain knows its files, which only the .blend keeps.
+
+    Version 1 kept its materials as they were read in `original`.
+    """
+    terrain.sources = sources
+    terrain.defaults.setdefault(MATERIALS_READ, as_read(original))
+    return change(terrain, *args)
 
 
 def remap(terrain: Terrain, palette: Palette, table: np.ndarray) -> Steps[None]:
@@ -144,10 +145,13 @@ def export(
     return (yield from export_steps(tiles, directory, settings))
 
 
-def write_source(packed: PackedTerrain, path: Path, height_range: Any) -> Steps[None]:
+def write_source(
+    packed: PackedTerrain, path: Path, height_range: Any, sources: list[SourceFiles]
+) -> Steps[None]:
     """As a heightmap or a voxel file, whichever the terrain is."""
     yield Progress("Writing", 0, 1)
     terrain = packed.open()
+    terrain.sources = sources
     if isinstance(terrain, VoxelTerrain):
         write_voxels(terrain, path)
     else:

@@ -11,6 +11,7 @@ from ...core.settings.generating import GenerateSettings
 from ...core.sources.meshes.scan_conversion import heights_terrain, voxels_terrain
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
+from ...core.terrain.origins import SourceFiles
 from ..data import creating, geometry, images, options, sessions, volumes
 from ..data.options import as_typed, distance
 from ..data.paths import path_of
@@ -56,7 +57,7 @@ class FromImage(Dialog, LongOperator):
         name, ends = image.name, (as_typed(self.height_range[0]), as_typed(self.height_range[1]))
         settings = ReadSettings(cell_size=as_typed(self.cell_size), height_range=ends)
         if path := images.saved_file(image):
-            source = work.Source([path], settings)
+            source = SourceFiles([path], settings)
             packed = yield from creating.reader_for([source], run)(work.load, source, folder)
         else:
             shades = yield from images.shades_of(image)

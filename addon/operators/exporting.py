@@ -152,7 +152,8 @@ class ExportSource(FileChooser, LongOperator):
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         path, (low, high) = path_of(self.filepath), map(options.as_typed, self.height_range)
         packed = yield from sessions.pack_terrain(obj)
-        yield from run(work.write_source, packed, path, (low, high) if low != high else None)
+        ends = (low, high) if low != high else None
+        yield from run(work.write_source, packed, path, ends, creating.sources_of(obj))
         self.report({"INFO"}, f"Wrote {path}")
 
 

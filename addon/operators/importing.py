@@ -8,16 +8,19 @@ from bpy import props
 
 from ...core.formats.reading.tilesets import read_export
 from ...core.settings import ReadSettings
+from ...core.settings.generating import LandscapeSettings
 from ...core.settings.rasters import RasterSettings
 from ...core.settings.voxels import VoxelSettings
 from ...core.sources import rasters, voxels, worlds
+from ...core.sources.layering import add_source_steps, regenerate_steps, reload_steps
+from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ...core.terrain.fidelity import Fidelity
+from ...core.terrain.origins import SourceFiles
 from ...core.tiles.runner import digest
 from ..data import creating, options, sessions
 from ..data.paths import path_of, text_of
 from ..jobs import tasks, work
-from ..jobs.work import Source
 from ..ui import file_summary
 from .base import TERRAINS, FileChooser, LongOperator, Outcome, path_property, patterns
 
@@ -25,6 +28,8 @@ _SHOWN = {
     "heights": (("cell_size", "height_range", "exaggeration", "nodata"), RasterSettings, "palette"),
     "voxels": (("cell_size", "dimension", "similarity"), VoxelSettings, "crop"),
 }
+_FIXED = "crop", "material_rules"
+"""Settings that count only when a source is first read."""
 
 
 @options.declaring(ReadSettings)
@@ -37,11 +42,11 @@ class Reading:
         type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"}
     )
 
-    def source(self) -> Source:
+    def source(self) -> SourceFiles:
         names = [file.name for file in self.files if file.name]
         paths = [path_of(self.directory) / name for name in names]
         paths = paths or [path_of(self.filepath or self.directory)]
-        return Source(paths, options.settings_of(ReadSettings, self))
+        return SourceFiles(paths, options.settings_of(ReadSettings, self))
 
     def invoke(self: Any, context: Any, event: Any) -> Outcome:
         if not (self.properties.is_property_set("filepath") or self.files):
@@ -125,7 +130,7 @@ class AddSource(Reading, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         source = self.source()._replace(fidelity=Fidelity[self.fidelity])
-        yield from _layer(self, obj, [source], run)
+        yield from _remake(self, obj, [source], run, add_source_steps, *source[:3])
         creating.note_source(obj, source, self)
         return obj
 
@@ -138,8 +143,59 @@ class Reload(LongOperator):
     needs = "sources", "The terrain came from no file"
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        yield from _layer(self, obj, creating.sources_of(obj), run)
+        return _remake(self, obj, creating.sources_of(obj), run, reload_steps)
+
+
+@options.declaring(ReadSettings)
+class EditSource(LongOperator):
+    """Read a source again with other settings. Hand edits and layers stay"""
+
+    bl_idname, bl_label = "quadterra.edit_source", "Source Settings"
+    kinds = TERRAINS
+    needs = Reload.needs
+    index: props.IntProperty(name="Source", description="Count from 0", min=0, options={"HIDDEN"})
+
+    def invoke(self, context: Any, event: Any) -> Outcome:
+        options.assign(self, creating.sources_of(sessions.active(context))[self.index].settings)
+        return context.window_manager.invoke_props_dialog(self, width=340)
+
+    def draw(self, context: Any) -> None:
+        first, own, _ = _SHOWN[sessions.active(context).quadterra.kind]
+        names = [*first, *options.others(own, (*first, *_FIXED))]
+        options.draw(self.layout, self, ReadSettings, names)
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        sources = creating.sources_of(obj)
+        if self.index >= len(sources):
+            raise QuadTerraError(f"{obj.name} has {len(sources)} sources, and none at {self.index}")
+        old = sources[self.index]
+        settings = ReadSettings(**vars(old.settings) | options.given(ReadSettings, self))
+        sources[self.index] = new = old._replace(settings=settings)
+        yield from _remake(self, obj, sources, run, reload_steps)
+        creating.note_settings(obj.quadterra.sources[self.index], new, self)
         return obj
+
+
+@options.declaring(LandscapeSettings)
+class Regenerate(LongOperator):
+    """Make the land again from another seed. The layers follow"""
+
+    bl_idname, bl_label = "quadterra.regenerate", "Generator Settings"
+    kinds = ("heights",)
+
+    def invoke(self, context: Any, event: Any) -> Outcome:
+        made = sessions.terrain_of(sessions.active(context)).defaults.get("generator", {})
+        options.assign(self, LandscapeSettings.among(made))
+        return context.window_manager.invoke_props_dialog(self, width=340)
+
+    def draw(self, context: Any) -> None:
+        names = options.others(LandscapeSettings, ["fidelity"])
+        options.draw(self.layout, self, LandscapeSettings, names)
+
+    def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
+        changes = options.given(LandscapeSettings, self)
+        changes.pop("fidelity", None)
+        return _remake(self, obj, [], run, regenerate_steps, changes)
 
 
 class ImportExport(FileChooser, LongOperator):
@@ -177,9 +233,14 @@ class VoxelDrop(bpy.types.FileHandler):
     poll_drop = vars(HeightmapDrop)["poll_drop"]
 
 
-def _layer(operator: Any, obj: Any, sources: list[Source], run: tasks.Run) -> Steps[None]:
-    reader, known = creating.reader_for(sources, run), set(sessions.terrain_of(obj).notices)
-    yield from creating.change_terrain(
-        obj, reader, work.layer, sources, creating.original_palette(obj)
-    )
+def _remake(
+    operator: Any, obj: Any, sources: list[SourceFiles], run: tasks.Run, *change: Any
+) -> Steps[Any]:
+    """`sources` are all that it may read."""
+    known, listed = set(sessions.terrain_of(obj).notices), creating.sources_of(obj)
+    reader = creating.reader_for([s for s in (*listed, *sources) if s.is_as_read], run)
+    knowing = sources if change[0] is reload_steps else listed or None
+    original = creating.original_palette(obj)
+    yield from creating.change_terrain(obj, reader, work.with_sources, knowing, original, *change)
     operator.report_notices(obj, known)
+    return obj

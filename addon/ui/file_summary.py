@@ -10,14 +10,14 @@ import bpy
 
 from ...core.settings import BuildSettings
 from ...core.support.steps import Steps
+from ...core.terrain.origins import SourceFiles
 from ..data import creating
 from ..jobs import tasks, work
-from ..jobs.work import Source
 
 _latest: dict[str, Any] = {"source": None, "task": None, "lines": [], "dialog": None}
 
 
-def draw(layout: Any, source_of: Callable[[], Source], kind: str) -> None:
+def draw(layout: Any, source_of: Callable[[], SourceFiles], kind: str) -> None:
     _latest["dialog"] = bpy.context.region_popup
     try:
         source = source_of()
@@ -79,7 +79,7 @@ def lines_of(facts: dict[str, Any]) -> list[str]:
     return lines + facts["notices"]
 
 
-def _look(source: Source, kind: str) -> Steps[None]:
+def _look(source: SourceFiles, kind: str) -> Steps[None]:
     try:
         run = creating.reader_for([source], tasks.elsewhere)
         _latest["lines"] = lines_of((yield from run(work.describe, source, kind)))

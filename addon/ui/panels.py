@@ -160,9 +160,15 @@ class SourcesPanel(Panel):
     bl_order = 1
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
-        for link in obj.quadterra.sources:
+        terrain = sessions.terrain_of(obj)
+        if (made := terrain.defaults.get("generator")) is not None:
+            text = f"Generator: Seed {made.get('seed', 0)}"
+            layout.operator("quadterra.regenerate", text=text, icon="RNDCURVE")
+        for index, link in enumerate(obj.quadterra.sources):
             column = layout.column(align=True)
-            column.label(text=f"{link.name} ({Fidelity(link.fidelity).label})", translate=False)
+            row = column.row()
+            row.label(text=f"{link.name} ({Fidelity(link.fidelity).label})", translate=False)
+            row.operator("quadterra.edit_source", text="", icon="PREFERENCES").index = index
             if len(link.files) == 1:
                 column.prop(link.files[0], "path", text="")
         row = layout.row(align=True)
@@ -170,7 +176,6 @@ class SourcesPanel(Panel):
         row.operator("quadterra.reload", text="Reload", icon="FILE_REFRESH")
         if obj.quadterra.kind == "heights":
             layout.operator("quadterra.extend_horizon", icon="WORLD")
-        terrain = sessions.terrain_of(obj)
         if terrain.georeference and terrain.georeference.crs:
             layout.label(text=terrain.georeference.crs[:40], icon="URL", translate=False)
         for notice in terrain.notices:

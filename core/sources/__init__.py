@@ -11,6 +11,7 @@ from ..support.errors import QuadTerraError
 from ..support.steps import Steps, finish
 from ..terrain.base import Terrain
 from ..terrain.heights.terrain import HeightTerrain
+from ..terrain.origins import MATERIALS_READ, SourceFiles, as_read
 from ..terrain.voxels.blocky import blocky_steps
 from . import rasters, voxels, worlds
 from .voxels import reading as voxel_reading
@@ -47,6 +48,9 @@ def load_steps(
     terrain = yield from first(paths, settings)
     if settings.blocky and isinstance(terrain, HeightTerrain):
         terrain = yield from blocky_steps(terrain, cell_height=settings.block_height)
+    if first is not worlds.read:
+        terrain.sources = [SourceFiles(paths, settings).stamped()]
+        terrain.defaults[MATERIALS_READ] = as_read(terrain.palette)
     # Exports carry these, so that `verify` reads the source the same way.
     terrain.defaults["reading"] = settings.changed()
     return terrain

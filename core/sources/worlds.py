@@ -119,7 +119,7 @@ def save_world_steps(
             if not name:
                 raise QuadTerraError(f"A dimension is named {name!r}", "some text")
             saved = terrain.copy()
-            saved.name = name
+            saved.name, saved.foundation = name, None  # A world does not know its files.
             header, blobs = stored.dump(saved)
             rival = None if replace or name in remove else old.get(name)
             if rival and not _succeeds(header, rival):

@@ -11,6 +11,7 @@ from ..materials.palette import Palette
 from ..support.errors import QuadTerraError
 from ..tree import Rect
 from .georeference import Georeference
+from .origins import MATERIALS_READ, SourceFiles
 from .stack.layer import TerrainLayer
 from .stack.patches import Ground
 from .stack.stacking import Stack
@@ -40,6 +41,10 @@ class Terrain(ABC):
     """What was noted as it was made, such as how it was read. A build takes nothing from it."""
     notices: list[str] = field(default_factory=list)
     """What the reader assumed, for the user to see."""
+    foundation: "Terrain | None" = field(default=None, repr=False)
+    """The ground on which the sources were laid, unless the first of them made it."""
+    sources: list[SourceFiles] | None = field(default=None, init=False, repr=False)
+    """The files of the base; None if it holds more than they and hand edits. It is not stored."""
     _stack: Stack = field(default_factory=Stack, init=False, repr=False)
 
     @property
@@ -73,6 +78,12 @@ class Terrain(ABC):
         if not -len(self.layers) <= layer < len(self.layers):
             raise QuadTerraError(f"{self.name} has {len(self.layers)} layers, and no layer {layer}")
         return layer % len(self.layers)
+
+    def _remap_references(self, table: np.ndarray) -> None:
+        """Those of the layers, and of the sources for when they are read again."""
+        self.layers[:] = [layer.remapped(table) for layer in self.layers]
+        read = self.defaults.get(MATERIALS_READ, {})
+        read |= {key: int(table[index]) for key, index in read.items() if index < len(table)}
 
     def _layered(self) -> Regions:
         return self._stack.regions(
@@ -111,7 +122,8 @@ class Terrain(ABC):
     def copy(self) -> Self:
         """A terrain that later edits to this one leave alone. The regions are shared."""
         _ = self.regions  # Laid once for both, with the materials that the layers bring.
-        return copy.deepcopy(self, {id(self.base): self.base.copy()})
+        shared = {id(part): part for part in (self.foundation, *(self.sources or ()))}
+        return copy.deepcopy(self, shared | {id(self.base): self.base.copy()})
 
     @classmethod
     def check_kind(cls, terrain: object) -> Self:

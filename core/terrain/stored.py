@@ -106,6 +106,9 @@ def dump(terrain: Terrain) -> tuple[dict[str, Any], Blobs]:
         ],
         "fields": state,
     }
+    if foundation := state.pop("foundation"):
+        header["foundation"], beneath = dump(foundation)
+        blobs |= beneath
     header["more_regions"] = sorted(blobs.keys() - checksums(header))
     return seal(header), blobs
 
@@ -119,7 +122,8 @@ def restore(header: dict[str, Any], read: Callable[[str], bytes]) -> Terrain:
             state["palette"] = Palette(with_drawing_traits(m, is_merged) for m in state["palette"])
         base = Regions(_entries(header["regions"], read))
         layers = [_layer(layer, read) for layer in header.get("layers", ())]
-        return KINDS[header["kind"]](base=base, layers=layers, **state)
+        foundation = restore(header["foundation"], read) if "foundation" in header else None
+        return KINDS[header["kind"]](base=base, layers=layers, foundation=foundation, **state)
 
 
 def checksums(header: dict[str, Any]) -> set[str]:

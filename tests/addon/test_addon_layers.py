@@ -193,3 +193,34 @@ def test_the_newer_brushes(ops, tmp_path):
     ops.stroke(brush="ERASE", start=(30, 30, 0))
     assert_array_equal(heights_of(obj), slope)
     assert len(obj.quadterra.regions) == 1
+
+
+def test_the_base_stays_editable_beneath_the_layers(ops, tmp_path):
+    ops.generate(seed=1, size=33, preset="MOUNTAINS")
+    obj, before = bpy.context.object, heights_of(bpy.context.object)
+    set_brush(radius=90)
+    ops.stroke(brush="RAISE", start=(200, 200, 0))
+    lift = heights_of(obj) - before
+    ops.regenerate(seed=2)
+    other = core.generate(seed=2, size=33, preset="mountains")
+    assert_allclose(heights_of(obj), other.window(other.bounds) + lift, atol=1e-3)
+
+    np.save(tmp_path / "patch.npy", np.full((5, 5), 21, np.float32))
+    ops.add_source(filepath=str(tmp_path / "patch.npy"))
+    revision = obj.quadterra.content
+    ops.reload()
+    assert obj.quadterra.content == revision
+    ops.edit_source(index=0, exaggeration=2)
+    ops.regenerate(seed=3)
+    assert heights_of(obj)[2, 2] == 42
+
+    core.write_heightmap(core.from_heights(hills()), path := str(tmp_path / "hills.tif"))
+    ops.import_heightmap(filepath=path)
+    obj = bpy.context.object
+    ops.edit_source(cell_size=3)
+    ops.stroke(brush="RAISE", start=(90, 90, 0))
+    before = heights_of(obj)
+    ops.export_source(filepath=path)
+    ops.reload()
+    assert terrain_of(obj).cell_size == (3, 3)
+    assert_array_equal(heights_of(obj), before)

@@ -146,7 +146,9 @@ def test_a_worker_does_the_same_and_can_be_stopped(ops, tmp_path):
     from quadterra.core.support.steps import finish
 
     def load(name):
-        return tasks.elsewhere(work.load, work.Source([tmp_path / name], ReadSettings()), tmp_path)
+        return tasks.elsewhere(
+            work.load, work.SourceFiles([tmp_path / name], ReadSettings()), tmp_path
+        )
 
     np.save(tmp_path / "hills.npy", hills())
     terrain = finish(load("hills.npy")).open()
@@ -166,7 +168,7 @@ def test_a_second_blender_reads_exr(ops, tmp_path):
     from quadterra.core.support.steps import finish
 
     core.write_heightmap(core.from_heights(hills(9)), tmp_path / "hills.exr")
-    source = work.Source([tmp_path / "hills.exr"], ReadSettings())
+    source = work.SourceFiles([tmp_path / "hills.exr"], ReadSettings())
     run = creating.reader_for([source], tasks.elsewhere)
     packed = finish(run(work.load, source, tmp_path))
     assert np.array_equal(packed.open().window(core.Rect(0, 0, 9, 9)), hills(9)[::-1])

@@ -136,7 +136,7 @@ def test_reloading_keeps_edited_materials_on_their_voxels(ops, tmp_path):
     ops.remove_material()
     ops.reload()
     terrain = terrain_of(obj)
-    assert terrain.column(11, 11) == [(0, 4, 2), (4, 8, 1)]
+    assert terrain.column(11, 11) == [(4, 8, 1)]
     assert (terrain.palette.get(1).color, terrain.palette.get(1).traits) == ((1, 0, 0, 1), {"lava"})
 
 

@@ -106,6 +106,8 @@ def _overwritten(terrain: HeightTerrain, path: Path, before: dict[str, Any]) -> 
     first = shaping(terrain.defaults.get("reading", {})) if terrain.name == path.stem else {}
     applied = before.get("applied", {}) | terrain.defaults.get(f"read {path.name}", first)
     noted = {"applied": path.exists() and applied, "outdated": leftovers(path)}
+    own = {file.resolve() for source in terrain.sources or () for file in source.paths}
+    noted["has_layers"] = path.resolve() in own and terrain.regions is not terrain.base
     return {key: value for key, value in noted.items() if value}
 
 

@@ -22,7 +22,7 @@ MATERIAL_MAP_ENDING = "_materials.png"
 NOTES_KEY = "quadterra_heightmap"
 _NOT_SHAPING = "material_rules", "blocky", "block_height"
 # Notes that hold only for the file of the noted checksum, if there is one.
-_KINDS = {"applied": dict, "outdated": list, "checksum": str}
+_KINDS = {"applied": dict, "outdated": list, "has_layers": bool, "checksum": str}
 
 
 class Meaning(NamedTuple):

@@ -15,6 +15,7 @@ from ..fidelity import Fidelity
 from ..heights.brush import positions
 from ..heights.slopes import slopes
 from ..heights.terrain import HeightTerrain
+from ..origins import MATERIALS_READ, as_read
 from ..storage.regions import check_level
 from .landscape import BIOMES, Landscape
 
@@ -44,6 +45,9 @@ def generate_steps(
     yield from generate_into_steps(
         terrain, function or landscape, rect, 0, Fidelity[fidelity.upper()]
     )
+    terrain.defaults[MATERIALS_READ] = as_read(terrain.palette)
+    if not function:
+        terrain.defaults["generator"] = settings.changed()
     return terrain
 
 

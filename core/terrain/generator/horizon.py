@@ -77,6 +77,10 @@ def extend_horizon_steps(
                 lift = np.nan_to_num(given_heights(lifts.regions, rect.grown(1), level))
                 write_generated(wider, source, rect, level, fidelity, where, lift, has_biomes)
     terrain.defaults.setdefault("frame", list(site.bounds))
+    terrain.defaults["horizon"] = settings.changed()  # To be made again when the site changes.
+    if function:
+        del terrain.defaults["horizon"]
+        terrain.sources = None
     terrain.base, terrain.bounds, terrain.palette = wider.base, wider.bounds, wider.palette
 
 

@@ -9,7 +9,7 @@ from ...support.arguments import checked
 from ...support.errors import QuadTerraError
 from ...tree import REGION_SIZE, Node, QuadTree, Rect
 from ..base import Terrain
-from ..fidelity import Fidelity
+from ..fidelity import HAND_EDIT, Fidelity
 from ..storage import channels
 from ..storage.changes import apply, changed, filled, uniform
 from ..storage.channels import DETAIL_BITS, EMPTY, MATERIAL_BITS
@@ -63,6 +63,7 @@ class HeightTerrain(Terrain):
         Data of a higher fidelity stays, whatever its level. Finer data of a lower one goes.
         """
         _check(rect, values, level, fidelity)
+        self._note_writing(fidelity)
         self.extend(span_of(rect, level))
         for x, y, square in rect.blocks(REGION_SIZE):
             node, part = Node(level, x, y), square.overlap(rect)
@@ -71,10 +72,10 @@ class HeightTerrain(Terrain):
             if valid is not None:
                 given &= valid[part.within(rect)].astype(bool, copy=False)
             if self._holds_better(part, level, fidelity):
-                given &= self._given_fidelity(part, level) <= fidelity
+                given &= channels.best_fidelity(self.base, part, level) <= fidelity
             if fidelity and given.any():
                 self._write_region(node, part, codes, given, fidelity, (scale, offset))
-        self._drop_worse(rect, level, fidelity)
+        self.drop_worse(rect, level, fidelity)
 
     @checked
     def write_materials(
@@ -89,6 +90,7 @@ class HeightTerrain(Terrain):
         _check(rect, materials, level, fidelity)
         if materials.dtype.kind not in "ui" or materials.min() < 0 or materials.max() > 0xFFFF:
             raise QuadTerraError("A material is no palette index", "whole numbers from 0 to 65535")
+        self._note_writing(fidelity)
         for x, y, square in rect.blocks(REGION_SIZE):
             part = square.overlap(rect)
             indices = materials[part.within(rect)].astype(np.uint32)
@@ -121,7 +123,7 @@ class HeightTerrain(Terrain):
             for rule in self.rules
             if table[rule.material]
         ]
-        self.layers[:] = [layer.remapped(table) for layer in self.layers]
+        self._remap_references(table)
 
     @checked
     def window(self, rect: Rect, level: int = 0) -> np.ndarray:
@@ -213,6 +215,11 @@ class HeightTerrain(Terrain):
             return int(np.isnan(self.window(rect)).sum())
         return sum(map(self.count_voids, halves))
 
+    def _note_writing(self, fidelity: Fidelity) -> None:
+        """Only hand edits can be told from what the sources gave."""
+        if fidelity < HAND_EDIT:
+            self.sources = None
+
     def _finest(self, tree: str, rect: Rect) -> int | None:
         levels = self.regions.levels(tree)
         return next((n for n in levels if self.regions.occupies(tree, shaping(rect, n), n)), None)
@@ -224,10 +231,6 @@ class HeightTerrain(Terrain):
             if above >= level
             for node in self.base.touching("heights", rect.at_level(above - level), above)
         )
-
-    def _given_fidelity(self, rect: Rect, level: int) -> np.ndarray:
-        levels = (above for above in self.base.levels("heights") if above >= level)
-        return np.max([channels.fidelity_between(self.base, rect, level, n) for n in levels], 0)
 
     def _write_region(
         self,
@@ -274,7 +277,7 @@ class HeightTerrain(Terrain):
         metres = in_metres(codes, *coding)
         self.rounding = max(self.rounding, float(abs(metres - metres.astype(np.float32)).max()))
 
-    def _drop_worse(self, rect: Rect, level: int, fidelity: Fidelity) -> None:
+    def drop_worse(self, rect: Rect, level: int, fidelity: Fidelity) -> None:
         """Remove the finer samples between coarse ones that are all better."""
         for below in self.base.levels("heights"):
             under = rect.grown(1).at_level(below - level)

@@ -138,6 +138,12 @@ def fidelity_between(regions: Regions, rect: Rect, level: int, above: int) -> np
     return np.min([spread(regions, "fidelity", rect, level, above, lean) for lean in leans], 0)
 
 
+def best_fidelity(regions: Regions, rect: Rect, level: int) -> np.ndarray:
+    """Of each sample's own height, or of one that a level above gives it."""
+    levels = {level, *(above for above in regions.levels("heights") if above > level)}
+    return np.max([fidelity_between(regions, rect, level, above) for above in levels], 0)
+
+
 def tolerance_codes(metres: np.ndarray | float) -> np.ndarray:
     """0 for infinity."""
     return (_LOOSEST - np.minimum(np.rint(np.multiply(metres, 1000)), _LOOSEST)).astype(np.uint16)

@@ -160,6 +160,7 @@ class VoxelTerrain(Terrain):
             places, runs = np.arange(len(numbers), dtype=np.int64), old.runs(ids).mapped(table)
             kept = old.fidelity.ravel(), old.edited.ravel()
             self.put(node, Columns(BLANK).replaced(places, numbers, runs, *kept))
+        self._remap_references(table)
 
     def columns(self, node: Node) -> Columns:
         return Columns(self.regions.get(node, BLANK))
