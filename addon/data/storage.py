@@ -82,6 +82,9 @@ def settle_newcomers() -> None:
         if not state.identity and state.building.is_property_set("geoid_offset"):
             # Version 1 kept 0 where none was given.
             state.building.use_geoid_offset = state.building.geoid_offset != 0
+        if not state.identity and state.building.is_property_set("tile_size"):
+            # And 256, which was the default.
+            state.building.use_tile_size = state.building.tile_size != 256
         if state.identity in identities:
             state.identity = uuid4().hex
             if state.header and state.directory in folders:

@@ -8,7 +8,6 @@ from typing import Any
 
 import bpy
 
-from ...core.settings import BuildSettings
 from ...core.support.steps import Steps
 from ...core.terrain.origins import SourceFiles
 from ..data import creating
@@ -57,7 +56,7 @@ def length(metres: float) -> str:
 def lines_of(facts: dict[str, Any]) -> list[str]:
     """From what `jobs.describe` gives."""
     columns, rows, *layers = facts.get("extent") or (facts["width"], facts["height"])
-    side = BuildSettings().tile_size
+    side = 256  # A build chooses its own from the data.
     tiles = math.ceil((columns - 1) / side) * math.ceil((rows - 1) / side) * 4 // 3
     if layers:
         return [

@@ -24,8 +24,10 @@ class BuildSettings(Settings):
         "Mesh quickly (draft) or with the fewest triangles (compact)",
         choices=("draft", "compact"),
     )
-    tile_size: int = setting(
-        256, "Set the cells along a tile's side", choices=(8, 16, 32, 64, 128, 256, 512, 1024, 2048)
+    tile_size: int | None = setting(
+        None,
+        "Set the cells along a tile's side (default: from the data)",
+        choices=(8, 16, 32, 64, 128, 256, 512, 1024, 2048),
     )
     seams: str = setting(
         "skirt",

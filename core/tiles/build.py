@@ -75,7 +75,10 @@ def build_steps(
         raise nothing
     if settings.detail_mask:
         yield from apply_mask(terrain, settings.detail_mask)
-    grid = Grid.of(terrain.cell_rect, settings.tile_size, automatic.get("anchor"))
+    if not (settings.tile_size or automatic.get("tile size")):
+        automatic["tile size"] = kind.tile_size(terrain, settings, automatic)
+    size = settings.tile_size or automatic["tile size"]
+    grid = Grid.of(terrain.cell_rect, size, automatic.get("anchor"))
     automatic["anchor"] = grid.anchor
     tiler = kind(terrain, settings, grid, automatic)
     transform = tiler.transform
@@ -112,7 +115,8 @@ def build_steps(
 def tiler_for(tiles: TileSet, terrain: Terrain) -> Tiler:
     """On the grid of these tiles, for a terrain as it is now: to check them, or to stand in."""
     x, y = (round(n / cell) for n, cell in zip(tiles.origin, terrain.cell_size, strict=True))
-    grid = Grid(tiles.settings.tile_size, (x, y), terrain.cell_rect, tiles.root.key)
+    size = tiles.settings.tile_size or max(round(tiles.span[0] / terrain.cell_size[0]), 1)
+    grid = Grid(size, (x, y), terrain.cell_rect, tiles.root.key)
     settings = replace(tiles.settings, placement="local" if tiles.transform is None else "globe")
     return TILERS[terrain.kind](terrain, settings, grid, dict(tiles.automatic))
 

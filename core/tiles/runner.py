@@ -7,7 +7,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,18 @@ from .store import FolderStore, Store, fetch
 Label = TypeVar("Label", bound=Hashable)
 T = TypeVar("T")
 _PLAIN = str | bytes | int | float | np.generic | None
+
+
+class Batch(NamedTuple):
+    """What a job returns that does many tiles. Each result is stored apart, as `keys_in` says."""
+
+    index: Any
+    """Stored under the job's own key."""
+    results: tuple[Any, ...]
+
+
+def keys_in(batch: str, count: int) -> list[str]:
+    return [f"{batch}-{number}" for number in range(count)]
 
 
 @dataclass
@@ -36,7 +48,8 @@ class Runner:
 
     def __post_init__(self) -> None:
         self._notes_key = digest(code_version(), "notes", self.name)
-        has_notes = self._notes_key in self.store
+        self._stored = set(self.store)
+        has_notes = self._notes_key in self._stored
         self._noted: dict[str, Any] = (
             fetch(self.store, self._notes_key, dict[str, Any]) if has_notes else {}
         )
@@ -51,7 +64,7 @@ class Runner:
 
     def finish(self) -> None:
         """Leave in the store only what this build used, and its notes."""
-        for unused in self.store.keys() - self.used:
+        for unused in self._stored - self.used:
             del self.store[unused]
         self.store[self._notes_key] = self._notes
 
@@ -62,12 +75,14 @@ class Runner:
         labels: Collection[Label],
         arguments: Callable[[Label], tuple[Any, ...]],
         fingerprint: Callable[[Label], tuple[Any, ...] | None],
+        batch_size: Callable[[Label], int] = lambda _: 0,
     ) -> Steps[dict[Label, str]]:
         """For each label, the store's key for `function(*arguments(label))`.
 
         `fingerprint` stands for all that the arguments are made from: `Terrain.fingerprint`,
         settings and the keys of other results. While it stays the same they are not even made.
         Otherwise, or if it is None, they are hashed: only a region's changed tiles run again.
+        `batch_size` is the number of results, for a function that returns a `Batch`.
         """
         keys: dict[Label, str] = {}
         waiting: deque[tuple[str, Future[Any]]] = deque()
@@ -76,31 +91,31 @@ class Runner:
             while len(waiting) > leave:
                 key, future = waiting.popleft()
                 if (result := future.result()) is not None:
-                    self.store[key] = result
+                    _put(self.store, key, result)
                 yield Progress(stage, len(keys) - len(waiting), len(labels))
 
         for label in labels:
-            inputs = fingerprint(label)
+            inputs, size = fingerprint(label), batch_size(label)
             mark = digest(function.__qualname__, inputs)
             key = self._noted.get(mark) if inputs else None
-            if not (key and self._has(key)):
+            if not (key and self._has(key, size)):
                 args = arguments(label)
                 key = digest(code_version(), function.__qualname__, args)
-                if not self._has(key):
+                if not self._has(key, size):
                     self.computed[function.__name__] += 1
                     if self.executor:
                         waiting.append((key, self._submit(self.executor, key, function, args)))
                     else:
-                        self.store[key] = function(*args)
+                        _put(self.store, key, function(*args))
             keys[label] = self._notes[mark] = key
-            self.used.add(key)
+            self.used.update(keys_in(key, size), [key])
             yield Progress(stage, len(keys) - len(waiting), len(labels))
             yield from collect(leave=self.backlog)
         yield from collect(leave=0)
         return keys
 
-    def _has(self, key: str) -> bool:
-        return key in self.used or key in self.store
+    def _has(self, key: str, size: int) -> bool:
+        return key in self.used or self._stored.issuperset([key, *keys_in(key, size)])
 
     def _submit(
         self, executor: Executor, key: str, function: Callable[..., Any], args: tuple[Any, ...]
@@ -112,7 +127,13 @@ class Runner:
 
 
 def _file(folder: Path, key: str, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
-    FolderStore(folder)[key] = function(*args)
+    _put(FolderStore(folder), key, function(*args))
+
+
+def _put(store: Store, key: str, result: Any) -> None:
+    if isinstance(result, Batch):
+        store.update(zip(keys_in(key, len(result.results)), result.results, strict=True))
+    store[key] = result.index if isinstance(result, Batch) else result
 
 
 @cache

@@ -45,6 +45,11 @@ class Tiler(ABC, Generic[Kind]):
     """What is worked out from the data, as JSON values. What it holds already is kept."""
     notices: list[str] = field(default_factory=list)
 
+    @classmethod
+    def tile_size(cls, terrain: Kind, settings: BuildSettings, automatic: dict[str, Any]) -> int:
+        """The one that suits the data, for settings that give none."""
+        return 256
+
     @abstractmethod
     def build(self, runner: Runner) -> Steps[tuple[dict[Node, "Tile"], float]]:
         """The tiles, not yet linked, and the error that the finest ones keep to."""

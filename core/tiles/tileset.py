@@ -225,10 +225,14 @@ def nested(tiles: Mapping[Node, Tile]) -> dict[Node, Tile]:
     linked: dict[Node, Tile] = {}
     for key in sorted(tiles):
         children = [linked[child] for child in key.children() if child in linked]
+        if not children:
+            linked[key] = tiles[key]
+            continue
         family = [tiles[key], *children]
+        low, high = (zip(*ends, strict=True) for ends in zip(*(t.box for t in family), strict=True))
         linked[key] = replace(
             tiles[key],
-            box=Box.around(np.concatenate([member.box for member in family])),
+            box=Box(tuple(map(min, low)), tuple(map(max, high))),
             error=max(member.error for member in family),
             children=tuple(child.key for child in children),
             traits=tuple(sorted({trait for member in family for trait in member.traits})),

@@ -48,8 +48,8 @@ def triangle_spans(
 ) -> Iterator[Spans]:
     """Batches of the spans under triangles with these (3, m) corners, within a grid of `shape`.
 
-    A `closed` triangle has whole corners, and covers the samples on its edges. Otherwise corners
-    lie anywhere, and a sample on an edge belongs to just one of the triangles that meet there.
+    A `closed` triangle covers the samples on its edges. Otherwise a sample on an edge belongs to
+    just one of the triangles that meet there.
     A triangle without area has no spans, and those of a large one spread over several batches.
     """
     for start in range(0, columns.shape[1], BATCH // 4):
@@ -57,7 +57,7 @@ def triangle_spans(
         y = rows[:, start : start + BATCH // 4].astype(np.float64, order="C")
         shown = (doubled_areas(x, y) != 0) & (x.max(axis=0) >= 0) & (x.min(axis=0) < shape[1])
         _sort_northwards(x, y)
-        bottom, top = np.ceil([y[0], y[2] + closed]).clip(0, shape[0]).astype(np.intp)
+        bottom, top = np.ceil([y[0], y[2] + closed * EDGE_MARGIN]).clip(0, shape[0]).astype(np.intp)
         row_counts, edges = (top - bottom) * shown, _edges(x, y)
         for part in _batches(row_counts):
             triangle, up = expand(row_counts[part])

@@ -32,11 +32,21 @@ def survey(patch: Patch, size: int) -> np.ndarray:
     `size` is a power of two. The patch starts at the square's south-west corner, has at least
     2 × 2 samples, and may stop short of the square's east and north edges.
     """
-    return _needed(Diamonds(patch, size), size)
+    step = patch.tile_size or size
+    found = _needed(Diamonds(patch, step), step)
+    needed = np.pad(found, [(0, size + 1 - length) for length in found.shape])
+    needed[::step, ::step] = True
+    return needed
 
 
 def triangulate(patch: Patch, needed: np.ndarray) -> GridMesh:
     """The smallest mesh that has the `needed` vertices: those of `survey`, and any others."""
+    size, needed = len(needed) - 1, with_ancestors(needed)
+    return _assemble(patch, needed, _leaves(needed, size))
+
+
+def with_ancestors(needed: np.ndarray) -> np.ndarray:
+    """A copy of a square of vertices, with those that they need to be joined without cracks."""
     size = len(needed) - 1
     needed = needed.copy()
     needed[::size, ::size] = True
@@ -44,7 +54,7 @@ def triangulate(patch: Patch, needed: np.ndarray) -> GridMesh:
         if h > 1:
             inherit_sides(needed, h)
         inherit_centres(needed, h)
-    return _assemble(patch, needed, _leaves(needed, size))
+    return needed
 
 
 def mesh_draft(patch: Patch) -> tuple[GridMesh, float]:

@@ -25,9 +25,11 @@ class Patch:
     """(rows,) float64 metres"""
     tolerance: float
     weights: np.ndarray | None = None
-    """(rows, columns) float32, at least 1: a sample may be off by tolerance / weight."""
+    """(rows, columns) float32: a sample may be off by tolerance / weight."""
     pinned: np.ndarray | None = None
     """(rows, columns) bool: samples that must be vertices."""
+    tile_size: int | None = None
+    """A power of two: no triangle crosses a column or a row that is a multiple of it."""
 
     @property
     def squeeze(self) -> float:
@@ -51,14 +53,18 @@ class GridMesh:
 
     def with_triangles(self, triangles: np.ndarray) -> "GridMesh":
         """The mesh of other `triangles` on these vertices, less the vertices they do not use."""
-        span = slice(triangles.min(), triangles.max() + 1) if len(triangles) else slice(0, 0)
-        triangles = np.subtract(triangles, span.start, dtype=np.intp)
-        used = np.zeros(span.stop - span.start, bool)
-        used[triangles.ravel()] = True
-        numbers = np.cumsum(used, dtype=np.int32) - np.int32(1)
-        vertices = (values[span].compress(used) for values in (self.columns, self.rows, self.z))
-        columns, rows, z = vertices
-        return GridMesh(columns, rows, z, numbers.take(triangles))
+        used, triangles = renumbered(triangles)
+        return GridMesh(self.columns.take(used), self.rows.take(used), self.z.take(used), triangles)
+
+
+def renumbered(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices that (m, 3) triangles use, in order, and the triangles counted in those."""
+    first, last = (int(triangles.min()), int(triangles.max())) if len(triangles) else (0, 0)
+    triangles = np.subtract(triangles, first, dtype=np.intp)
+    used = np.zeros(last + 1 - first, bool)
+    used[triangles.ravel()] = True
+    numbers = np.cumsum(used, dtype=np.int32) - np.int32(1)
+    return np.flatnonzero(used) + first, numbers.take(triangles)
 
 
 def too_thin(x: np.ndarray, y: np.ndarray) -> np.ndarray:

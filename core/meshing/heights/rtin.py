@@ -62,11 +62,15 @@ class Diamonds:
         self.partial = bool(self.north % size or self.east % size)
         self.limit = _round_down(min(patch.tolerance, 2 * MAX_HEIGHT))
         self.weights = None if patch.weights is None else np.ascontiguousarray(patch.weights)
-        self.safe = self.limit if self.weights is None else self.limit / self.weights.max()
         self.heights = np.ascontiguousarray(patch.heights)
         self.bounds = np.zeros(self._covering(size), np.float32)
         """Metres. Above `limit` where the diamond, or any below it, has to be split."""
+        self.heaviest = None
+        """The largest weight in each diamond."""
 
+        if self.weights is not None:
+            self.heaviest, self.lightest = np.zeros_like(self.bounds), self.weights.min()
+            self.heaviest[: self.north + 1, : self.east + 1] = self.weights
         if patch.pinned is not None:
             self.bounds[: self.north + 1, : self.east + 1][patch.pinned] = np.inf
         if np.isnan(self.heights.min()):
@@ -91,8 +95,8 @@ class Diamonds:
 
     def _bound_level(self, h: int) -> None:
         rows, columns = self._covering(2 * h)
-        bounds = self.bounds[:rows, :columns]
-        lattice = bounds[::h, ::h]
+        nested = [a[:rows, :columns] for a in (self.bounds, self.heaviest) if a is not None]
+        lattice = nested[0][::h, ::h]
         z = self.heights[::h, ::h]
         if z.shape != lattice.shape:  # Diamonds that reach the zeros are measured another way.
             z = np.zeros(lattice.shape, np.float32)
@@ -100,8 +104,8 @@ class Diamonds:
 
         # Arithmetic is several times quicker on packed arrays than on every other sample.
         ends = z[::2, ::2].copy()
-        if h > 1:
-            inherit_sides(bounds, h)
+        for values in nested if h > 1 else ():
+            inherit_sides(values, h)
         offset = _midpoint_error(z[::2, 1::2], ends[:, :-1], ends[:, 1:])
         for x, y in self._settle(lattice[::2, 1::2], offset, h, 0, h):
             self._measure(x, y, h, 0)
@@ -109,7 +113,8 @@ class Diamonds:
         for x, y in self._settle(lattice[1::2, ::2], offset, 0, h, h):
             self._measure(x, y, 0, h)
 
-        inherit_centres(bounds, h)
+        for values in nested:
+            inherit_centres(values, h)
         rising = _rising(rows // (2 * h), columns // (2 * h))
         south = np.where(rising, ends[:-1, :-1], ends[:-1, 1:])
         north = np.where(rising, ends[1:, 1:], ends[1:, :-1])
@@ -124,8 +129,11 @@ class Diamonds:
         self, bounds: np.ndarray, offset: np.ndarray, x0: int, y0: int, h: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Add `offset` to the children's `bounds`; yield the columns and rows still undecided."""
-        inherited = bounds.copy()
-        undecided = np.maximum(inherited, offset) <= self.limit
+        inherited, least = bounds.copy(), offset
+        if self.heaviest is not None:
+            weights = self.heaviest[y0 :: 2 * h, x0 :: 2 * h][: len(offset), : offset.shape[1]]
+            least, offset = offset * self.lightest, offset * weights
+        undecided = np.maximum(inherited, least) <= self.limit
         if self.partial:
             # A diamond cut by the edge has another shape, so its midpoint says nothing.
             cut_rows = (self.north - y0 + h) // (2 * h) if self.north % (2 * h) else len(offset)
@@ -139,9 +147,9 @@ class Diamonds:
             offset[cut] = 0
         offset += inherited
         bounds[...] = offset
-        undecided &= offset > self.safe
+        undecided &= offset > self.limit
         for cut in cuts:
-            undecided[cut] = offset[cut] <= self.limit
+            undecided[cut] = inherited[cut] <= self.limit
         found = np.flatnonzero(undecided)
         if len(found):
             rows, columns = np.divmod(found, undecided.shape[1])

@@ -27,15 +27,20 @@ class Rim(NamedTuple):
     """(k, 2, 3): the way up at each."""
 
 
-def rims(grid: GridMesh, shape: tuple[int, ...]) -> list[np.ndarray]:
-    """For each side, (k, 2) vertices: the edges on it, directed as in their triangles."""
-    on_side = grid.rows == 0, grid.rows == shape[0] - 1
-    on_side += grid.columns == 0, grid.columns == shape[1] - 1
-    marks = sum(on.view(np.uint8) << np.uint8(side) for side, on in enumerate(on_side))
-    a, b, c = np.take(marks, grid.triangles.T)
-    outer = grid.triangles[(a & b | b & c | c & a) != 0]
-    edges = outer[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-    return [edges[on[edges[:, 0]] & on[edges[:, 1]]] for on in on_side]
+def rim_edges(grid: GridMesh, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The edges on the sides of tiles of `size` cells: their triangles, (k, 2) vertices and sides.
+
+    Each is directed as in its triangle.
+    """
+    marks = (grid.rows % size == 0) + np.uint8(2) * (grid.columns % size == 0)
+    corners = marks.take(grid.triangles)
+    triangle, corner = np.nonzero(corners & np.roll(corners, -1, axis=1))
+    edges = grid.triangles[triangle[:, None], (corner[:, None] + (0, 1)) % 3]
+    (x0, x1), (y0, y1) = grid.columns.take(edges.T), grid.rows.take(edges.T)
+    eastwards, northwards = (y0 == y1) & (y0 % size == 0), (x0 == x1) & (x0 % size == 0)
+    sides = np.where(eastwards, np.where(x1 > x0, SOUTH, NORTH), np.where(y1 > y0, EAST, WEST))
+    on_side = eastwards | northwards
+    return triangle[on_side], edges[on_side], sides[on_side]
 
 
 def profile(places: np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -63,11 +68,6 @@ def overhangs(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
         np.interp(other[0], *one, left=np.nan, right=np.nan) - other[1],
     )
     return float(np.fmax.reduce(above, initial=0)), -float(np.fmin.reduce(above, initial=0))
-
-
-def longest_edge(line: np.ndarray) -> float:
-    """Of a profile, in cells."""
-    return float(np.diff(line[0]).max(initial=0, where=~np.isnan(np.diff(line[1]))))
 
 
 def hems(

@@ -8,7 +8,6 @@ import numpy as np
 
 from ...tree.scanlines import doubled_areas, triangle_spans
 from .normals import unit
-from .patch import GridMesh
 
 # The tint of a terrain without materials: sRGB from its lowest ground to its highest, and cliffs.
 _LEVELS = [(104, 124, 78), (138, 140, 92), (156, 140, 108), (146, 132, 120), (214, 212, 208)]
@@ -25,25 +24,23 @@ def texture_coordinates(x: np.ndarray, y: np.ndarray, shape: tuple[int, ...]) ->
 
 
 def normal_map(
-    grid: GridMesh,
+    x: np.ndarray,
+    y: np.ndarray,
+    triangles: np.ndarray,
     vertex_normals: np.ndarray,
     slopes: tuple[np.ndarray, np.ndarray],
-    rows: np.ndarray,
-    columns: np.ndarray,
 ) -> np.ndarray:
-    """The source's normals at these rows and columns, in the mesh's tangent space.
+    """The source's normals in a mesh's tangent space.
 
-    `vertex_normals` is (3, n); `slopes` is dz/dx and dz/dy at every sample of the patch.
+    `x` and `y` are (n,) in texels, `vertex_normals` (3, n), `slopes` dz/dx and dz/dy at each texel.
     """
-    shape = slopes[0].shape
-    texels = np.s_[:, :] if (len(rows), len(columns)) == shape else np.ix_(rows, columns)
-    nx, ny, nz = unit(_interpolated(grid, vertex_normals, shape)[:, *texels])
-    dx, dy = slopes[0][texels], slopes[1][texels]
+    dx, dy = slopes
+    nx, ny, nz = unit(_interpolated(x, y, triangles, vertex_normals, dx.shape))
     # The tangent is (nz, 0, -nx) / level, and the bitangent the normal's cross product with it.
     level = np.sqrt(nx * nx + nz * nz)
     facing = nz - nx * dx
     scale = np.float32(127.5) / np.sqrt(dx * dx + dy * dy + 1)
-    pixels = np.empty((len(rows), len(columns), 3), np.uint8)
+    pixels = np.empty((*dx.shape, 3), np.uint8)
     pixels[..., 0] = 128 - (nz * dx + nx) / level * scale
     pixels[..., 1] = 128 - (ny * facing / level + dy * level) * scale
     pixels[..., 2] = 127.9 + (facing - ny * dy) * scale
@@ -67,10 +64,15 @@ def relief_colors(
     return table.take(steep * 256 + level.astype(np.intp), axis=0)
 
 
-def _interpolated(grid: GridMesh, normals: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _interpolated(
+    x: np.ndarray, y: np.ndarray, triangles: np.ndarray, normals: np.ndarray, shape: tuple[int, ...]
+) -> np.ndarray:
     """(3, rows, columns): vertex normals as a renderer blends them; upright outside the mesh."""
-    corners = grid.triangles.T.astype(np.intp, order="C")
-    x, y = grid.columns.take(corners), grid.rows.take(corners)
+    corners = triangles.T.astype(np.intp, order="C")
+    if (x % 1).any() or (y % 1).any():
+        return _across(x.take(corners), y.take(corners), corners, normals, shape)
+    x, y = x.astype(np.intp), y.astype(np.intp)
+    x, y, vertices = x.take(corners), y.take(corners), y * shape[1] + x
     # By Pick's theorem, half a cell holds no samples but its corners, and a whole cell one more.
     area = doubled_areas(x, y)
     large = np.flatnonzero(area > 2)
@@ -82,7 +84,6 @@ def _interpolated(grid: GridMesh, normals: np.ndarray, shape: tuple[int, ...]) -
     halved = np.flatnonzero((x | y) & 1 == 0)
     middles = (y.take(halved) * np.intp(shape[1]) + x.take(halved)) >> 1
     start, end = start.take(halved), end.take(halved)
-    vertices = grid.rows * np.intp(shape[1]) + grid.columns
     for layer, values in zip(blended.reshape(3, -1), normals, strict=True):
         layer[middles], layer[vertices] = (values.take(start) + values.take(end)) / 2, values
     return blended

@@ -1,18 +1,15 @@
 """Promises 1 and 2 for height tiles, from their triangles alone."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...meshing.heights.skirts import MAX_LEAN, SIDES, overhangs, profile
-from ...meshing.mesh import NO_MESH, Mesh
+from ...meshing.mesh import Mesh
 from ...support.steps import Progress, Steps
 from ...tree import Node
 from ..globe import Globe
-from ..runner import Runner
 from ..tileset import TileSet, facing
-from .jobs import HeightTile
 from .measuring import measure
 from .sampling import Sampler
 
@@ -27,7 +24,7 @@ class Side(NamedTuple):
 
 
 def check_heights(tiles: TileSet, sampler: Sampler) -> Steps[list[str]]:
-    terrain, grid, globe, runner = sampler.terrain, sampler.grid, sampler.globe, Runner()
+    terrain, grid, globe = sampler.terrain, sampler.grid, sampler.globe
     size, cell = grid.size, np.array(terrain.cell_size)
     if not np.allclose(tiles.span, size * cell):
         return [f"The source's cells are {cell[0]:g} m wide, the tiles' {tiles.span[0] / size:g} m"]
@@ -45,9 +42,12 @@ def check_heights(tiles: TileSet, sampler: Sampler) -> Steps[list[str]]:
         places, z, misses = _on_grid(mesh, tiles.places(tile), cell, globe)
         if not misses.max() <= 0.05 * cell.min() + rounding:
             return [f"Tile {tile.label} has vertices off the source's grid"]
-        runner.store[tile.label] = HeightTile(
-            mesh=replace(NO_MESH, triangles=mesh.surface), places=places, z=z
-        )
+        allowed = tile.error if tile.children else min(tile.error, tiles.max_error)
+        error = measure(sampler, tile.key, *(v.take(mesh.surface.T) for v in (*places, z)))
+        if error > allowed + rounding:
+            faults.append(
+                f"Tile {tile.label} is {error:.6g} m from the source, past {allowed:.6g} m"
+            )
         sides[tile.key] = _sides(mesh, places, z, sampler, tile.key)
         if tile.children:
             bare = [key for key in tile.key.children() if key not in tile.children]
@@ -55,14 +55,6 @@ def check_heights(tiles: TileSet, sampler: Sampler) -> Steps[list[str]]:
         elif _area(places, mesh.surface) != _ground_area(sampler, tile.key):
             faults.append(f"Tile {tile.label} does not cover exactly the ground under it")
         yield Progress("Checking tiles", len(sides), len(tiles))
-
-    errors = yield from measure(sampler, runner, {tile.key: tile.label for tile in tiles})
-    for tile in tiles:
-        allowed = tile.error if tile.children else min(tile.error, tiles.max_error)
-        if (error := errors[tile.key][0]) > allowed + rounding:
-            faults.append(
-                f"Tile {tile.label} is {error:.6g} m from the source, past {allowed:.6g} m"
-            )
     return faults + _check_seams(tiles, sides, rounding)
 
 
@@ -145,8 +137,8 @@ def _area(places: np.ndarray, triangles: np.ndarray) -> int:
 def _ground_area(sampler: Sampler, key: Node) -> int:
     """In halves of a cell: a cell with four heights is whole, one with three a half."""
     area = 0
-    for block, level in sampler.blocks(key):
-        samples = sampler.samples(block, 0 if sampler.settings.seams == "locked" else level)
+    for part in sampler.sources(key, sampler.lattice(key.level)):
+        samples = sampler.samples(*part)
         valid = (~np.isnan(samples.heights[1:-1, 1:-1])).view(np.uint8)
         corners = valid[1:, 1:] + valid[1:, :-1] + valid[:-1, 1:] + valid[:-1, :-1]
         halves = np.maximum(corners, 2).astype(np.int64) - 2

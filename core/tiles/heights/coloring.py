@@ -1,21 +1,31 @@
 """The colours of height tiles: a draped image, else the palette, else a tint by relief."""
 
 import math
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from ...sources.rasters.drape import Drape
 from ...support.steps import Steps
+from ...terrain.heights.terrain import HeightTerrain
 from ...tree import Node, Rect
 from ..content import GridStandIn
-from ..runner import Runner, digest
-from .jobs import TileSamples, color_tile, tile_colors
+from ..runner import Runner, digest, keys_in
+from .colors import color_tiles, tile_colors
+from .samples import TileSamples
 from .sampling import Sampler
 
 MAX_TEXELS = 4096
 """Along a side. Every graphics card takes this."""
+
+
+def tint_range(terrain: HeightTerrain) -> list[float]:
+    """The lowest and the highest ground, widened by at most an eighth at each end."""
+    low, high = terrain.height_range() or (0, 0)
+    step = 2.0 ** (math.frexp(high - low)[1] - 4)
+    return [math.floor(low / step) * step, math.ceil(high / step) * step]
 
 
 class Colorist:
@@ -35,46 +45,62 @@ class Colorist:
                     " a smaller tile size shows more"
                 )
 
-    def blur(self, key: Node) -> float:
-        """In metres, the width of a tile's texels if finer tiles would show more; else 0."""
-        texel = (1 << key.level) / self.density
+    def texel_level(self, key: Node, is_mixed: bool) -> int:
+        """The level of the samples that a tile's textures show, if it has children.
+
+        Materials count as an error of a texel's width. Where they mix, texels are half as wide,
+        or a viewer on the ground would never leave the finest tiles.
+        """
+        is_finer = is_mixed and self.sampler.settings.textures and not self.drape
+        return max(key.level - is_finer, self.sampler.finest(key) or 0)
+
+    def blur(self, key: Node, level: int, is_mixed: bool) -> float:
+        """In metres, the width of a tile's texels of this level if finer ones show more; else 0."""
+        texel = (1 << level) / self.density
         if self.drape:
-            sharp = texel <= self.drape.pixel_size * 1.05 or not self._draped(key, 1)[..., 3].any()
+            sharp = texel <= self.drape.pixel_size * 1.05
+            sharp = sharp or key.level == 0 or not self._draped(key, level, 1)[..., 3].any()
         else:
-            sharp = self.sampler.is_complete(key) or len(self.materials(key)) <= 1
-        return 0.0 if sharp or key.level == 0 else texel * max(self.sampler.terrain.cell_size)
+            sharp = not is_mixed or level <= (self.sampler.finest(key) or 0)
+        return 0.0 if sharp else texel * max(self.sampler.terrain.cell_size)
 
-    def materials(self, key: Node) -> set[int]:
-        """Palette indices in a tile: all of them, or at least two."""
-        found: set[int] = set()
-        for block in ((key, key.level), *self.sampler.blocks(key)):
-            indices = self.sampler.materials(*block)
-            if indices is not None:
-                present = ~np.isnan(self.sampler.samples(*block).heights[1:-1, 1:-1])
-                found.update(np.flatnonzero(np.bincount(indices[1:-1, 1:-1][present])).tolist())
-            if indices is None or len(found) > 1:
-                break
-        return found
-
-    def bake(self, keys: Collection[Node], runner: Runner) -> Steps[dict[Node, str]]:
-        ends, colors = self.tint_range, self._colors()
+    def bake(self, texel_levels: Mapping[Node, int], runner: Runner) -> Steps[dict[Node, str]]:
+        """The store's key for the colours of each tile."""
+        sampler, ends, colors = self.sampler, self.tint_range, self._colors()
         looks = digest(ends, colors)
+        batches: defaultdict[tuple[Node, int], list[Node]] = defaultdict(list)
+        for key in texel_levels:
+            batches[key if self.drape else sampler.block_of(key), key.level].append(key)
 
-        def arguments(key: Node) -> tuple:
-            image = self._draped(key, self.density) if self.drape else None
+        def inputs(key: Node) -> tuple:
+            level = texel_levels[key]
+            density = max(min(self.density, MAX_TEXELS // max(sampler.shape(key, level))), 1)
+            image = self._draped(key, level, density) if self.drape else None
             if image is not None and image[..., 3].min() == 255:
                 return None, ends, None, image
-            indices = self.sampler.materials(key, key.level)
+            indices = sampler.materials(key, level)
             paint = None if indices is None else colors.take(indices[1:-1, 1:-1], 0, mode="clip")
             is_painted = paint is not None and paint[..., 3].all()
-            return None if is_painted else self.sampler.samples(key, key.level), ends, paint, image
+            return None if is_painted else sampler.samples(key, level), ends, paint, image
 
-        def fingerprint(key: Node) -> tuple | None:
+        def fingerprint(label: tuple[Node, int]) -> tuple | None:
             # An image and its sidecars have no checksum.
-            mark = self.sampler.fingerprint(key, key.level, materials=True)
-            return None if self.drape else (looks, mark)
+            tiles = str([(*key, texel_levels[key]) for key in batches[label]])
+            return None if self.drape else (looks, tiles, sampler.fingerprint(label[0]))
 
-        return runner.run("Colouring", color_tile, keys, arguments, fingerprint)
+        names = yield from runner.run(
+            "Colouring",
+            color_tiles,
+            batches,
+            lambda label: tuple(map(inputs, batches[label])),
+            fingerprint,
+            lambda label: len(batches[label]),
+        )
+        return {
+            key: name
+            for label, keys in batches.items()
+            for key, name in zip(keys, keys_in(names[label], len(keys)), strict=True)
+        }
 
     def stand_in(self, rect: Rect, level: int) -> GridStandIn:
         terrain = self.sampler.terrain
@@ -96,9 +122,9 @@ class Colorist:
     def _colors(self) -> np.ndarray:
         return (self.sampler.terrain.palette.colors * 255).round().astype(np.uint8)
 
-    def _draped(self, key: Node, density: int) -> np.ndarray:
+    def _draped(self, key: Node, level: int, density: int) -> np.ndarray:
         assert self.drape
-        span, (rows, columns) = self.sampler.span(key), self.sampler.shape(key)
+        span, (rows, columns) = self.sampler.span(key), self.sampler.shape(key, level)
 
         def places(first: int, last: int, count: int) -> np.ndarray:
             texels = (np.arange(count * density, dtype=np.int64) + 0.5) / density - 0.5

@@ -1,55 +1,45 @@
-"""The errors of coarse height tiles, measured at every sample of the source under them."""
-
-from collections import defaultdict
-from collections.abc import Mapping
-from functools import lru_cache
+"""The errors of height tiles, measured at the samples of the source."""
 
 import numpy as np
 
-from ...support.steps import Steps
-from ...tree import Node
-from ..runner import Runner
-from ..store import fetch
-from .jobs import HeightTile, measure_block
+from ...meshing.heights.deviation import triangle_errors
+from ...tree import Node, Rect
+from .jobs import HeightTile
+from .samples import curved
 from .sampling import Sampler
 
+EXCESS = 0.04
+"""A coarse tile states its error too high by at most this share."""
 
-def measure(
-    sampler: Sampler, runner: Runner, meshes: Mapping[Node, str]
-) -> Steps[dict[Node, np.ndarray]]:
-    """Each tile's (plain, weighted) error. A block of the source is read once for all depths."""
-    users: defaultdict[tuple[Node, int], list[Node]] = defaultdict(list)
-    blocks = dict(sampler.blocks(sampler.grid.root))
-    for key in meshes:
-        around = (key.at_level(level) for level in range(key.level, sampler.grid.root.level + 1))
-        outer = next((node for node in around if node in blocks), None)
-        for block in [(outer, blocks[outer])] if outer else sampler.blocks(key):
-            users[block].append(key)
 
-    @lru_cache(maxsize=32)
-    def corners(key: Node) -> tuple[np.ndarray, ...]:
-        made = fetch(runner.store, meshes[key], HeightTile)
-        assert made.places is not None and made.z is not None
-        x, y, z = (values.take(made.mesh.triangles.T) for values in (*made.places, made.z))
-        return x, y, z, x.min(axis=0), y.min(axis=0), x.max(axis=0), y.max(axis=0)
+def measure(sampler: Sampler, key: Node, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> float:
+    """The largest error of some of a tile's triangles: (3, m) columns, rows and heights."""
+    terrain, largest = sampler.terrain, 0.0
+    low, high = np.array([x.min(axis=0), y.min(axis=0)]), np.array([x.max(axis=0), y.max(axis=0)])
+    for part, level in sampler.sources(key, sampler.lattice(key.level)):
+        span = sampler.span(part)
+        near = np.flatnonzero(((high >= np.c_[[*span[:2]]]) & (low < np.c_[[*span[2:]]])).all(0))
+        if not len(near):
+            continue
+        x0, y0, x1, y1 = span.overlap(Rect.around(np.hstack([low[:, near], high[:, near]]).T))
+        rect = Rect(x0 >> level, y0 >> level, (x1 - 1 >> level) + 1, (y1 - 1 >> level) + 1)
+        xs, ys = (
+            (np.arange(rect[n], rect[n + 2], dtype=np.int64) << level) * terrain.cell_size[n]
+            for n in (0, 1)
+        )
+        ground = curved(terrain.window(rect, level), xs, ys, sampler.globe)
+        columns, rows = x[:, near] / (1 << level) - rect.x0, y[:, near] / (1 << level) - rect.y0
+        largest = max(largest, float(triangle_errors(ground, columns, rows, z[:, near]).max()))
+    return largest * (1 + 2.0**-20)  # Errors were rounded to float32, perhaps downwards.
 
-    def arguments(block: tuple[Node, int]) -> tuple:
-        square, level = sampler.grid.square(block[0]), block[1]
-        parts = []
-        for key in users[block]:
-            x, y, z, west, south, east, north = corners(key)
-            near = (east >= square.x0) & (west <= square.x1)
-            near &= (north >= square.y0) & (south <= square.y1)
-            x, y, z = (values.compress(near, axis=1) for values in (x, y, z))
-            parts.append((-((square.x0 - x) >> level), -((square.y0 - y) >> level), z))
-        return sampler.samples(*block), parts
 
-    def fingerprint(block: tuple[Node, int]) -> tuple:
-        return sampler.fingerprint(*block), [meshes[key] for key in users[block]]
-
-    names = yield from runner.run("Measuring", measure_block, list(users), arguments, fingerprint)
-    errors = {key: np.zeros(2) for key in meshes}
-    for block, name in names.items():
-        for key, pair in zip(users[block], fetch(runner.store, name, np.ndarray), strict=True):
-            np.maximum(errors[key], pair, out=errors[key])
-    return errors
+def tight_error(sampler: Sampler, key: Node, tile: HeightTile) -> float:
+    """Measure triangles, the highest bounds first, until the rest can add next to nothing."""
+    assert tile.bounds is not None and tile.places is not None and tile.z is not None
+    order = np.argsort(-tile.bounds, kind="stable")
+    bounds, largest, start, count = tile.bounds.take(order), 0.0, 0, 16
+    while (end := np.count_nonzero(bounds > largest * (1 + EXCESS))) > start:
+        corners = tile.mesh.triangles[order[start : min(start + count, end)]].T
+        found = measure(sampler, key, *(v.take(corners) for v in (*tile.places, tile.z)))
+        largest, start, count = max(largest, found), start + corners.shape[1], 8 * count
+    return float(bounds[start:].max(initial=largest))

@@ -1,6 +1,6 @@
-"""Cutting a height terrain into the samples that each tile job gets."""
+"""Cutting a height terrain into the samples that jobs get."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -12,7 +12,14 @@ from ...tree import REGION_LEVEL, Node, Rect
 from ..globe import Globe
 from ..grid import Grid
 from ..runner import digest
-from .jobs import TileSamples
+from .samples import TileSamples
+
+BLOCK_CELLS = 512
+"""Tiles are meshed together in squares of about this many cells, which suits numpy."""
+MAX_BLOCK_LEVELS = 3
+FINER_LEVELS = {128: 2, 256: 2, 512: 1, 1024: 0, 2048: 0}
+"""By tile size: a tile is meshed on samples up to this many levels finer than its own; else 3."""
+_CHANNELS = None, "detail", "materials", "tolerance"
 
 
 @dataclass(eq=False)
@@ -22,18 +29,40 @@ class Sampler:
     grid: Grid
     globe: Globe | None = None
     _levels: dict[Node, int | None] = field(default_factory=dict)
+    _fingerprints: dict[Node, str] = field(default_factory=dict)
 
-    def fingerprint(self, key: Node, level: int, *, materials: bool = False) -> str:
-        """Stands for `samples`, and for those of every finer level in the tile's square."""
-        rect = self._lattice(key, level)[0]
-        channels = None, "detail", *["materials"] * materials
-        marks = "".join(self.terrain.fingerprint(rect, level, channel) for channel in channels)
-        return f"{self._context}{key}{level} {self.data_level(key)}{marks}"
+    @cached_property
+    def top(self) -> Node:
+        """The lowest tile that holds all the terrain. Those above it are only lighter."""
+        key = self.grid.root
+        while key.level and len(held := [*filter(self.grid.holds, key.children())]) == 1:
+            key = held[0]
+        return key
+
+    def lattice(self, level: int) -> int:
+        """The level of the samples on which the vertices of a level's tiles stand."""
+        coarsest = max(min(level, self.top.level) - FINER_LEVELS.get(self.grid.size, 3), 0)
+        return 0 if self.settings.seams == "locked" else coarsest
+
+    def block_of(self, key: Node) -> Node:
+        """The square whose tiles of this one's level are meshed together."""
+        fitting = BLOCK_CELLS // (self.grid.size << key.level - self.lattice(key.level))
+        up = min(fitting.bit_length() - 1, MAX_BLOCK_LEVELS, self.grid.root.level - key.level)
+        return key.at_level(key.level + max(up, 0))
+
+    def fingerprint(self, key: Node) -> str:
+        """Stands for all that can be read in a square, at its level and at every finer one."""
+        if key not in self._fingerprints:
+            rect = self.grid.square(key).at_level(key.level).grown(2)
+            marks = "".join(self.terrain.fingerprint(rect, key.level, c) for c in _CHANNELS)
+            self._fingerprints[key] = f"{self._context}{key}{marks}"
+        return self._fingerprints[key]
 
     @cached_property
     def _context(self) -> str:
-        terrain, ratio = self.terrain, self.settings.detail_ratio
-        return digest(self.grid, self.globe, terrain.cell_size, terrain.rounding, ratio)
+        terrain, settings = self.terrain, self.settings
+        read = terrain.cell_size, terrain.rounding, terrain.height_step
+        return digest(self.grid, self.globe, read, settings.detail_ratio, settings.seams)
 
     def span(self, key: Node) -> Rect:
         """A tile's samples of level 0, as far as the terrain goes to the east and north."""
@@ -62,50 +91,53 @@ class Sampler:
         """Does the tile's own level hold all that is known of it?"""
         return self.finest(key) in (None, key.level)
 
-    def samples(self, key: Node, level: int, *, materials: bool = False) -> TileSamples:
-        """A tile's square at a level, which may be finer than its own."""
-        rect, at, columns, rows = self._lattice(key, level)
-        detail = self.terrain.detail_window(rect, level)
-        weights = None
-        if detail is not None and (detail := detail[at][1:-1, 1:-1]).any():
-            weights = 1 + detail * np.float32((self.settings.detail_ratio - 1) / 255)
+    def samples(self, key: Node, level: int) -> TileSamples:
+        """A square at its own level or a finer one."""
+        _, _, columns, rows = self._lattice(key, level)
+        terrain, size = self.terrain, self.grid.size << key.level - level
+        heights = self.read(key, level, terrain.window)
+        assert heights is not None
         return TileSamples(
-            self.terrain.window(rect, level)[at],
-            columns,
-            rows,
-            self.terrain.cell_size,
-            self.grid.size << key.level - level,
-            self.terrain.rounding,
-            weights,
-            self.materials(key, level) if materials else None,
-            self.globe,
-            0 < level <= (self.data_level(key) or 0),
+            heights, columns, rows, terrain.cell_size, size, terrain.rounding, self.globe
         )
 
     def materials(self, key: Node, level: int) -> np.ndarray | None:
-        """Palette indices, laid out as the heights of `samples` are."""
-        rect, at, _, _ = self._lattice(key, level)
-        indices = self.terrain.material_window(rect, level)
-        return None if indices is None else indices[at]
+        return self.read(key, level, self.terrain.material_window)
 
-    def shape(self, key: Node) -> tuple[int, int]:
-        """The rows and columns of a tile at its own level, without the halo."""
-        _, _, columns, rows = self._lattice(key, key.level)
+    def read(
+        self, key: Node, level: int, window: Callable[[Rect, int], np.ndarray | None]
+    ) -> np.ndarray | None:
+        """What a window gives, (..., rows, columns), laid out as the heights of `samples` are."""
+        rect, skipped, _, _ = self._lattice(key, level)
+        values = window(rect, level)
+        for axis, index in zip((-1, -2), skipped, strict=True):
+            if values is not None and index:
+                # The lines beside one that is left out take its ground where they have none.
+                lines = np.moveaxis(values, axis, 0)
+                beside = lines[index - 1 : index + 2]
+                np.copyto(beside, lines[index].copy(), where=beside != beside)
+                values = np.delete(values, index, axis)
+        return values
+
+    def shape(self, key: Node, level: int) -> tuple[int, int]:
+        """That of `samples`, without the halo."""
+        _, _, columns, rows = self._lattice(key, level)
         return len(rows) - 2, len(columns) - 2
 
-    def blocks(self, key: Node) -> Iterator[tuple[Node, int]]:
-        """A tile's square in parts of about a region, each with the finest level of its data."""
+    def sources(self, key: Node, coarsest: int) -> Iterator[tuple[Node, int]]:
+        """A square in parts of about a region, each with the level of its data or `coarsest`."""
         level = self.finest(key)
         if level is None:
             return
+        level = min(level, coarsest)
         if key.level == level or self.grid.size << key.level - level <= 1 << REGION_LEVEL:
             yield key, level
         else:
             for child in key.children():
-                yield from self.blocks(child)
+                yield from self.sources(child, coarsest)
 
-    def _lattice(self, key: Node, level: int) -> tuple[Rect, tuple, np.ndarray, np.ndarray]:
-        """The window to read, what to take of it, and where its columns and rows lie."""
+    def _lattice(self, key: Node, level: int) -> tuple[Rect, list[int], np.ndarray, np.ndarray]:
+        """The window, a column and a row of it to skip (0 for none), and where the others lie."""
         grid = self.grid
         square, cells = grid.square(key), grid.cells
         (xs, columns), (ys, rows) = (
@@ -113,8 +145,8 @@ class Sampler:
             for n in (0, 1)
         )
         rect = Rect(int(xs[0]), int(ys[0]), int(xs[-1]) + 1, int(ys[-1]) + 1)
-        whole = rect.shape == (len(ys), len(xs))
-        return rect, np.s_[:, :] if whole else np.ix_(ys - ys[0], xs - xs[0]), columns, rows
+        gaps = (np.flatnonzero(np.diff(indices) > 1) + 1 for indices in (xs, ys))
+        return rect, [int(gap.max(initial=0)) for gap in gaps], columns, rows
 
 
 @lru_cache(maxsize=1024)

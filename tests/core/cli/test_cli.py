@@ -75,12 +75,14 @@ def edit_tileset(out, change):
 
 
 def edit_positions(out, change):
-    """Of the finest tile (2, 2), whose positions open the binary chunk. They are y up."""
+    """Of the finest tile (2, 2). They are y up."""
     path = next(out.glob("tiles/0_2_2.*"))
     data = bytearray(path.read_bytes())
     (length,) = struct.unpack_from("<I", data, 12)
-    count = json.loads(data[20 : 20 + length])["accessors"][0]["count"]
-    change(np.ndarray((count, 3), "<f4", data, 28 + length))
+    gltf = json.loads(data[20 : 20 + length])
+    accessor = gltf["accessors"][gltf["meshes"][0]["primitives"][0]["attributes"]["POSITION"]]
+    start = 28 + length + gltf["bufferViews"][accessor["bufferView"]].get("byteOffset", 0)
+    change(np.ndarray((accessor["count"], 3), "<f4", data, start))
     path.write_bytes(data)
 
 
@@ -152,15 +154,15 @@ def test_a_cancelled_export_resumes(source, tmp_path, monkeypatch):
         settings = BuildSettings(quality="draft", tile_size=16)
         return build_and_export_steps(core.load(source), out, settings, ExportSettings())
 
-    def mesh_tile(*arguments):
+    def mesh_block(*arguments):
         meshed.append(1)
-        return height_jobs.mesh_tile(*arguments)
+        return height_jobs.mesh_block(*arguments)
 
     meshed = []
-    monkeypatch.setattr(levels, "mesh_tile", mesh_tile)
+    monkeypatch.setattr(levels, "mesh_block", mesh_block)
     finish(steps(tmp_path / "whole"))
     total, first = len(meshed), steps(tmp_path / "resumed")
-    while len(meshed) < total + 9:
+    while len(meshed) < total + 1:
         next(first)
     first.close()
     finish(steps(tmp_path / "resumed"))
@@ -174,7 +176,7 @@ from quadterra.core import cli
 from quadterra.core.support import steps
 
 def report(progress):
-    if progress.stage == sys.argv[1] and progress.done > 9:
+    if progress.stage == sys.argv[1] and progress.done > 0:
         signal.raise_signal(getattr(signal, sys.argv[2]))
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -189,13 +191,13 @@ sys.exit(cli.main(sys.argv[3:]))
 def test_a_killed_export_leaves_the_old_one(run, tmp_path, stage, how, status):
     source, out = tmp_path / "a.npy", tmp_path / "out"
     np.save(source, landscape(0, (120, 120)))
-    run("build", source, "--out", out, "--quality", "draft")
+    run("build", source, "--out", out, "--quality", "draft", "--tile-size", "128")
     command = [sys.executable, "-c", STOPPED_MIDWAY, stage, how, "build", source, "--out", out]
     process = subprocess.run([*command, *QUICK, "--workers", "2"], capture_output=True, text=True)
     assert (process.returncode, "Traceback" in process.stderr) == (status, False)
     assert run("verify", out, source)["tiles"] == 1
     run("build", source, "--out", out, *QUICK)
-    assert run("verify", out, source)["tiles"] > 50
+    assert run("verify", out, source)["tiles"] > 40
 
 
 def test_a_worker_that_is_stopped_amid_a_call_says_nothing():

@@ -92,7 +92,7 @@ def test_no_mix_of_depths_can_be_seen_through(latitude, land, quality):
     heights = np.zeros((65, 65), np.float32)
     heights[land] = landscape(1, heights.shape)[land] - 250
     terrain = placed(heights, georeference)
-    tiles = core.build(terrain, placement="globe", max_error=8, tile_size=16, quality=quality)
+    tiles = core.build(terrain, placement="globe", max_error=8, tile_size=8, quality=quality)
     meshes = {tile.key: tiles.mesh(tile) for tile in tiles}
     corners = {k: in_world(tiles, m.positions)[m.triangles.T] for k, m in meshes.items()}
     rng, aimed = np.random.default_rng(0), 0

@@ -159,7 +159,7 @@ def test_an_edit_meshes_only_its_own_tiles():
     before = core.build(terrain, **settings)
     edits.raise_ground(terrain, core.Circle(104, 104, 3), 9)
     after = core.build(terrain, reuse=before, **settings)
-    assert 1 <= after.computed["mesh_tile"] <= after.depth_count
+    assert 1 <= after.computed["mesh_block"] <= after.depth_count
     assert contents(after) == contents(core.build(terrain, **settings)) != contents(before)
 
 

@@ -57,11 +57,11 @@ def painted():
     return terrain, terrain.material_window(terrain.bounds)[::-1]
 
 
-def test_a_speck_of_paint_on_flat_ground_gets_fine_tiles():
+def test_a_speck_of_paint_on_flat_ground_gets_fine_texels():
     terrain, materials = painted()
-    tiles = core.build(terrain, **SETTINGS)
-    assert sorted(tile.key.level for tile in tiles.leaves()) == [0, 0, 0, 0, 1, 1, 1]
-    assert tiles.root.error == 4
+    tiles = core.build(terrain, **SETTINGS | {"tile_size": 8})
+    assert [tile.key.level for tile in tiles.leaves()] == [3] * 4
+    assert tiles.root.error == 8  # The width of its texels.
     for tile in tiles.leaves():
         texels, held = looked_up(tiles, tile, "color", materials.shape)
         assert np.array_equal(

@@ -13,7 +13,7 @@ from ....support.workers import keep_freed_memory
 from ..patch import MAX_THINNESS, GridMesh, Patch, spans_sliver
 from .fans import MAX_AREA, FanTriangles, gather, lift_range
 from .independent_sets import IndependentSet, independent_sets
-from .pairs import NEXT, PREVIOUS, Attempts, Pairs, choose_pairs, hashed
+from .pairs import COLUMN, NEXT, PINNED, PREVIOUS, ROW, Attempts, Pairs, choose_pairs, hashed
 
 MIN_GAIN = 0.06
 MAX_SIDE = 1 << 24
@@ -24,14 +24,14 @@ def collapse(patch: Patch, draft: GridMesh, min_gain: float = MIN_GAIN) -> GridM
     """A lighter mesh within the patch's tolerance, with the outline and the holes of `draft`.
 
     Vertices on those, and the patch's pinned ones, stay as they are. The others may move to
-    other samples, and stand above or below them within the tolerance. The last pass is the
-    first that removes less than the share `min_gain` of them.
+    other samples, and stand above or below them within the tolerance; those between tiles
+    slide along their line. The last pass is the first that removes less than the share `min_gain`.
     """
     if not len(draft.triangles) or max(patch.heights.shape) > MAX_SIDE:
         return draft
     keep_freed_memory()
     mesh = _Collapsing(patch, draft)
-    while free := np.count_nonzero(~mesh.pinned):
+    while free := np.count_nonzero(mesh.locks != PINNED):
         if mesh.collapse_pass() < min_gain * free:
             break
     columns, rows = mesh.points[:2].astype(np.int32)
@@ -52,17 +52,20 @@ class _Collapsing:
 
         self.points: np.ndarray = self._points(draft.columns, draft.rows, draft.z)
         self.corners: np.ndarray = draft.triangles.T.astype(np.intp, order="C")
-        self.pinned: np.ndarray = _on_boundary(self.corners, len(draft.z))
+        self.locks: np.ndarray = _on_boundary(self.corners, len(draft.z)) * np.uint8(PINNED)
         if patch.pinned is not None:
-            self.pinned |= patch.pinned[draft.rows, draft.columns]
+            self.locks[patch.pinned[draft.rows, draft.columns]] = PINNED
+        if patch.tile_size:
+            self.locks[draft.columns % patch.tile_size == 0] |= COLUMN
+            self.locks[draft.rows % patch.tile_size == 0] |= ROW
         self.attempts = Attempts(len(draft.z))
 
     def collapse_pass(self) -> int:
         """Try one edge at most vertices. Returns how many collapsed."""
         scaled = self.points[:3] / np.array([[1], [1], [self.unit]], np.float32)
-        pairs = choose_pairs(scaled, self.corners, self.pinned, self.attempts)
+        pairs = choose_pairs(scaled, self.corners, self.locks, self.attempts)
         merged = np.zeros(len(pairs.kept), bool)
-        for group in independent_sets(pairs, self.corners, len(self.pinned)):
+        for group in independent_sets(pairs, self.corners, len(self.locks)):
             merged[group.pairs] = self._merge(Pairs(*(p.take(group.pairs) for p in pairs)), group)
         self._weld(pairs.kept.compress(merged), pairs.dropped.compress(merged))
         return int(np.count_nonzero(merged))
@@ -85,7 +88,8 @@ class _Collapsing:
         least, most = lift_range(self.patch, samples, triangles)
         # The middle of the range leaves the most room for the neighbours' collapses.
         middle = ground + (least + most) / 2
-        centres[2] = np.where(self.pinned.take(pairs.kept), self.points[2].take(pairs.kept), middle)
+        pinned = self.locks.take(pairs.kept) == PINNED
+        centres[2] = np.where(pinned, self.points[2].take(pairs.kept), middle)
         lift = centres[2] - ground
         fits = valid & (least <= lift) & (lift <= most)
 
@@ -117,13 +121,13 @@ class _Collapsing:
 
     def _weld(self, kept: np.ndarray, dropped: np.ndarray) -> None:
         """Make one vertex of each two, and remove the triangles that held both."""
-        stays = np.ones(len(self.pinned), bool)
+        stays = np.ones(len(self.locks), bool)
         stays[dropped] = False
         numbers = np.cumsum(stays, dtype=np.intp) - 1
         numbers[dropped] = numbers.take(kept)
         a, b, c = corners = gather(numbers, self.corners)
         self.corners = corners.compress((a != b) & (b != c) & (c != a), axis=1)
-        self.points, self.pinned = self.points.compress(stays, axis=1), self.pinned.compress(stays)
+        self.points, self.locks = self.points.compress(stays, axis=1), self.locks.compress(stays)
 
 
 def _shifts(places: np.ndarray) -> np.ndarray:

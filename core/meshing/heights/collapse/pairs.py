@@ -20,6 +20,8 @@ its cost lies between the samples, as on a wall."""
 RETRY_PENALTIES = 4 ** np.minimum(np.arange(256, dtype=np.float32), 10)
 """What an edge's cost is multiplied by, for each number of times it has been tried."""
 MATCHING_ROUNDS = 5
+COLUMN, ROW, PINNED = 1, 2, 7
+"""The bits of a vertex's lock: it keeps its column, its row, or both and its height."""
 
 
 class Pairs(NamedTuple):
@@ -54,9 +56,9 @@ def hashed(numbers: np.ndarray) -> np.ndarray:
 
 
 def choose_pairs(
-    points: np.ndarray, corners: np.ndarray, pinned: np.ndarray, attempts: Attempts
+    points: np.ndarray, corners: np.ndarray, locks: np.ndarray, attempts: Attempts
 ) -> Pairs:
-    """Cheap edges that share no vertex. Of a pinned end and a free one, the pinned one is kept.
+    """Cheap edges that share no vertex. Of the two ends, the more tightly locked one is kept.
 
     `points` is (3, n) float32: columns, rows, and heights in tolerances. `corners` is (3, m).
     """
@@ -67,25 +69,33 @@ def choose_pairs(
     u, v = gather(u, once), gather(v, once)
 
     slots = attempts.slots(x, y, u, v)
-    cost = _costs(quadrics, u, v, gather(x, v) - gather(x, u), gather(y, v) - gather(y, u))
+    dx, dy = gather(x, v) - gather(x, u), gather(y, v) - gather(y, u)
+    cost = _costs(quadrics, u, v, dx, dy)
     cost /= gather(areas, u) + gather(areas, v)
     cost *= RETRY_PENALTIES.take(attempts.counts.take(slots))
     rough = quadrics[0] + quadrics[2] > ROUGH * areas
     likely = (cost < MAX_COST) | gather(rough, u) | gather(rough, v)
-    likely = np.flatnonzero(likely & ~(gather(pinned, u) & gather(pinned, v)))
+    likely = np.flatnonzero(likely & _can_meet(gather(locks, u), gather(locks, v), dx, dy))
     likely = likely.take(_rough_order(cost.take(likely))[::-1])
     chosen = likely.take(_matching(u.take(likely), v.take(likely), len(x)))
     tried = attempts.counts.take(slots.take(chosen))
     attempts.counts[slots.take(chosen)] += 1
 
     u, v = u.take(chosen), v.take(chosen)
-    kept, dropped = np.where(pinned.take(v), (v, u), (u, v))
+    kept, dropped = np.where(locks.take(v) > locks.take(u), (v, u), (u, v))
     start = gather(points[:2], kept)
     edge = gather(points[:2], dropped) - start
     way = _best_position(gather(quadrics, kept), gather(quadrics, dropped), edge)
     way = np.where(tried % 2, edge / 2, way)  # The best place has just failed.
-    column, row = (start + np.rint(way) * ~pinned.take(kept)).astype(np.intp)
+    free = locks.take(kept) & np.array([[COLUMN], [ROW]], np.uint8) == 0
+    column, row = (start + np.rint(way) * free).astype(np.intp)
     return Pairs(kept, dropped, column, row)
+
+
+def _can_meet(one: np.ndarray, other: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
+    """(e,) bool from the locks of edges' ends: has one end all the other's, on the same lines?"""
+    shared, crossed = one & other, (dx != 0) * np.uint8(COLUMN) + (dy != 0) * np.uint8(ROW)
+    return (shared == np.minimum(one, other)) & (shared & crossed == 0)
 
 
 def _rough_order(costs: np.ndarray) -> np.ndarray:

@@ -1,0 +1,124 @@
+"""What follows from the terrain's own curve of triangles against error.
+
+The curve is read off how far samples lie from halfway between their coarser neighbours: about one
+vertex is needed for each that lies farther than the error. All results are round, so that an edit
+seldom changes them.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+
+from ...terrain.fidelity import Fidelity
+from ...terrain.heights.terrain import HeightTerrain
+from ...terrain.storage.regions import square_of
+from ...tree import Rect
+
+SAMPLED_REGIONS = 4
+KEPT_SHARE = 0.08
+"""By default, about this share of the samples stands out enough to need a vertex."""
+TRIANGLES_PER_OFFSET = 1.0
+"""Of a compact mesh, for each offset above its error."""
+TILE_TRIANGLES, HEAVY_TILE = 3200, 6000
+LIGHT_DRAFT = 5000
+"""A draft of so many vertices makes a tile of about the usual weight."""
+STEP, LONGEST_STEP = 3.0, 4.5
+"""The triangles of a level over those of the next. Steps grow where tiles would be heavy."""
+
+
+@dataclass(eq=False)
+class ErrorCurve:
+    terrain: HeightTerrain
+    _known: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def default_error(self) -> float:
+        """A figure that keeps what stands out, and is above the source's own steps."""
+        low, high = self.terrain.height_range() or (0, 0)
+        offsets = self._offsets(0)
+        typical = np.quantile(offsets[offsets > 0], 1 - KEPT_SHARE) if offsets.any() else 0
+        error = max(np.clip(typical, (high - low) / 10_000, (high - low) / 200), 0.001)
+        return max(float(f"{error:.1g}"), self.terrain.height_step)
+
+    def density(self, error: float) -> float:
+        """Triangles for each cell of the finest data, on the ground that is not level."""
+        offsets = self._offsets(0)
+        above, uneven = np.count_nonzero(offsets > error), np.count_nonzero(offsets)
+        return TRIANGLES_PER_OFFSET * above / max(uneven, len(offsets) / 2, 1)
+
+    def tile_size(self, error: float, largest: int) -> int:
+        """At which the finest tiles weigh a few thousand triangles."""
+        side = math.sqrt(TILE_TRIANGLES / max(self.density(error), 1e-9))
+        return min(max(1 << round(math.log2(side)), 32), largest)
+
+    def ladder(
+        self, error: float, size: int, top: int, lattice: Callable[[int], int]
+    ) -> list[float]:
+        """The tolerance of each level up to `top`. Each is meshed on its `lattice`."""
+        errors, finest = [error], _finest(self.terrain)
+        for level in range(1, top + 1):
+            offsets = self._offsets(lattice(level))
+            above = offsets[offsets > errors[-1]]
+            if level <= finest:
+                errors.append(error)
+            elif len(above) < 16:
+                errors.append(2 * errors[-1])
+            else:
+                cells = (size << level - max(lattice(level), finest)) ** 2
+                weight = TRIANGLES_PER_OFFSET * len(above) / len(offsets) * cells
+                step = min(max(STEP, weight / HEAVY_TILE), LONGEST_STEP)
+                found = max(float(np.quantile(above, 1 - 1 / step)), 1.3 * errors[-1])
+                errors.append(round_error(found))
+        return errors
+
+    def _offsets(self, level: int) -> np.ndarray:
+        level = max(level, _finest(self.terrain))
+        if level not in self._known:
+            self._known[level] = _offsets(self.terrain, level)
+        return self._known[level]
+
+
+def round_error(error: float) -> float:
+    """To a quarter of an octave."""
+    return 2 ** (round(4 * math.log2(error)) / 4) if error else 0.0
+
+
+def _finest(terrain: HeightTerrain) -> int:
+    return terrain.regions.levels("heights")[0]
+
+
+def _offsets(terrain: HeightTerrain, level: int) -> np.ndarray:
+    """How far some of the best samples lie from halfway between their coarser neighbours."""
+    # Generated and coarse surroundings are smooth, and would make the site look so.
+    finest = _finest(terrain)
+    summaries = {
+        n: entry.summary for n, entry in terrain.regions.entries.items() if n.level == finest
+    }
+    real = min(max(summary.fidelities[1] for summary in summaries.values()), Fidelity.SURFACE)
+    site = [node for node, summary in summaries.items() if summary.fidelities[1] >= real]
+    extent = reduce(Rect.union, map(square_of, site)).at_level(level - finest)
+    extent = extent.overlap(terrain.bounds.at_level(level))
+    nodes = sorted({node.at_level(level) for node in site})
+    windows = [square_of(node).overlap(extent) for node in nodes]
+    # The last row and column of a terrain of 2**n + 1 samples say little.
+    windows = [window for window in windows if min(window.shape) > 2]
+    picks = (
+        (np.arange(SAMPLED_REGIONS if windows else 0, dtype=float) * 0.618 + 0.3) % 1 * len(windows)
+    )
+    found = [np.zeros(0, np.float32)]
+    for pick in sorted(set(picks.astype(np.int64))):
+        z = terrain.window(windows[pick], level)
+        if any(summary.fidelities[0] < real for summary in summaries.values()):
+            z = np.where(terrain.fidelity_window(windows[pick], level) < real, np.nan, z)
+        while min(z.shape) > 2:
+            for middle, start, end in (
+                (z[::2, 1:-1:2], z[::2, :-2:2], z[::2, 2::2]),
+                (z[1:-1:2, ::2], z[:-2:2, ::2], z[2::2, ::2]),
+                (z[1:-1:2, 1:-1:2], z[:-2:2, :-2:2], z[2::2, 2::2]),
+            ):
+                found.append(abs(middle - (start + end) / 2).ravel())
+            z = z[::2, ::2]
+    offsets = np.concatenate(found)
+    return offsets[~np.isnan(offsets)]

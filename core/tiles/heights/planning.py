@@ -1,0 +1,150 @@
+"""What each tile of a block has to do, and the inputs of the block's jobs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ...tree import Node
+from .blocks import TileBlock
+from .coloring import Colorist
+from .samples import TileSamples
+from .sampling import Sampler
+from .summaries import MIXED, VOID, GroundSummary, Summaries
+from .tolerances import Demands, in_tiles
+
+
+class TileNeeds(NamedTuple):
+    marks: int
+    """All those of its summary."""
+    is_complete: bool
+    """Does the tile's own level hold all that is known of it?"""
+    may_be_last: bool
+    """Could it do without children, if it were meshed to `max_error`?"""
+    blur: float
+    """The error that its colours call for, if it has children."""
+    coarse_texels: int
+    """The level of its textures then."""
+    fine_texels: int
+    """And otherwise."""
+
+    def texel_level(self, is_finest: bool) -> int:
+        return self.fine_texels if is_finest else self.coarse_texels
+
+
+@dataclass(eq=False)
+class Planner:
+    sampler: Sampler
+    summaries: Summaries
+    colorist: Colorist
+    max_error: float
+    light_tile: int
+    """A tile whose draft has fewer vertices than this at `max_error` is not split."""
+    _needs: dict[tuple[Node, int], list[TileNeeds]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._summary = lru_cache(maxsize=1)(self.summaries.of)
+
+    def fingerprint(self, square: Node, level: int) -> str:
+        """Stands for all that this class gives for a block."""
+        settings = self.sampler.settings
+        options = settings.textures, bool(settings.max_triangles), self.max_error, self.light_tile
+        needs = [tuple(needs) for needs in self.needs(square, level)] if self.colorist.drape else ""
+        return f"{self.sampler.fingerprint(square)}{level}{options}{needs}"
+
+    def needs(self, square: Node, level: int) -> list[TileNeeds]:
+        """For all of a block's tiles, row by row."""
+        if (square, level) not in self._needs:
+
+            def find() -> tuple[tuple, ...]:
+                return tuple(map(tuple, self._find_needs(square, level)))
+
+            # An image and its sidecars have no checksum.
+            if level == 0 or self.colorist.drape:
+                found = find()
+            else:
+                found = self.summaries.runner.recall((self.fingerprint(square, level),), find)
+            self._needs[square, level] = [TileNeeds(*needs) for needs in found]
+        return self._needs[square, level]
+
+    def block(self, square: Node, level: int) -> TileBlock:
+        sampler, lattice = self.sampler, self.sampler.lattice(level)
+        terrain, settings = sampler.terrain, sampler.settings
+        has_own = settings.seams != "locked" and level > lattice
+        caps = (
+            None
+            if settings.max_triangles
+            else sampler.read(square, lattice, terrain.tolerance_window)
+        )
+        detail = sampler.read(square, lattice, terrain.detail_window)
+        return TileBlock(
+            sampler.samples(square, lattice),
+            sampler.samples(square, level) if has_own else None,
+            sampler.grid.size << level - lattice,
+            self._summary(square, lattice).envelope if lattice else None,
+            Demands(detail, settings.detail_ratio, caps),
+            None if settings.textures else sampler.materials(square, lattice),
+            self._complete(square, level),
+            self.max_error,
+        )
+
+    def survey_arguments(self, square: Node, level: int, tolerance: float) -> tuple:
+        """With a triangle budget, no tile is held to `max_error`."""
+        needs, shape = self.needs(square, level), (1 << square.level - level,) * 2
+        is_bound = not self.sampler.settings.max_triangles
+        tolerances = np.reshape([max(tolerance, tile.blur) for tile in needs], shape)
+        finest = np.reshape(
+            [is_bound and tile.is_complete and not tile.blur for tile in needs], shape
+        )
+        budgets = np.reshape(
+            [is_bound * tile.may_be_last * self.light_tile for tile in needs], shape
+        )
+        return self.block(square, level), tolerances, finest, budgets
+
+    def texels(
+        self, square: Node, level: int, levels: Sequence[int]
+    ) -> tuple[TileSamples | None, ...]:
+        """The block's samples at each of these levels, if there are textures."""
+        if not self.sampler.settings.textures:
+            return (None,) * len(levels)
+        samples = {at: self.sampler.samples(square, at) for at in set(levels)}
+        return tuple(samples[at] for at in levels)
+
+    def _complete(self, square: Node, level: int) -> np.ndarray:
+        sampler, count = self.sampler, 1 << square.level - level
+        if level == 0 or sampler.settings.seams == "locked":
+            return np.full((count + 2, count + 2), level == 0, bool)
+        if sampler.terrain.regions.levels("heights")[-1] < level:
+            return np.zeros((count + 2, count + 2), bool)
+        first = Node(level, square.x * count, square.y * count)
+        ring = range(-1, count + 1)
+        return np.array([[sampler.finest(first.moved(x, y)) == level for x in ring] for y in ring])
+
+    def _find_needs(self, square: Node, level: int) -> list[TileNeeds]:
+        count = 1 << square.level - level
+        if level == 0:
+            return [TileNeeds(0, True, False, 0.0, 0, 0)] * count**2
+        sampler, colorist, lattice = self.sampler, self.colorist, self.sampler.lattice(level)
+        summary: GroundSummary = self._summary(square, lattice)
+        marks = in_tiles(summary.marks, sampler.grid.size << level - lattice, count, np.bitwise_or)
+        complete, found = self._complete(square, level), []
+        for y, x in product(range(count), repeat=2):
+            key = Node(level, square.x * count + x, square.y * count + y)
+            if (finest := sampler.finest(key)) is None:
+                found.append(TileNeeds(0, False, False, 0.0, level, level))
+                continue
+            own, is_mixed = int(marks[y, x]), bool(marks[y, x] & MIXED)
+            coarse = colorist.texel_level(key, is_mixed)
+            fine = (
+                max(finest, lattice) if sampler.settings.textures and not colorist.drape else coarse
+            )
+            may_be_last = not (lattice or own & VOID or sampler.settings.seams == "locked")
+            may_be_last = may_be_last and not colorist.blur(key, fine, is_mixed)
+            blur = colorist.blur(key, coarse, is_mixed)
+            found.append(
+                TileNeeds(own, bool(complete[y + 1, x + 1]), may_be_last, blur, coarse, fine)
+            )
+        return found
