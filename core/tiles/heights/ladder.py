@@ -1,30 +1,31 @@
 """What follows from the terrain's own curve of triangles against error.
 
 The curve is read off how far samples lie from halfway between their coarser neighbours: about one
-vertex is needed for each that lies farther than the error. All results are round, so that an edit
+triangle is needed for each that lies farther than the error. All results are round, so that an edit
 seldom changes them.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
 
+from ...meshing.heights.draft import survey
+from ...meshing.heights.patch import Patch
 from ...terrain.fidelity import Fidelity
 from ...terrain.heights.terrain import HeightTerrain
 from ...terrain.storage.regions import square_of
-from ...tree import Rect
+from ...tree import REGION_SIZE, Rect
 
 SAMPLED_REGIONS = 4
 KEPT_SHARE = 0.08
 """By default, about this share of the samples stands out enough to need a vertex."""
-TRIANGLES_PER_OFFSET = 1.0
-"""Of a compact mesh, for each offset above its error."""
-TILE_TRIANGLES, HEAVY_TILE = 3200, 6000
+LIGHTEST_TILE, HEAVY_TILE = 1250, 6000
+"""Triangles."""
 LIGHT_DRAFT = 5000
-"""A draft of so many vertices makes a tile of about the usual weight."""
+"""A draft of so many vertices is not split: its children would be too light."""
 STEP, LONGEST_STEP = 3.0, 4.5
 """The triangles of a level over those of the next. Steps grow where tiles would be heavy."""
 
@@ -42,16 +43,18 @@ class ErrorCurve:
         error = max(np.clip(typical, (high - low) / 10_000, (high - low) / 200), 0.001)
         return max(float(f"{error:.1g}"), self.terrain.height_step)
 
-    def density(self, error: float) -> float:
-        """Triangles for each cell of the finest data, on the ground that is not level."""
-        offsets = self._offsets(0)
-        above, uneven = np.count_nonzero(offsets > error), np.count_nonzero(offsets)
-        return TRIANGLES_PER_OFFSET * above / max(uneven, len(offsets) / 2, 1)
-
     def tile_size(self, error: float, largest: int) -> int:
-        """At which the finest tiles weigh a few thousand triangles."""
-        side = math.sqrt(TILE_TRIANGLES / max(self.density(error), 1e-9))
-        return min(max(1 << round(math.log2(side)), 32), largest)
+        """The smallest at which the finest tiles are worth their files, judged by some drafts."""
+        vertices, cells = 0, 1
+        for z in _sampled(self.terrain, _finest(self.terrain)):
+            ys, xs = (np.arange(count, dtype=np.float64) for count in z.shape)
+            vertices += np.count_nonzero(survey(Patch(z, xs, ys, error), REGION_SIZE))
+            # Level ground goes into larger tiles.
+            cells += max(np.count_nonzero(abs(np.diff(z)) > 0), z.size // 2)
+        share = vertices / cells
+        # The denser a draft is, the less it can be collapsed.
+        triangles = max(share * (0.5 + 0.7 * share), 1e-9)
+        return min(max(1 << math.ceil(math.log2(LIGHTEST_TILE / triangles) / 2), 32), largest)
 
     def ladder(
         self, error: float, size: int, top: int, lattice: Callable[[int], int]
@@ -67,7 +70,7 @@ class ErrorCurve:
                 errors.append(2 * errors[-1])
             else:
                 cells = (size << level - max(lattice(level), finest)) ** 2
-                weight = TRIANGLES_PER_OFFSET * len(above) / len(offsets) * cells
+                weight = len(above) / len(offsets) * cells
                 step = min(max(STEP, weight / HEAVY_TILE), LONGEST_STEP)
                 found = max(float(np.quantile(above, 1 - 1 / step)), 1.3 * errors[-1])
                 errors.append(round_error(found))
@@ -89,8 +92,8 @@ def _finest(terrain: HeightTerrain) -> int:
     return terrain.regions.levels("heights")[0]
 
 
-def _offsets(terrain: HeightTerrain, level: int) -> np.ndarray:
-    """How far some of the best samples lie from halfway between their coarser neighbours."""
+def _sampled(terrain: HeightTerrain, level: int) -> Iterator[np.ndarray]:
+    """A few regions of the best samples, each with the first row and column of the next."""
     # Generated and coarse surroundings are smooth, and would make the site look so.
     finest = _finest(terrain)
     summaries = {
@@ -101,17 +104,25 @@ def _offsets(terrain: HeightTerrain, level: int) -> np.ndarray:
     extent = reduce(Rect.union, map(square_of, site)).at_level(level - finest)
     extent = extent.overlap(terrain.bounds.at_level(level))
     nodes = sorted({node.at_level(level) for node in site})
-    windows = [square_of(node).overlap(extent) for node in nodes]
+    windows = [
+        Rect(x0, y0, x1 + 1, y1 + 1).overlap(extent) for x0, y0, x1, y1 in map(square_of, nodes)
+    ]
     # The last row and column of a terrain of 2**n + 1 samples say little.
     windows = [window for window in windows if min(window.shape) > 2]
     picks = (
         (np.arange(SAMPLED_REGIONS if windows else 0, dtype=float) * 0.618 + 0.3) % 1 * len(windows)
     )
-    found = [np.zeros(0, np.float32)]
     for pick in sorted(set(picks.astype(np.int64))):
         z = terrain.window(windows[pick], level)
         if any(summary.fidelities[0] < real for summary in summaries.values()):
             z = np.where(terrain.fidelity_window(windows[pick], level) < real, np.nan, z)
+        yield z
+
+
+def _offsets(terrain: HeightTerrain, level: int) -> np.ndarray:
+    """How far samples lie from halfway between their coarser neighbours."""
+    found = [np.zeros(0, np.float32)]
+    for z in _sampled(terrain, level):
         while min(z.shape) > 2:
             for middle, start, end in (
                 (z[::2, 1:-1:2], z[::2, :-2:2], z[::2, 2::2]),
