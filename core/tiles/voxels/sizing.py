@@ -1,8 +1,11 @@
 """How large voxel tiles should be, and how many of them can be worked on at once."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ...terrain.storage.regions import square_of
+from ...terrain.voxels.columns import Columns
 from ...terrain.voxels.terrain import VoxelTerrain
 from ...tree import REGION_SIZE, Node
 from ..grid import Grid
@@ -26,19 +29,20 @@ _BYTES_PER_WORKER, _BYTES_PER_RUN = 70_000_000, 150  # Measured on Minecraft wor
 def fitting_tile_size(terrain: VoxelTerrain, quality: str) -> int:
     """The largest whose tiles stay light, judged by the regions with the most detail.
 
-    The most detailed patch of each is meshed, which tells the triangles that its detail costs.
+    Their most detailed patches are meshed, which tells the triangles that detail costs.
     """
     entries, size = terrain.regions.entries, _DRAFT_SIZE if quality == "draft" else _SIZES[0]
     nodes = sorted(entries, key=lambda node: (-entries[node].leaves["voxels"], node))
     for node in nodes[:_SAMPLED_REGIONS]:
-        table, square = _summed_detail(terrain, node), square_of(node)
-        patches = _sums(table, _PATCH)
-        row, column = divmod(int(patches.argmax()), len(patches))
-        corner, key = (square.x0 + _BIN * column, square.y0 + _BIN * row), Node(0, 0, 0)
-        window = Pyramid(terrain, Grid(_PATCH, corner, square, key), Runner()).window(key)
-        cost = voxel_tile(window, quality, False).count / max(patches.max(), 1)
-        fitting = (n for n in _SIZES if cost * _sums(table, n).max() <= MAX_TRIANGLES)
-        size = min(size, next(fitting, _SIZES[-1]))
+        square, key = square_of(node), Node(0, 0, 0)
+        for table in _summed_details(terrain.columns(node)):
+            patches = _sums(table, _PATCH)
+            row, column = divmod(int(patches.argmax()), len(patches))
+            corner = square.x0 + _BIN * column, square.y0 + _BIN * row
+            window = Pyramid(terrain, Grid(_PATCH, corner, square, key), Runner()).window(key)
+            cost = voxel_tile(window, quality, False).count / max(patches.max(), 1)
+            fitting = (n for n in _SIZES if cost * _sums(table, n).max() <= MAX_TRIANGLES)
+            size = min(size, next(fitting, _SIZES[-1]))
     return size
 
 
@@ -51,14 +55,20 @@ def affordable_workers(terrain: VoxelTerrain, tile_size: int) -> int:
     return max(int(WORKER_BYTES / (_BYTES_PER_WORKER + _BYTES_PER_RUN * runs)), 1)
 
 
-def _summed_detail(terrain: VoxelTerrain, node: Node) -> np.ndarray:
-    """A summed-area table, by bins, of the runs in columns that differ from a neighbour."""
-    columns, bins = terrain.columns(node), REGION_SIZE // _BIN
-    ids, around = columns.ids, np.pad(columns.ids, 1)
+def _summed_details(columns: Columns) -> Iterator[np.ndarray]:
+    """Summed-area tables, by bins, over the columns that differ from a neighbour.
+
+    One counts changes of material, and one only changes to air, since the others may be buried.
+    """
+    ids, around, bins = columns.ids, np.pad(columns.ids, 1), REGION_SIZE // _BIN
     sides = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
-    detail = columns.table["counts"][ids] * np.any([ids != side for side in sides], axis=0)
-    detail = detail.reshape(bins, _BIN, bins, _BIN).sum(axis=(1, 3), dtype=np.int64)
-    return np.pad(detail.cumsum(axis=0, dtype=np.int64).cumsum(axis=1, dtype=np.int64), (1, 0))
+    differs = np.any([ids != side for side in sides], axis=0)
+    counts, to_air = columns.table["counts"], np.flatnonzero(columns.table["materials"] == 0)
+    tops = np.diff(np.searchsorted(to_air, np.cumsum(counts, dtype=np.int64)), prepend=0)
+    for changes in counts, tops:
+        detail = (changes[ids] * differs).reshape(bins, _BIN, bins, _BIN)
+        summed = detail.sum(axis=(1, 3), dtype=np.int64).cumsum(axis=0, dtype=np.int64)
+        yield np.pad(summed.cumsum(axis=1, dtype=np.int64), (1, 0))
 
 
 def _sums(table: np.ndarray, side: int) -> np.ndarray:

@@ -128,3 +128,18 @@ def test_verify_compares_materials():
     terrain.palette.set(STONE, core.Material((0.5, 0.5, 0.6)))
     coarse, *finest = finish(check_voxels(tiles, terrain))
     assert "a material that is not in their cells" in coarse and len(finest) == 4
+
+
+def test_buried_detail_does_not_hide_the_detail_that_shows():
+    random, cells = np.random.default_rng(0), np.zeros((40, 160, 160), np.uint16)
+    cells[:, :42, :42] = STONE
+    cells[1:-1, 1:41, 1:41] = random.choice([STONE, DIRT], (38, 40, 40))
+    assert len(core.build(terrain_of(cells)).leaves()) == 1
+    cells[:3, 50:, 50:] = random.integers(0, 3, (3, 110, 110))
+    assert 5_000 < max(tile.triangle_count for tile in core.build(terrain_of(cells))) < 65_000
+
+
+def test_a_minecraft_world_gets_light_tiles_by_default(data):
+    tiles = core.build(core.load(data / "voxels/mc_1.19.4"), workers=1)
+    assert 5_000 < max(tile.triangle_count for tile in tiles) <= 65_000
+    assert tiles.root.triangle_count < 20_000
