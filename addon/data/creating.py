@@ -24,8 +24,7 @@ from .options import as_typed
 
 FIRST_LOOKS = {
     "heights": BuildSettings(quality="draft"),
-    # A brush meshes whole tiles of voxels, and a large one with caves takes too long.
-    "voxels": BuildSettings(quality="draft", tile_size=64),
+    "voxels": BuildSettings(quality="draft"),
 }
 
 

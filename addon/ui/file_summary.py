@@ -62,7 +62,6 @@ def lines_of(facts: dict[str, Any]) -> list[str]:
         return [
             f"{columns:,} × {rows:,} × {layers[0]:,} cells",
             f"{facts['voxels']:,} voxels, {facts['materials']:,} materials",
-            f"Tiles: about {max(tiles, 1):,}",
         ]
     east, north = facts["cell_size"]
     lines = [

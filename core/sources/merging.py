@@ -21,7 +21,7 @@ from ..terrain.storage.spill import Spill
 from ..terrain.voxels.terrain import VoxelTerrain
 from ..tree import Node, QuadTree
 from . import load_steps, worlds
-from .voxels.minecraft.regions import region_files
+from .voxels.minecraft.folders import is_world
 
 _GROUND = "heights", "fidelity"
 
@@ -111,7 +111,7 @@ def merge_voxels(terrain: VoxelTerrain, files: SourceFiles) -> Steps[None]:
     source = yield from load_steps(files.paths, files.settings)
     if not isinstance(source, VoxelTerrain):
         raise QuadTerraError(f"{files.paths[0].name} holds heights", "voxels to add to voxels")
-    has_fidelities = any(worlds.takes(path) or region_files(path) for path in files.paths)
+    has_fidelities = any(worlds.takes(path) or is_world(path) for path in files.paths)
     # Blocks that only look alike stay apart.
     known = {material: index for index, material in enumerate(terrain.palette, 1)}
     used = np.flatnonzero(source.material_counts()).tolist()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..materials.palette import Palette
+from ..materials.traits import DRAWING_TRAITS
 from ..settings import ReadSettings
 from .fidelity import Fidelity
 from .storage.region import checksum_of
@@ -42,7 +43,8 @@ def material_keys(palette: Palette) -> list[str]:
     """For each entry, a short text that is the same whenever a source brings that material."""
     seen, keys = Counter[str](), []
     for m in palette:
-        look = m.color, m.name, m.roughness, m.metalness, m.emission, sorted(m.traits)
+        traits = sorted(m.traits.difference(DRAWING_TRAITS))  # Version 1 was read without them.
+        look = m.color, m.name, m.roughness, m.metalness, m.emission, traits
         key = checksum_of(repr(look).encode())[:12]
         keys.append(f"{key}{seen[key] or ''}")
         seen[key] += 1

@@ -318,8 +318,9 @@ def test_real_files_enclose_their_opaque_volume(data, name):
     volume = 0
     for tile in tiles.leaves():
         corners, areas = opaque_area_vectors(tiles, tile)
-        volume += (corners[:, 0] * areas).sum() / 6
-    assert volume == np.count_nonzero(~terrain.palette.transparent[materials])
+        volume += (corners[:, 0] * areas).sum()
+    is_solid = [False, *(not (m.is_transparent or "undrawn" in m.traits) for m in terrain.palette)]
+    assert volume == 6 * np.count_nonzero(np.take(is_solid, materials))
     assert faults(tiles, terrain) == []
 
 

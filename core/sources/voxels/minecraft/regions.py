@@ -21,7 +21,6 @@ from ..model import from_y_up
 from . import nbt
 from .block_palette import BlockPalette
 from .chunks import ChunkTags
-from .folders import is_world as region_files  # noqa: F401 (for sources/layering.py)
 from .folders import named_region
 
 MAX_CHUNK_BYTES = 32 << 20
