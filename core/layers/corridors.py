@@ -187,7 +187,6 @@ def _corridor(place: Place, segments: np.ndarray, section: Section) -> Effect:
         low=np.where(is_fixed, middle, low),
         high=np.where(is_fixed, middle, high),
         weight=np.where(is_level, 1, smoothstep((section.reach - distance) / fading)).astype("f4"),
-        material=section.material,
-        paint=((section.painted - distance) / (2 * cell) + 0.5).clip(0, 1),
+        paint={section.material: ((section.painted - distance) / (2 * cell) + 0.5).clip(0, 1)},
         tolerance=np.where(is_level, np.float32(section.tolerance), np.float32(np.inf)),
     )

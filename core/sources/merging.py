@@ -12,7 +12,7 @@ from ..terrain.base import Terrain
 from ..terrain.fidelity import HAND_EDIT, Fidelity
 from ..terrain.heights.terrain import HeightTerrain
 from ..terrain.origins import MATERIALS_READ, SourceFiles, as_read, material_keys
-from ..terrain.storage import channels
+from ..terrain.storage import blends, channels
 from ..terrain.storage.changes import apply, changed
 from ..terrain.storage.channels import EMPTY, MATERIAL_BITS
 from ..terrain.storage.region import Region
@@ -90,11 +90,13 @@ def _merge_region(
     trees = {name: tree for name, tree in old.trees.items() if name not in _GROUND}
     trees |= {name: tree for name, tree in ground.trees.items() if name in _GROUND}
     if "materials" in new.trees:
-        painted, codes = (r.cells(node, "materials", EMPTY["materials"]) for r in (base, fresh))
-        tiers, indices = codes >> MATERIAL_BITS, table.take(codes.astype(np.uint16), mode="clip")
-        kept = (codes == 0) | _stays(painted >> MATERIAL_BITS, tiers, fidelities)
-        codes = (tiers << MATERIAL_BITS | indices) * (indices != 0)
-        trees["materials"] = QuadTree.from_array(np.where(kept, painted, codes))
+        painted, read = (blends.own(regions, square, node.level) for regions in (base, fresh))
+        tiers = painted[0] >> MATERIAL_BITS, read[0] >> MATERIAL_BITS
+        kept = (read[0] == 0) | _stays(*tiers, fidelities)
+        for name, cells in blends.by_tree(
+            np.where(kept, painted, blends.remapped(read, table))
+        ).items():
+            trees[name] = QuadTree.from_array(cells)
     base[node] = Region(trees, ground.arrays)
     edits = before if stays.any() and not is_same else {}
     apply(base, changed(base, node, square, stays, edits))

@@ -15,7 +15,7 @@ from .origins import MATERIALS_READ, SourceFiles
 from .stack.layer import TerrainLayer
 from .stack.patches import Ground
 from .stack.stacking import Stack
-from .storage import channels
+from .storage import blends, channels
 from .storage.regions import Regions
 
 
@@ -140,7 +140,15 @@ class Terrain(ABC):
 
     @abstractmethod
     def material_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
-        """uint16 palette indices, 0 where there is none; None if the terrain has no materials."""
+        """uint16: the strongest palette index, or 0. None if the terrain has no materials."""
+
+    def material_weights(self, rect: Rect, level: int = 0) -> dict[int, np.ndarray]:
+        """float32 from 0 to 1, for each palette index that occurs there.
+
+        A sample has four at most. They add up to 1, or to less where the ground is partly bare.
+        """
+        indices = self.material_window(rect, level)
+        return {} if indices is None else blends.weights_of(blends.pure(indices))
 
     def detail_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
         """uint8, 255 where the error is to be tightest; None if no detail is painted there."""

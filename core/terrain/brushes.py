@@ -147,7 +147,8 @@ def _firm(dab: StrokeSample) -> dict[str, Any]:
 
 
 def _paint(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
-    return edits.paint_material(terrain, dab.shape, dab.material * (not dab.inverted), **_firm(dab))
+    material = dab.material * (not dab.inverted)
+    return edits.paint_material(terrain, dab.shape, material, **_firm(dab), layer=dab.layer)
 
 
 def _detail(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
@@ -220,8 +221,11 @@ BRUSHES = {
         settings=("height",),
     ),
     "SMOOTH": _sculpting("Smooth", "Even out the ground", apply=_smooth),
-    "PAINT": Tool(
-        "Paint", "Paint the palette's active material; with Ctrl, erase", "heights", _paint, True
+    "PAINT": _sculpting(
+        "Paint",
+        "Paint the palette's active material; with Ctrl, leave the ground to the rules",
+        apply=_paint,
+        needs_material=True,
     ),
     "DETAIL": Tool(
         "Detail", "Ask for more triangles here; with Ctrl, take that back", "heights", _detail
@@ -239,7 +243,10 @@ BRUSHES = {
         "Ramp", "Drag an even slope from one place to another", apply=_ramp, is_line=True
     ),
     "ERASE": _sculpting(
-        "Erase", "Take back a Sculpt layer's strokes and holes", apply=_erase, reaches_holes=True
+        "Erase",
+        "Take back a Sculpt layer's strokes, paint and holes",
+        apply=_erase,
+        reaches_holes=True,
     ),
     "MASK": Tool(
         "Mask", "Hide the active layer here; with Ctrl, show it", "heights", _mask, target="mask"

@@ -14,7 +14,7 @@ from ...tree.shapes import cover_by_depth
 from ..fidelity import HAND_EDIT
 from ..generator.noise import smoothstep
 from ..stack.fields import samples_in
-from ..storage import channels
+from ..storage import blends, channels
 from ..storage.changes import Change, apply, changed, filled, uniform
 from ..storage.channels import EMPTY
 from ..storage.regions import Regions, square_of
@@ -54,7 +54,7 @@ class Edit(NamedTuple):
     tree: str
     values: Callable[[Dab], tuple[np.ndarray | np.generic, np.ndarray | bool]]
     """The new values, and which samples get them if they have a weight."""
-    constant: np.generic | None = None
+    constant: np.ndarray | np.generic | None = None
     """The value at full weight, if it is the same everywhere."""
     needs_ground: bool = False
     """Does `constant` apply only where there is ground already?"""
@@ -252,4 +252,4 @@ def _fill(regions: Regions, shape: _Placed, edit: Edit, is_inside: bool) -> Chan
 def _by_tree(edit: Edit, value: Any) -> Mapping[str, Any]:
     if edit.tree == "heights":
         return {"heights": value, "fidelity": np.uint8(HAND_EDIT)}
-    return {edit.tree: value}
+    return blends.by_tree(value) if edit.tree == "materials" else {edit.tree: value}

@@ -16,13 +16,13 @@ from ...support.errors import QuadTerraError
 from ...tree import Path, Rect, Shape
 from ...tree.segments import nearest
 from ..fidelity import HAND_EDIT
-from ..generator.noise import Noise, smoothstep, white
+from ..generator.noise import Noise, smoothstep
 from ..stack.layer import TerrainLayer
-from ..storage import channels
+from ..storage import blends, channels
 from ..storage.channels import DETAIL_BITS, MATERIAL_BITS
 from ..storage.resampling import blurred, interpolated
 from .brush import Brush, Dab, Edit, stroke
-from .sculpting import MAX_REACH, Marks, paint_field, sculpt, unsculpt
+from .sculpting import MAX_REACH, Marks, paint_field, paint_layer, sculpt, unsculpt
 from .terrain import HeightTerrain
 
 MAX_HEIGHT = 1e9
@@ -161,7 +161,7 @@ def erase(
     falloff: float = 0,
     strength: float = 1,
 ) -> Rect:
-    """Take back a Sculpt layer's strokes and holes, so that the ground beneath it shows."""
+    """Take back a Sculpt layer's strokes, paint and holes, so that the ground beneath it shows."""
     return unsculpt(terrain, layer, Brush(shape, falloff, strength))
 
 
@@ -184,19 +184,29 @@ def paint_mask(
 
 @checked
 def paint_material(
-    terrain: HeightTerrain, shape: Shape, material: int, *, falloff: float = 0, strength: float = 1
+    terrain: HeightTerrain,
+    shape: Shape,
+    material: int,
+    *,
+    falloff: float = 0,
+    strength: float = 1,
+    layer: Which = None,
 ) -> Rect:
-    """Paint a palette index, in specks where the brush is weak. 0 leaves it to the rules again."""
+    """Blend a palette index in by the brush's weight. 0 leaves the ground to the rules again."""
     if material not in range(1 << MATERIAL_BITS):
         raise QuadTerraError(f"The material is {material}", "a palette index from 0 to 65535")
-    is_needed = material or any(terrain.base.levels("materials"))
-    code = np.uint32(HAND_EDIT << MATERIAL_BITS | material if is_needed else 0)
+    brush, material = Brush(shape, falloff, strength), int(material)
+    if layer is not None:
+        return paint_layer(terrain, layer, brush, material)
+    if not material and not terrain.base.levels("materials"):
+        return Rect(0, 0, 0, 0)
 
-    def specks(dab: Dab) -> tuple[np.generic, np.ndarray]:
-        return code, dab.weight > white(*dab.positions, material)
+    def blended(dab: Dab) -> tuple[np.ndarray, np.ndarray]:
+        old = blends.given(dab.regions, dab.rect, dab.level)
+        return blends.painted(old, {material: dab.weight}, HAND_EDIT), dab.weight > blends.LEAST
 
-    edit = Edit("materials", specks, code)
-    return stroke(terrain, Brush(shape, falloff, strength), edit, terrain.bounds)
+    whole = blends.pure(np.uint32(HAND_EDIT << MATERIAL_BITS | material))
+    return stroke(terrain, brush, Edit("materials", blended, whole), terrain.bounds)
 
 
 @checked

@@ -11,7 +11,7 @@ from ...tree import REGION_SIZE, Rect
 from ..base import Terrain
 from ..stack.fields import Field, nodes_among, samples_in
 from ..stack.layer import TerrainLayer
-from ..storage import channels
+from ..storage import blends, channels
 from ..storage.regions import Regions, shaping, square_of
 from .brush import Brush, Dab
 
@@ -59,14 +59,24 @@ def sculpt(
 
 def unsculpt(terrain: Terrain, layer: TerrainLayer | int, brush: Brush) -> Rect:
     def change(dab: Dab, old: list[np.ndarray]) -> Sequence[np.ndarray]:
-        new = [dab.mixed(values, blank) for values, blank in zip(old, (1, 0, 0), strict=True)]
+        new = [dab.mixed(values, blank) for values, blank in zip(old, (1, 0, 0), strict=False)]
         for values, blank, least in zip(new, (1, 0, 0), _NEGLIGIBLE, strict=True):
             values[(dab.weight > 0) & (abs(values - blank) <= least)] = blank
         # Laid ground has nothing to fade into where the layers beneath have none.
         np.copyto(new[2], old[2], where=(old[2] > 0) & (new[0] < 0.5))
-        return new
+        return [*new, *(_faded(dab, share) for share in old[len(new) :])]
 
-    return _stroke(terrain, _sculpt_index(terrain, layer), _SCULPTED, brush, change)
+    index = _sculpt_index(terrain, layer)
+    return _stroke(terrain, index, [*_SCULPTED, *_paint(terrain.layers[index])], brush, change)
+
+
+def paint_layer(terrain: Terrain, layer: TerrainLayer | int, brush: Brush, material: int) -> Rect:
+    def change(dab: Dab, old: list[np.ndarray]) -> Sequence[np.ndarray]:
+        return [dab.mixed(old[0], 1), *(_faded(dab, share) for share in old[1:])]
+
+    index = _sculpt_index(terrain, layer)
+    others = _paint(terrain.layers[index]).keys() - {material}
+    return _stroke(terrain, index, [material, *others], brush, change)
 
 
 def paint_field(
@@ -79,6 +89,17 @@ def paint_field(
     return _stroke(terrain, index, [name], brush, lambda dab, old: [dab.mixed(old[0], value)])
 
 
+def _paint(layer: TerrainLayer) -> dict[int, Field]:
+    return layer.data.get("paint", {})
+
+
+def _faded(dab: Dab, share: np.ndarray) -> np.ndarray:
+    if not share.any():
+        return share
+    share = dab.mixed(share, 0)
+    return share * (share > blends.LEAST)
+
+
 def _sculpt_index(terrain: Terrain, layer: TerrainLayer | int) -> int:
     index = terrain.layer_index(layer)
     if not terrain.layers[index].data.keys() >= set(_SCULPTED):
@@ -89,14 +110,18 @@ def _sculpt_index(terrain: Terrain, layer: TerrainLayer | int) -> int:
 def _stroke(
     terrain: Terrain,
     index: int,
-    names: Sequence[str],
+    names: Sequence[str | int],
     brush: Brush,
     change: Change,
     level: int | None = None,
 ) -> Rect:
-    """Put a layer with changed fields in the place of the old one. Returns the cells reached."""
+    """Put a layer with changed fields in the place of the old one. Returns the cells reached.
+
+    A number names the share of that material in the layer's paint.
+    """
     layer, ground = terrain.layers[index], terrain.ground(index + 1)
-    old = [getattr(layer, name) for name in names]
+    fields: dict[Any, Any] = {**_paint(layer), **layer.data}
+    old = [fields.get(name, Field(0)) for name in names]
     coarsest = max(ground.levels, default=0)
     top = min(brush.level, coarsest if level is None else level, coarsest)
     # Finer samples beside the shape are stored too, or they would follow the coarse ones in it.
@@ -119,7 +144,12 @@ def _stroke(
                 new[n] = new[n].written(rect, values, at)
     if all(one.entries == other.entries for one, other in zip(old, new, strict=True)):
         return Rect(0, 0, 0, 0)
-    terrain.layers[index] = layer.replace(**dict(zip(names, new, strict=True)))
+    fields |= zip(names, new, strict=True)
+    changes = {name: fields[name] for name in names if isinstance(name, str)}
+    if len(changes) < len(names):
+        painted = sorted(name for name in fields if isinstance(name, int) and fields[name])
+        changes["paint"] = {material: fields[material] for material in painted}
+    terrain.layers[index] = layer.replace(**changes)
     return area
 
 

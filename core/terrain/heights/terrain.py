@@ -1,5 +1,6 @@
 """Terrain with one height per sample."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -10,12 +11,13 @@ from ...support.errors import QuadTerraError
 from ...tree import REGION_SIZE, Node, QuadTree, Rect
 from ..base import Terrain
 from ..fidelity import HAND_EDIT, Fidelity
-from ..storage import channels
+from ..storage import blends, channels
 from ..storage.changes import apply, changed, filled, uniform
 from ..storage.channels import DETAIL_BITS, EMPTY, MATERIAL_BITS
 from ..storage.region import Region, in_metres
 from ..storage.regions import SQUARE, check_level, shaping, span_of, square_of
-from .rules import Rule, apply_rules
+from .relief import HOLLOW_LEVEL
+from .rules import EROSION_MAPS, Rule, apply_rules
 
 
 @dataclass(eq=False, kw_only=True)
@@ -43,7 +45,10 @@ class HeightTerrain(Terrain):
     def fingerprint(self, rect: Rect, level: int = 0, channel: str | None = None) -> str:
         own = super().fingerprint(rect, level, channel)
         if channel == "materials" and self.rules:
-            return f"{own}{self.rules}{self.cell_size}{self.fingerprint(rect, level)}"
+            around = rect.grown(2 << HOLLOW_LEVEL >> level)
+            maps = sorted({rule.map for rule in self.rules} & {*EROSION_MAPS})
+            read = [self.fingerprint(around, level, name) for name in (None, *maps)]
+            return f"{own}{self.rules}{self.cell_size}{read}"
         return own
 
     @checked
@@ -90,16 +95,33 @@ class HeightTerrain(Terrain):
         _check(rect, materials, level, fidelity)
         if materials.dtype.kind not in "ui" or materials.min() < 0 or materials.max() > 0xFFFF:
             raise QuadTerraError("A material is no palette index", "whole numbers from 0 to 65535")
-        self._note_writing(fidelity)
-        for x, y, square in rect.blocks(REGION_SIZE):
-            part = square.overlap(rect)
-            indices = materials[part.within(rect)].astype(np.uint32)
-            old = channels.own(self.base, "materials", part, level)
-            given = (indices != 0) & (old >> MATERIAL_BITS <= fidelity)
-            if fidelity and given.any():
-                codes = {"materials": indices | np.uint32(fidelity << MATERIAL_BITS)}
-                change = changed(self.base, Node(level, x, y), part, given, codes)
-                apply(self.base, change._replace(cells={}))
+        for part in rect.parts(REGION_SIZE):
+            self._write_blend(part, blends.pure(materials[part.within(rect)]), level, fidelity)
+
+    @checked
+    def write_weights(
+        self,
+        rect: Rect,
+        weights: Mapping[int, np.ndarray],
+        *,
+        level: int = 0,
+        fidelity: Fidelity = Fidelity.SURFACE,
+    ) -> None:
+        """Store weights as `material_weights` gives them, where no better materials are.
+
+        A sample keeps its four strongest. A sum above 1 is scaled down, and what a sum lacks of 1
+        is left to the rules.
+        """
+        for index, weight in weights.items():
+            _check(rect, weight, level, fidelity)
+            if index not in range(1, 1 << MATERIAL_BITS):
+                raise QuadTerraError(f"The material is {index}", "a palette index from 1 to 65535")
+            if not 0 <= weight.min() <= weight.max() <= 1:
+                raise QuadTerraError(f"A weight of material {index} is not from 0 to 1")
+        for part in rect.parts(REGION_SIZE) if weights else ():
+            paint = {int(i): w[part.within(rect)].astype(np.float32) for i, w in weights.items()}
+            blend = blends.painted(np.zeros((4, *part.shape), np.uint32), paint, 0)
+            self._write_blend(part, blend, level, fidelity)
 
     def write_detail(self, rect: Rect, detail: np.ndarray) -> None:
         """Store uint8 samples of level 0, as `detail_window` gives them."""
@@ -113,10 +135,10 @@ class HeightTerrain(Terrain):
     def remap_materials(self, table: np.ndarray) -> None:
         for node, entry in list(self.base.entries.items()):
             if "materials" in entry.leaves:
-                codes = self.base.cells(node, "materials", EMPTY["materials"])
-                indices = np.asarray(table, np.uint32)[codes.astype(np.uint16)]
-                codes = (codes >> MATERIAL_BITS << MATERIAL_BITS | indices) * (indices != 0)
-                trees = {"materials": QuadTree.from_array(codes)}
+                blend = blends.remapped(blends.own(self.base, square_of(node), node.level), table)
+                trees = {
+                    n: QuadTree.from_array(cells) for n, cells in blends.by_tree(blend).items()
+                }
                 apply(self.base, filled(self.base, node, trees))
         self.rules = [
             rule._replace(material=int(table[rule.material]))
@@ -138,15 +160,13 @@ class HeightTerrain(Terrain):
 
     @checked
     def material_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
-        materials = None
-        if self.regions.levels("materials"):
-            codes = channels.sample(self.regions, self.bounds, channels.MATERIALS, rect, level)
-            materials = codes.astype(np.uint16)
-        if not self.rules or (materials is not None and materials.all()):
-            return materials
-        spacing = self.cell_size[0] * 2**level, self.cell_size[1] * 2**level
-        ruled = apply_rules(self.rules, self.window(rect.grown(1), level), spacing)
-        return ruled if materials is None else np.where(materials, materials, ruled)
+        blend = self._blend(rect, level)
+        return None if blend is None else blend[0].astype(np.uint16)
+
+    @checked
+    def material_weights(self, rect: Rect, level: int = 0) -> dict[int, np.ndarray]:
+        blend = self._blend(rect, level)
+        return {} if blend is None else blends.weights_of(blend)
 
     def detail_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
         if self._finest("detail", rect.grown(1).at_level(-level)) is None:
@@ -214,6 +234,32 @@ class HeightTerrain(Terrain):
         if rows * columns <= REGION_SIZE**2:
             return int(np.isnan(self.window(rect)).sum())
         return sum(map(self.count_voids, halves))
+
+    def _blend(self, rect: Rect, level: int) -> np.ndarray | None:
+        """The samples' own materials, and those of the rules for the rest."""
+        if not self.regions.levels("materials"):
+            ruled = apply_rules(self.rules, self, rect, level) if self.rules else None
+            return None if ruled is None else blends.blend_of(ruled.items())
+        blend = blends.window(self.regions, self.bounds, rect, level)
+        if not self.rules:
+            return blend
+        parts = blends.parts_of(blend)
+        if not (left := blends.weight_of(parts, 0)).any():
+            return blend
+        ruled = apply_rules(self.rules, self, rect, level)
+        own = [(indices, weight * (indices != 0)) for indices, weight in parts]
+        return blends.blend_of([*((i, weight * left) for i, weight in ruled.items()), *own])
+
+    def _write_blend(self, rect: Rect, blend: np.ndarray, level: int, fidelity: Fidelity) -> None:
+        """Within one region."""
+        self._note_writing(fidelity)
+        old = channels.own(self.base, "materials", rect, level)
+        given = blend.any(axis=0) & (old >> MATERIAL_BITS <= fidelity)
+        if fidelity and given.any():
+            blend[0] |= np.uint32(fidelity << MATERIAL_BITS)
+            node = Node(level, rect.x0 // REGION_SIZE, rect.y0 // REGION_SIZE)
+            change = changed(self.base, node, rect, given, blends.by_tree(blend))
+            apply(self.base, change._replace(cells={}))
 
     def _note_writing(self, fidelity: Fidelity) -> None:
         """Only hand edits can be told from what the sources gave."""

@@ -33,9 +33,8 @@ class Effect(NamedTuple):
     weight: Values = 1.0
     cover: Values | None = None
     """-1 cuts a hole, and 1 makes ground where there is none."""
-    material: int = 0
-    paint: Values = 0.0
-    """The share of `material`, from 0 to 1."""
+    paint: Mapping[int, Values] = {}
+    """The share of each palette index. Together they are at most 1."""
     tolerance: Values = np.inf
     """The metres within which the finest mesh must keep."""
     refined: np.ndarray | None = None
@@ -87,7 +86,8 @@ class RegionPatch:
         also: tuple[str, ...],
         key: Hashable,
     ) -> None:
-        self.place, self.trees = place, ("heights", "fidelity", *also)
+        blend = channels.MATERIAL_TREES[1:] if "materials" in also else ()
+        self.place, self.trees = place, ("heights", "fidelity", *also, *blend)
         self._make, self._inputs, self._key = make, inputs, key
 
     @cached_property
@@ -102,8 +102,13 @@ class RegionPatch:
     def _effect(self) -> tuple[Rect, Effect]:
         where, *members = self._make(self.place, *self._inputs)
         rect = self.place.rect.holding(where)
-        flat: Any = (member[where] if np.ndim(member) == 2 else member for member in members)
-        return rect, Effect(where[rect.within(self.place.rect)], *flat)
+
+        def flat(member: Any) -> Any:
+            if isinstance(member, Mapping):
+                return {index: flat(share) for index, share in member.items()}
+            return member[where] if np.ndim(member) == 2 else member
+
+        return rect, Effect(where[rect.within(self.place.rect)], *map(flat, members))
 
 
 class Ground:

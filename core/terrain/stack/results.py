@@ -6,10 +6,10 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ...tree import CHUNK_LEVEL, Node, QuadTree, Rect
+from ...tree import CHUNK_LEVEL, Node, QuadTree
 from ..fidelity import HAND_EDIT
-from ..storage import channels
-from ..storage.channels import EMPTY, MATERIAL_BITS
+from ..storage import blends, channels
+from ..storage.channels import EMPTY, MATERIAL_TREES
 from ..storage.region import CHUNKS, Entry, LazyRegion, Region, Summary
 from ..storage.regions import square_of
 from .cells import LayeredRegions, cells_of, is_kept, kept
@@ -91,18 +91,28 @@ class LayeredRegion(LazyRegion):
         strength = np.float32(self.opacity)
         if self.mask or self.mask.default != 1:
             strength = strength * self.mask.window(rect, node.level)[where]
-        ground = self._ground(rect)[where] if self.coarser else old["heights"]
+        ground = old["heights"]
+        if self.coarser:
+            ground = channels.given_heights(self._ground, rect, node.level)[where]
         new = _changed(effect, old, ground, strength, self.patch.place.refines)
+        if "materials" in old:
+            own = shown = np.stack([old[tree] for tree in MATERIAL_TREES])
+            if self.coarser:
+                shown = blends.given(self._ground, rect, node.level)[:, where]
+            strength = strength * (~np.isnan(new["heights"]) | ~np.isnan(ground))
+            new |= _painted(effect, own, shown, strength)
         for tree, values in new.items():
+            if values.tobytes() == old[tree].tobytes():
+                continue
             cells[tree] = cells[tree].copy()
             cells[tree][inside][where] = values
             cells[tree].flags.writeable = False
         return cells
 
-    def _ground(self, rect: Rect) -> np.ndarray:
-        node = self.patch.place.node
-        own = {node: self.beneath} if self.beneath else {}
-        return channels.given_heights(LayeredRegions(self.coarser | own), rect, node.level)
+    @property
+    def _ground(self) -> LayeredRegions:
+        own = {self.patch.place.node: self.beneath} if self.beneath else {}
+        return LayeredRegions(self.coarser | own)
 
 
 class _LeafCounts(Mapping[str, int]):
@@ -180,11 +190,16 @@ def _changed(
         "heights": np.where(written, heights, old["heights"]),
         "fidelity": np.where(written, np.uint8(HAND_EDIT), old["fidelity"]),
     }
-    if "materials" in old:
-        code = np.uint32(HAND_EDIT << MATERIAL_BITS | effect.material)
-        painted = ~is_void & (effect.paint * strength >= 0.5)
-        new["materials"] = np.where(painted, code, old["materials"])
     if "tolerance" in old:
         codes = channels.tolerance_codes(effect.tolerance) * (is_strong & ~is_void)
         new["tolerance"] = np.maximum(codes, old["tolerance"])
     return new
+
+
+def _painted(
+    effect: Effect, own: np.ndarray, shown: np.ndarray, strength: np.ndarray
+) -> dict[str, np.ndarray]:
+    """`shown` has the materials of coarser levels too."""
+    paint = {index: (share * strength).astype(np.float32) for index, share in effect.paint.items()}
+    is_painted = sum(paint.values()) > blends.LEAST
+    return blends.by_tree(np.where(is_painted, blends.painted(shown, paint, HAND_EDIT), own))

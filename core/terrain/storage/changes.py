@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...tree import REGION_LEVEL, Node, QuadTree, Rect
-from .channels import EMPTY
+from .channels import EMPTY, MATERIAL_TREES
 from .regions import Region, Regions, square_of
 
 
@@ -29,11 +29,16 @@ def changed(
     """A region with new values, by tree, in the samples of `rect` that `where` picks.
 
     Changed heights are float32 metres, NaN where absent, and so have no "coding".
+    Changed materials are pure, unless the trees of their blend are given too.
     """
     old = regions.get(node) or Region({})
     trees, arrays = dict(old.trees), dict(old.arrays)
     if "heights" in values and arrays.pop("coding", None) is not None:
         del trees["heights"]
+    if "materials" in values:
+        blend = {name: values.get(name, EMPTY[name]) for name in MATERIAL_TREES[1:]}
+        values = {name: value for name, value in values.items() if name not in blend}
+        values |= {name: value for name, value in blend.items() if name in trees or value.any()}
     rows, columns = rect.within(square_of(node))
     local = Rect(columns.start, rows.start, columns.stop, rows.stop)
     cells = {}
@@ -67,7 +72,7 @@ def apply(regions: Regions, change: Change) -> None:
 
 
 def _without_empty(trees: dict[str, QuadTree], arrays: dict[str, np.ndarray]) -> Region:
-    for name in ("fidelity", "materials", "detail", "tolerance"):
+    for name in ("fidelity", *MATERIAL_TREES, "detail", "tolerance"):
         if name in trees and trees[name].leaf_count == 1 and not trees[name].values[0]:
             del trees[name]
     if "fidelity" not in trees:

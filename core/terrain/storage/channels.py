@@ -14,12 +14,14 @@ from .resampling import doubled, halved
 
 MATERIAL_BITS = 16
 """The tree "materials" holds a palette index in its low bits, and its fidelity above them."""
+MATERIAL_TREES = "materials", "second", "third", "fourth"
+"""The others hold what is blended with it, as `blends.py` tells."""
 DETAIL_BITS = 8
 """Likewise for "detail", where the bit above says that it was painted."""
 EMPTY = {
     "heights": np.float32(np.nan),
     "fidelity": np.uint8(0),
-    "materials": np.uint32(0),
+    **dict.fromkeys(MATERIAL_TREES, np.uint32(0)),
     "detail": np.uint16(0),
     "tolerance": np.uint16(0),
 }
@@ -35,6 +37,16 @@ class Channel(NamedTuple):
     """(n, m) from (2n + 1, 2m + 1) of the level below, whose first sample is an odd one."""
     unsettled: Callable[[np.ndarray], np.ndarray] | None = None
     """The given samples that thinning may change even without finer data; None for all."""
+    name: str = ""
+    """Of what is derived from the tree, if that is read in place of its own values."""
+    empty: np.ndarray | np.generic | None = None
+    """A derived sample where there is none. Its axes come before y and x."""
+    finest: int = 0
+    """The level from which thinning starts."""
+
+    def blank(self, rect: Rect) -> np.ndarray:
+        empty = np.asarray(EMPTY[self.tree] if self.empty is None else self.empty)
+        return np.full((*empty.shape, *rect.shape), empty[..., None, None], empty.dtype)
 
 
 def sample(regions: Regions, bounds: Rect, channel: Channel, rect: Rect, level: int) -> np.ndarray:
@@ -53,7 +65,7 @@ def sample(regions: Regions, bounds: Rect, channel: Channel, rect: Rect, level: 
         )
 
     def thinned(part: Rect) -> np.ndarray:
-        samples = np.full(part.shape, EMPTY[channel.tree], EMPTY[channel.tree].dtype)
+        samples = channel.blank(part)
         inner = part.overlap(reach)
         if channel.unsettled and not inner.is_empty and regions.levels(channel.tree)[-1] >= level:
             # Around a site, most of a coarse square needs no thinning.
@@ -66,17 +78,17 @@ def sample(regions: Regions, bounds: Rect, channel: Channel, rect: Rect, level: 
         if not inner.is_empty:
             x0, y0, x1, y1 = inner.at_level(-1)
             finer = sample(regions, bounds, channel, Rect(x0 - 1, y0 - 1, x1, y1), level - 1)
-            samples[inner.within(part)] = channel.halve(finer)
+            samples[..., *inner.within(part)] = channel.halve(finer)
         return samples
 
     squares = {Node(level, x, y): square for x, y, square in rect.blocks(REGION_SIZE)}
-    if level == 0 or not any(map(is_thinned, squares)):
+    if level <= channel.finest or not any(map(is_thinned, squares)):
         return channel.given(regions, rect, level)
-    window = np.empty(rect.shape, EMPTY[channel.tree].dtype)
+    window, name = channel.blank(rect), f"thinned {channel.name or channel.tree}"
     for node, square in squares.items():
         part = square.overlap(rect)
-        window[part.within(rect)] = (
-            regions.patched(f"thinned {channel.tree}", node, thinned)[part.within(square)]
+        window[..., *part.within(rect)] = (
+            regions.patched(name, node, thinned)[..., *part.within(square)]
             if is_thinned(node)
             else channel.given(regions, part, level)
         )

@@ -175,7 +175,7 @@ class Regions(MutableMapping[Node, Region]):
             array = make(square_of(node))
         elif stale:
             array = array.copy()
-            array[stale.within(square_of(node))] = make(stale)
+            array[..., *stale.within(square_of(node))] = make(stale)
         return self._remember((name, node), array)
 
     def _remember(self, key: tuple[str, Node], array: np.ndarray) -> np.ndarray:

@@ -25,6 +25,12 @@ def halved(fine: np.ndarray, is_void: Callable[[np.ndarray], np.ndarray] = np.is
     return coarse
 
 
+def tent_halved(fine: np.ndarray) -> np.ndarray:
+    """(n, m) from (2n + 1, 2m + 1): the mean around each sample at an odd row and column."""
+    rows = fine[:-1:2] + fine[2::2] + 2 * fine[1::2]
+    return (rows[:, :-1:2] + rows[:, 2::2] + 2 * rows[:, 1::2]) / 16
+
+
 def doubled(coarse: np.ndarray) -> np.ndarray:
     """(2n - 1, 2m - 1) from (n, m), whose first sample has even coordinates.
 
