@@ -63,10 +63,9 @@ def overhangs(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
     """The most by which each of two profiles rises above the other."""
     if not (one.size and other.size):
         return 0.0, 0.0
-    above = np.append(
-        one[1] - np.interp(one[0], *other, left=np.nan, right=np.nan),
-        np.interp(other[0], *one, left=np.nan, right=np.nan) - other[1],
-    )
+    # Beside the vertices, because profiles that only touch in a point leave no gap.
+    places = np.add.outer(np.append(one[0], other[0]), (-1e-4, 1e-4)).ravel()
+    above = np.subtract(*(np.interp(places, *line, np.nan, np.nan) for line in (one, other)))
     return float(np.fmax.reduce(above, initial=0)), -float(np.fmin.reduce(above, initial=0))
 
 
