@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...support.errors import QuadTerraError
+from ...terrain.heights.arrays import checked_cell_size, checked_heights, in_float32
 from ..mesh import Mesh
 from .collapse.blocks import collapse_in_blocks
 from .deviation import measured_error
@@ -38,7 +39,7 @@ def mesh_heights(
         raise QuadTerraError(f"max_error is {max_error!r}", "a number of metres, 0 or more")
     if quality not in QUALITIES:
         raise QuadTerraError(f"quality is {quality!r}", " or ".join(QUALITIES))
-    dx, dy = _cell_size(cell_size)
+    dx, dy = checked_cell_size(cell_size)
     samples, rounded, slack = _samples(heights)
     xs, ys = (
         np.arange(n, dtype=np.float64) * d
@@ -60,40 +61,10 @@ def mesh_heights(
     return Mesh(positions, grid.triangles, min(error, max(float(max_error), rounded)))
 
 
-def _cell_size(cell_size: Any) -> tuple[float, float]:
-    sizes = tuple(cell_size) if np.iterable(cell_size) else (cell_size, cell_size)
-    if len(sizes) != 2 or not all(isinstance(s, Real) and 0 < float(s) < math.inf for s in sizes):
-        raise QuadTerraError(f"cell_size is {cell_size!r}", "one or two lengths above 0")
-    return float(sizes[0]), float(sizes[1])
-
-
 def _samples(heights: Any) -> tuple[np.ndarray, float, float]:
     """Float32 heights with row 0 south; what that rounded off; what arithmetic may yet lose."""
-    try:
-        source = np.asanyarray(heights)
-    except ValueError:
-        raise QuadTerraError("The rows of heights differ in length", "a 2D array") from None
-    if source.dtype.kind not in "buif":
-        raise QuadTerraError(f"The heights are of type {source.dtype}", "real numbers")
-    if source.ndim != 2 or min(source.shape) < 2:
-        raise QuadTerraError(f"The heights have the shape {source.shape}", "at least 2 × 2")
-    if source.size > MAX_SAMPLES:
-        raise QuadTerraError(
-            f"There are {source.size:,} heights", f"at most {MAX_SAMPLES:,}", "build tiles instead"
-        )
-    if isinstance(source, np.ma.MaskedArray):
-        source = source.astype(np.result_type(source.dtype, np.float32)).filled(np.nan)
-    source = np.asarray(source)[::-1]
-    with np.errstate(over="ignore"):
-        samples = np.ascontiguousarray(source, np.float32)
-
-    low, high = float(np.fmin.reduce(samples, None)), float(np.fmax.reduce(samples, None))
-    if max(-low, high) > MAX_HEIGHT:
-        raise QuadTerraError(
-            f"The heights run from {low:g} to {high:g}",
-            f"metres within ±{MAX_HEIGHT:g}",
-            "set nodata samples to NaN",
-        )
+    source = checked_heights(heights, MAX_SAMPLES, "build tiles instead")
+    samples, low, high = in_float32(source, MAX_HEIGHT)
     if math.isnan(low):
         return samples, 0.0, 0.0
     rounded = 0.0

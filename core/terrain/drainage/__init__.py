@@ -1,0 +1,1 @@
+"""Where water runs and where it stands, on arrays of heights."""

@@ -1,0 +1,1 @@
+"""Weathering an array of heights. docs/erosion.md tells the method."""

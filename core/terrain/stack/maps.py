@@ -1,0 +1,38 @@
+"""What layers say about the ground besides its height, for rules and scatter to read."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...support.errors import QuadTerraError
+from ...tree import Rect
+from .fields import Field, nodes_among, shapers
+from .layer import TerrainLayer
+from .patches import token_checksum
+
+MAPS = "flow", "wear", "deposit"
+
+
+def strongest_map(layers: Sequence[TerrainLayer], name: str, rect: Rect, level: int) -> np.ndarray:
+    if name not in MAPS:
+        raise QuadTerraError(f"There is no map {name!r}", " or ".join(MAPS))
+    values = np.zeros(rect.shape, np.float32)
+    for shown, mask, opacity in _shown(layers, name):
+        faded = shown.window(rect, level) * mask.window(rect, level) * opacity
+        np.maximum(values, faded, out=values)
+    return values
+
+
+def map_fingerprint(layers: Sequence[TerrainLayer], name: str, rect: Rect, level: int) -> str:
+    def under(field: Field) -> tuple[object, ...]:
+        reach = {at: shapers(rect.grown(1), at - level) for at in field.levels}
+        nodes = [node for at in reach for node in nodes_among(field.entries, reach[at], at)]
+        return field.default, *((node, field.entries[node]) for node in nodes)
+
+    return token_checksum(tuple((under(a), under(b), c) for a, b, c in _shown(layers, name)))
+
+
+def _shown(layers: Sequence[TerrainLayer], name: str) -> Iterator[tuple[Field, Field, float]]:
+    for layer in layers:
+        if layer.visible and (shown := layer.shown_maps().get(name)):
+            yield shown, layer.mask, layer.opacity
