@@ -42,6 +42,7 @@ __all__ = [
     "cast_voxel_ray",
     "cells_with",
     "edits",
+    "erode_heights",
     "export",
     "extend_horizon",
     "from_heights",

@@ -20,6 +20,7 @@ from .sources.palettes import load_palette
 from .sources.rasters import from_heights
 from .sources.worlds import open_world, save_world
 from .support.errors import QuadTerraError
+from .terrain.erosion.eroding import erode_heights
 from .terrain.fidelity import Fidelity
 from .terrain.generator.generating import generate, generate_into
 from .terrain.generator.horizon import extend_horizon

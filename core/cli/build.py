@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..settings import BuildSettings, ExportSettings, ReadSettings
 from .arguments import add_settings, add_sources, settings_of
+from .eroding import add_erosion, erosion_layers
 from .output import Report, table, with_progress
 
 HELP = "Turn a source into a tile set"
@@ -17,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser, ExportSettings, "exporting")
     add_settings(parser, BuildSettings, "building")
     add_sources(parser)
+    add_erosion(parser)
 
 
 def run(arguments: Namespace) -> Report:
@@ -27,8 +29,10 @@ def run(arguments: Namespace) -> Report:
     reading = settings_of(ReadSettings, arguments)
     building = settings_of(BuildSettings, arguments)
     exporting = settings_of(ExportSettings, arguments)
+    erosion = erosion_layers(arguments)
     check_folder(arguments.out, "export")
     terrain = with_progress(load_steps(arguments.sources, reading, building.workers))
+    terrain.layers += erosion
     result = with_progress(build_and_export_steps(terrain, arguments.out, building, exporting))
 
     rows = [

@@ -2,6 +2,7 @@
 
 from ..terrain.stack.fields import Field
 from ..terrain.stack.layer import TerrainLayer
+from .erosion import Erosion
 from .managing import bake_down, duplicate, fade, hide, refresh
 from .river import River
 from .road import Road
@@ -9,6 +10,7 @@ from .sculpt import Sculpt
 from .stamp import Stamp
 
 __all__ = [
+    "Erosion",
     "Field",
     "River",
     "Road",

@@ -10,7 +10,8 @@ import numpy as np
 from ..settings.eroding import ErosionSettings
 from ..support.steps import Progress, Steps
 from ..terrain.base import Terrain
-from ..terrain.erosion.eroding import MAX_SAMPLES, ErodedLand, erode_steps, feature_size, sea_of
+from ..terrain.erosion.eroding import MAX_SAMPLES, ErodedLand, erode_steps, feature_size
+from ..terrain.erosion.sea import sea_of
 from ..terrain.fidelity import Fidelity
 from ..terrain.generator.horizon import better_than
 from ..terrain.heights.terrain import HeightTerrain
@@ -45,7 +46,9 @@ class Erosion(TerrainLayer, ErosionSettings):
         change = self.change
         for place in ground.places(change.reach, max(ground.levels, default=0)):
             is_thinned = place.level > change.levels[0]
-            yield place.patch(_added, change if is_thinned else change.over(place.rect, place.level))
+            yield place.patch(
+                _added, change if is_thinned else change.over(place.rect, place.level)
+            )
 
     def shown_maps(self) -> Mapping[str, Field]:
         return self.maps
@@ -69,10 +72,11 @@ class Erosion(TerrainLayer, ErosionSettings):
             source = terrain.window(rect, level)
             cell_size = terrain.cell_size[0] * 2**level, terrain.cell_size[1] * 2**level
             # A level base on which hills were sculpted is a plain, and no sea.
-            sea = self.sea_level
+            sea = self._known_sea(terrain)
             sea = sea_of(terrain.beneath(0).window(rect, level)) if sea is None else sea
             land = yield from erode_steps(source, cell_size, self, sea)
-            arrays = _shades(land, feature_size(rect.shape, cell_size, self))
+            rill = max(feature_size(rect.shape, cell_size, self) / 24, *cell_size)
+            arrays = _shades(land, rill**2)
             arrays["change"] = np.nan_to_num(land.heights - source)
             fields = yield from _stored(arrays, rect, level)
         regions = _regions_of(terrain).items()
@@ -80,9 +84,19 @@ class Erosion(TerrainLayer, ErosionSettings):
         change, recipe = fields.pop("change"), self._recipe(terrain)
         return self.replace(change=change, maps=fields, recipe=recipe, eroded=eroded)
 
+    def _known_sea(self, beneath: Terrain) -> float | None:
+        seas = (sea.settings["level"] for sea in beneath.layers if type(sea).__name__ == "Sea")
+        return max(seas, default=None) if self.sea_level is None else self.sea_level
+
     def _recipe(self, beneath: Terrain) -> str:
         settings: list[Any] = [getattr(self, option.name) for option in ErosionSettings.options()]
-        return repr([*settings, *map(float, (*beneath.cell_size, *beneath.bounds))])
+        return repr(
+            [
+                *settings,
+                self._known_sea(beneath),
+                *map(float, (*beneath.cell_size, *beneath.bounds)),
+            ]
+        )
 
 
 def _added(place: Place, change: Field) -> Effect:
@@ -109,12 +123,12 @@ def _site(terrain: HeightTerrain) -> tuple[Rect, int]:
     return samples_in(site.bounds, level), level
 
 
-def _shades(land: ErodedLand, feature: float) -> dict[str, np.ndarray]:
-    """The maps from 0 to 1, on scales that do not depend on the cell size."""
+def _shades(land: ErodedLand, least_flow: float) -> dict[str, np.ndarray]:
+    """The maps from 0 to 1. Flow shows from `least_flow` square metres."""
     worn = land.wear[land.wear > 0]
     deep = float(np.quantile(worn[:: worn.size // 65536 + 1], 0.95)) if worn.size else 1.0
     shades = {
-        "flow": np.log10(np.maximum(land.flow / (feature / 24) ** 2, 1)) / 3,
+        "flow": np.log10(np.maximum(land.flow / least_flow, 1)) / 3,
         "wear": land.wear / deep,
         "deposit": land.deposit / (deep / 16),
     }

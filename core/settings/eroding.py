@@ -19,7 +19,7 @@ class ErosionSettings(Settings):
     )
     sea_level: float | None = setting(
         None,
-        "Leave the ground at or below this height alone, instead of a level sea that is found",
+        "Leave the ground at or below this height alone, instead of the sea that is found",
         low=-1e7,
         high=1e7,
         unit="m",

@@ -13,6 +13,7 @@ from ..tree import Rect
 from .georeference import Georeference
 from .origins import MATERIALS_READ, SourceFiles
 from .stack.layer import TerrainLayer
+from .stack.maps import EROSION_MAPS, map_fingerprint, strongest_map
 from .stack.patches import Ground
 from .stack.stacking import Stack
 from .storage import blends, channels
@@ -111,8 +112,10 @@ class Terrain(ABC):
     def fingerprint(self, rect: Rect, level: int = 0, channel: str | None = None) -> str:
         """Differs whenever a window of these samples may. It is made of regions' checksums.
 
-        `channel` is "materials" or "detail" for those windows, and None for the shape.
+        `channel` is "materials", "detail" or a map's name for those, and None for the shape.
         """
+        if channel in EROSION_MAPS:
+            return map_fingerprint(self.layers, channel, rect, level)
         return f"{self.bounds}{self.regions.fingerprint(channel or self.kind, rect, level)}"
 
     def extend(self, span: Rect) -> None:
@@ -153,6 +156,10 @@ class Terrain(ABC):
     def detail_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
         """uint8, 255 where the error is to be tightest; None if no detail is painted there."""
         return None
+
+    def map_window(self, name: str, rect: Rect, level: int = 0) -> np.ndarray:
+        """Erosion's "flow", "wear" or "deposit": float32 from 0 to 1, and 0 where there is none."""
+        return strongest_map(self.layers, name, Rect(*rect), level)
 
     def fidelity_window(self, rect: Rect, level: int = 0) -> np.ndarray:
         """uint8 per node: that of the data it lies in, or else the lowest of its children's."""

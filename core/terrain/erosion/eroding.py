@@ -18,13 +18,14 @@ from ...support.steps import Progress, Steps, finish
 from ..heights.arrays import checked_cell_size, checked_heights, in_float32
 from ..heights.edits import MAX_HEIGHT
 from .grids import Shape, patched, resampled
+from .sea import sea_of
 from .weathering import Weathering
 
 MAX_SAMPLES = 4500**2
 _CELLS_IN_A_FEATURE = 6
 # For each grid from the coarsest, at an amount of 0.5. The last holds for all finer ones.
-_ROUGHNESS = 0.7, 0.7, 0.4
-_CARVING = 1.5, 1.7, 1.5, 1.2, 0.8, 0.6
+_ROUGHNESS = 0.7, 0.7, 0.5, 0.4
+_CARVING = 1.6, 1.7, 1.5, 1.2, 0.8, 0.6
 _WASHING = 0.0, 0.0, 0.16, 0.12, 0.0
 
 
@@ -99,19 +100,6 @@ def feature_size(shape: Shape, cell_size: tuple[float, float], settings: Erosion
     return settings.feature_size or min(max(width / 6, 6 * cell), max(1500, 24 * cell))
 
 
-def sea_of(heights: np.ndarray) -> float:
-    """The height of wide, level, lowest ground that reaches an edge beside land; or else -inf."""
-    ground = heights[~np.isnan(heights)]
-    if not ground.size:
-        return -math.inf
-    level = np.partition(ground, ground.size // 50)[ground.size // 50]
-    is_level = heights == level
-    outside = np.pad(np.isnan(heights), 1, constant_values=True)
-    edge = outside[:-2, 1:-1] | outside[2:, 1:-1] | outside[1:-1, :-2] | outside[1:-1, 2:]
-    is_sea = np.count_nonzero(is_level) > 0.03 * ground.size and is_level[edge].any()
-    return float(level) if is_sea and ground.max() > level else -math.inf
-
-
 def _shapes(shape: Shape, extent: np.ndarray, spacing: float) -> list[Shape]:
     """Grids of square cells, each twice as fine as the last, and then the source's own."""
     shapes, cells = [], np.maximum(np.rint(extent[::-1] / spacing), 4)
@@ -138,7 +126,7 @@ def _weathered(land: Weathering, index: int, amount: float, is_last: bool) -> It
         yield step / total
         land.carve(carving / steps)
         land.crumble(min(amount, 1))
-    land.sink()
+    land.sink(2 * roughness if index == 1 else 0)
     for step in range(steps, total):
         yield step / total
         land.wash(washing / steps)

@@ -14,15 +14,16 @@ from .grids import broad, envelope, inland, resampled, softened, speckle, waves
 from .hillsides import slide
 from .streams import incised, settled
 
-_REPOSE = 0.8
-"""The slope of scree, about 39°."""
+_REPOSE = 0.85
+"""The slope beyond which rock breaks into scree, about 40°."""
 _FAN_SLOPE = 0.24
 """As a share of the mean slope of the land that feeds the fan."""
 _FAN_REPOSE = 0.03
-_UPLIFT = 0.68
+_UPLIFT = 0.72
 """The share of the wear that is given back, spread widely, so that hills keep their bulk."""
 _WIDEST_STREAM = 25
 """The square root of the cells drained, beyond which a stream gains little power."""
+_DEEPEST = 4
 _WANDER = 0.8
 _SHIFTS = 4099
 
@@ -42,7 +43,6 @@ class Weathering:
         self.source, self.cell_size, self._seed = source, cell_size, seed * 8
         self._cell = math.sqrt(cell_size[0] * cell_size[1])
         self.sea = source <= sea_level
-        self._floor = np.minimum(source, 0.9 * sea_level + 0.1 * source)
         self._free = inland(shape, 2) * ~self.sea
         self._ashore = np.clip(2 * softened(self._free, 3) - 1, 0, 1) * self._free
         self.heights = source.copy()
@@ -53,6 +53,12 @@ class Weathering:
         self._bare = 1 - np.minimum(self.sediment / (0.25 * self._cell), 1)
         steepness = np.hypot(*slopes(np.pad(self.heights, 1, "edge"), cell_size))
         self._slope = softened(np.minimum(steepness, _REPOSE), 2)
+        self.deepest = self._slope * (_DEEPEST * self._cell)
+        """The metres that may be worn away. Without a limit, hills would dig up their plain."""
+        if coarser:
+            self.deepest += resampled(coarser.deepest, shape)
+        lowest = max(sea_level, float(source.min()))
+        self._floor = source - np.clip(0.9 * (source - lowest), 0, self.deepest)
         # Water that always took the steepest way would run along the grid's eight directions.
         self._bias = 1 + _WANDER * speckle((1, source.size + _SHIFTS), self._seed)[0]
         self._routings = 0
@@ -69,7 +75,7 @@ class Weathering:
 
     def roughen(self, depth: float) -> None:
         """Give water something to choose by, as far as the ground is too smooth to."""
-        shape, relief = self.source.shape, self._slope * self._cell
+        shape, relief = self.source.shape, envelope(self._slope, 1) * self._cell
         bumps = waves(shape, 3, self._seed + 3) + 0.4 * speckle(shape, self._seed + 4)
         rough = softened(abs(self.source - softened(self.source)), 2)
         lacking = np.maximum(relief - 4 * rough, 0.2 * relief) * self._bare + 1e-4 * self._cell
@@ -94,9 +100,14 @@ class Weathering:
         if self.sediment.any():
             self.heights += (softened(self.heights) - self.heights) * (1 - self._bare) * rate
 
-    def sink(self) -> None:
-        """Lower the rock smoothly, wherever it has come to stand above the source."""
-        excess = np.maximum(self.heights - self.sediment - self.scree - self.source, 0)
+    def sink(self, depth: float) -> None:
+        """Lower the rock smoothly, wherever it has come to stand above the source.
+
+        Crests are notched by up to `depth`, or they would keep the outline that was sculpted.
+        """
+        notches = np.maximum(waves(self.source.shape, 4, self._seed + 6), 0) * self._bare
+        notches *= envelope(self._slope, 2) * (depth * self._cell)
+        excess = np.maximum(self.heights - self.sediment - self.scree - self.source + notches, 0)
         self.heights -= envelope(excess, 2) * self._free
 
     def wash(self, depth: float) -> None:

@@ -37,7 +37,7 @@ def extend_horizon_steps(
     """The terrain changes only in the last step."""
     terrain = HeightTerrain.check_kind(terrain)
     fidelity = Fidelity[(settings.fidelity or "biome_only_simulate_height").upper()]
-    site = _better_than(terrain, fidelity)
+    site = better_than(terrain, fidelity)
     if not site.height_range():
         raise QuadTerraError(
             f"{terrain.name} has no ground above the fidelity {fidelity.name.lower()}",
@@ -150,7 +150,7 @@ def _lifts(
     return lifts
 
 
-def _better_than(terrain: HeightTerrain, fidelity: Fidelity) -> HeightTerrain:
+def better_than(terrain: HeightTerrain, fidelity: Fidelity) -> HeightTerrain:
     """The base without the data of this fidelity or less, and with bounds to match."""
     site = terrain.beneath(0)
     regions = site.regions

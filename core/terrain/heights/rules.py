@@ -11,10 +11,10 @@ from ...support.errors import QuadTerraError
 from ...tree import Rect
 from ..base import Terrain
 from ..generator.noise import Noise, smoothstep
+from ..stack.maps import EROSION_MAPS
 from .relief import Measure, hollowness, refined, steepness
 
 UNLIMITED = 1e9
-EROSION_MAPS = "flow", "wear", "deposit"
 MAPS = (*EROSION_MAPS, "hollows", "ridges", "patches")
 _WIDTH_PER_SPREAD = 4.2
 """A smooth step this many standard deviations wide is close to the normal distribution."""

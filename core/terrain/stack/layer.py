@@ -105,6 +105,10 @@ class TerrainLayer(Settings):
         """What it does to the ground: at most one patch for each region that it reaches."""
         return ()
 
+    def shown_maps(self) -> Mapping[str, Field]:
+        """What it gives to `terrain.map_window`, by name."""
+        return {}
+
     def is_stale(self, beneath: "Terrain") -> bool:
         """Is a result that it stores missing, or made from other ground or settings?"""
         return False

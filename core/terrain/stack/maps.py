@@ -10,12 +10,12 @@ from .fields import Field, nodes_among, shapers
 from .layer import TerrainLayer
 from .patches import token_checksum
 
-MAPS = "flow", "wear", "deposit"
+EROSION_MAPS = "flow", "wear", "deposit"
 
 
 def strongest_map(layers: Sequence[TerrainLayer], name: str, rect: Rect, level: int) -> np.ndarray:
-    if name not in MAPS:
-        raise QuadTerraError(f"There is no map {name!r}", " or ".join(MAPS))
+    if name not in EROSION_MAPS:
+        raise QuadTerraError(f"There is no map {name!r}", " or ".join(EROSION_MAPS))
     values = np.zeros(rect.shape, np.float32)
     for shown, mask, opacity in _shown(layers, name):
         faded = shown.window(rect, level) * mask.window(rect, level) * opacity

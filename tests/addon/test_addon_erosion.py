@@ -1,0 +1,36 @@
+"""Erosion from the Layers panel."""
+
+from helpers import blender
+from helpers.blender import bpy, built, heights_of, terrain_of
+from numpy.testing import assert_allclose, assert_array_equal
+from quadterra import core
+from quadterra.addon.operators.layers import stale_layers
+from quadterra.core.cli import main
+
+ops = blender.ops
+
+
+def test_erosion_runs_when_added_asked_or_exported_and_is_saved(ops, tmp_path):
+    obj = built(ops, tmp_path)
+    source = heights_of(obj)[::-1]
+    ops.add_layer(kind="EROSION")
+    first = heights_of(obj)
+    assert_allclose(first[::-1], core.erode_heights(source).heights, atol=1e-4)
+    flow = terrain_of(obj).map_window("flow", terrain_of(obj).bounds)
+
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    obj = bpy.data.objects["hills"]
+    assert not stale_layers(obj) and flow.max() > 0.5
+    assert_array_equal(terrain_of(obj).map_window("flow", terrain_of(obj).bounds), flow)
+
+    obj.quadterra.layer.settings.amount = 1
+    ops.update_preview()
+    assert stale_layers(obj) == [0]
+    assert_array_equal(heights_of(obj), first)
+    ops.export(directory=str(tmp_path / "tiles"))
+    ops.refresh_layers()
+    assert not stale_layers(obj)
+    assert_allclose(heights_of(obj)[::-1], core.erode_heights(source, amount=1).heights, atol=1e-4)
+    ops.save_world(directory=str(tmp_path / "world"))
+    assert main(["verify", str(tmp_path / "tiles"), str(tmp_path / "world")]) == 0
