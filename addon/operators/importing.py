@@ -25,7 +25,11 @@ from ..ui import file_summary
 from .base import TERRAINS, FileChooser, LongOperator, Outcome, path_property, patterns
 
 _SHOWN = {
-    "heights": (("cell_size", "height_range", "exaggeration", "nodata"), RasterSettings, "palette"),
+    "heights": (
+        ("cell_size", "height_range", "exaggeration", "nodata", "surface"),
+        RasterSettings,
+        "palette",
+    ),
     "voxels": (("cell_size", "dimension", "similarity"), VoxelSettings, "crop"),
 }
 _FIXED = "crop", "material_rules"
@@ -229,7 +233,8 @@ class HeightmapDrop(bpy.types.FileHandler):
 class VoxelDrop(bpy.types.FileHandler):
     bl_idname, bl_label = "QUADTERRA_FH_voxels", "Terrain from Voxels"
     bl_import_operator = ImportVoxels.bl_idname
-    bl_file_extensions = ";".join(s for s in voxels.SUFFIXES if s not in rasters.SUFFIXES)
+    # A .grd is as likely of either kind, so Blender asks which.
+    bl_file_extensions = ";".join(s for s in voxels.SUFFIXES if s != ".npy")
     poll_drop = vars(HeightmapDrop)["poll_drop"]
 
 

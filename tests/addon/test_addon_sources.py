@@ -112,6 +112,11 @@ def test_the_file_browser_shows_every_format(ops, operator):
     )
 
 
+def test_lidar_and_gis_rasters_can_be_dropped(ops):
+    dropped = bpy.types.FileHandler.bl_rna_get_subclass_py("QUADTERRA_FH_heightmap")
+    assert {".laz", ".nc", ".gz", ".grd"} <= set(dropped.bl_file_extensions.split(";"))
+
+
 def test_reloading_voxels_keeps_hand_edits(ops, tmp_path):
     obj = built_voxels(ops, tmp_path)
     ops.stroke(brush="CARVE", start=(30.5, 30.5, 3.5))

@@ -1,8 +1,11 @@
 """Heightmap files for tests, written by other programs' libraries."""
 
+import ctypes
+import sys
 import warnings
 
 import numpy as np
+import pytest
 import rasterio
 import rasterio.shutil
 from rasterio import Affine
@@ -73,10 +76,17 @@ DRIVERS = {
 }
 
 
+def skip_netcdf_under_wine():
+    if sys.platform == "win32" and hasattr(ctypes.cdll.ntdll, "wine_get_version"):
+        pytest.skip("Wine 8 lacks feholdexcept, which the netCDF library calls")
+
+
 def other_format(path, land):
     """Whole metres, written by GDAL in the format that the name's ending stands for."""
     driver, options = DRIVERS["".join(path.suffixes)]
     land = np.rint(land).astype("i2" if path.suffix in (".jp2", ".bil") else "f4")
+    if driver == "netCDF":
+        skip_netcdf_under_wine()
     if driver == "Terragen":
         return save(path, land, Affine.scale(10), 'LOCAL_CS["",UNIT["m",1]]', driver, **options)
     if driver == "GS7BG":  # GDAL cannot copy into it.

@@ -20,6 +20,7 @@ from helpers.rasters import (
     other_format,
     pds_label,
     save,
+    skip_netcdf_under_wine,
 )
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
@@ -93,6 +94,7 @@ def test_radii_of_the_moon_become_heights(tmp_path, name):
 
 def netcdf(path, names):
     """GDAL numbers the names."""
+    skip_netcdf_under_wine()
     bands = np.stack([LAND + n for n in range(len(names))])
 
     def named(file):
@@ -211,6 +213,7 @@ def test_a_crop_of_files_that_meet_at_180_degrees(tmp_path, crop):
 
 
 def test_the_shared_samples(data):
+    skip_netcdf_under_wine()
     for name in [
         "esri_text.grd",
         "packed.asc.gz",
