@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 EXTENSION = "KHR_draco_mesh_compression"
-NORMAL_BITS = 10
+NORMAL_BITS = 9
 UV_BITS = 12
 """Within a sixteenth of a texel in a tile of 512 cells."""
 LEVEL = 6
-"""The first that predicts normals from the mesh. Higher ones are slower and no smaller."""
+"""Higher ones are slower and no smaller."""
 _LATTICE_BITS = 23
-"""Decoders count the lattice's steps in float32."""
+"""Draco counts the lattice's steps in float32, and its time grows with their number."""
 _LEAST_STEP = 2.0**-6
 """Draco rounds the lattice's origin and range to six decimals."""
 _HEM = 0

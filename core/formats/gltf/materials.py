@@ -15,7 +15,7 @@ from .container import GlbContainer, fractions
 
 WEBP = "EXT_texture_webp"
 MIME_TYPES = {"png": "image/png", "jpg": "image/jpeg", "webp": "image/webp"}
-COLOR_QUALITY, NORMAL_QUALITY = 85, 90
+COLOR_QUALITY, NORMAL_QUALITY = 85, 85
 LINEAR, LINEAR_MIPMAPS, NEAREST, CLAMP = 9729, 9987, 9728, 33071
 
 

@@ -157,7 +157,7 @@ def test_images_and_shading_stay_close(tmp_path, kind):
     ours, theirs = (each.mesh(each.leaves()[0]) for each in (tiles, back))
     rows = {tuple(p): n for n, p in enumerate(ours.positions.tolist())}
     same = [rows[tuple(p)] for p in theirs.positions.tolist()]
-    for name, most in ("normals", 0.005), ("tangents", 0.005), ("uvs", 0.0002):
+    for name, most in ("normals", 0.009), ("tangents", 0.005), ("uvs", 0.0002):
         assert abs(getattr(theirs, name) - getattr(ours, name)[same]).max() < most
     for role, most in ("color", 0 if kind == "painted" else 3), ("normal", 5):
         one, other = (
