@@ -16,13 +16,14 @@ from .operators import (
     layers,
     palette,
     radius,
+    textures,
 )
 from .preview import handlers, overlays
 from .ui import layers_panel, menus, palette_panel, panels, preview_panel, tools
 
 _MODULES = (
     *(palette_items, layer_items, properties),
-    *(importing, converting, flat, building, editing, radius, layers, palette, exporting),
+    *(importing, converting, flat, building, editing, radius, layers, palette, textures, exporting),
     *(menus, panels, layers_panel, palette_panel, preview_panel),
 )
 CLASSES: list[Any] = [

@@ -41,7 +41,7 @@ def shades_of(image: Any) -> Steps[np.ndarray]:
     # Blender takes the gamma curve out of a 16-bit file, whose codes are the heights.
     is_curved = image.is_float and image.colorspace_settings.name == "sRGB"
     is_curved = is_curved and image.source == "FILE"
-    pixels = _pixels(image)[::-1]
+    pixels = pixels_in(image)[::-1]
     shades, is_clear = np.empty(pixels.shape[:2], np.float32), np.zeros(pixels.shape[:2], bool)
     for progress, rows in _bands(pixels):
         yield progress
@@ -55,7 +55,7 @@ def shades_of(image: Any) -> Steps[np.ndarray]:
 
 def colors_of(image: Any) -> Steps[np.ndarray]:
     """int32 [y, x]: 0 where transparent, and else one more than the sRGB colour as 0xRRGGBB."""
-    is_linear, pixels = image.is_float, _pixels(image)
+    is_linear, pixels = image.is_float, pixels_in(image)
     codes = np.empty(pixels.shape[:2], np.int32)
     for progress, rows in _bands(pixels):
         yield progress
@@ -66,7 +66,7 @@ def colors_of(image: Any) -> Steps[np.ndarray]:
     return codes
 
 
-def _pixels(image: Any) -> np.ndarray:
+def pixels_in(image: Any) -> np.ndarray:
     if not all(image.size):
         raise QuadTerraError(f"The image {image.name} has no pixels", advice="check its file")
     return pixels_of(image)

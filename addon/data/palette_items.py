@@ -8,6 +8,9 @@ from typing import Any
 import bpy
 from bpy import props
 
+from ...core.materials.material import Material
+from ...core.materials.natural import natural_material
+from ...core.materials.textures import PRESETS, TextureSet
 from ...core.terrain.heights.rules import Rule
 from ..preview import stand_ins
 from . import sessions
@@ -15,25 +18,50 @@ from .options import as_typed, distance, factor
 
 UNLIMITED = 1e8
 """A rule's height beyond this is no limit."""
+_PRESETS = None, *PRESETS
 
 # The bpy 4.2 wheel never releases a property's functions, and crashes on leaving if they still
 # reach bpy. Python empties only the modules that are alive then, and this keeps ours alive.
 _PACKAGE = sys.modules[__name__.rsplit(".", 2)[0]]
 
 
-def _of_material(name: str, shown: Callable = lambda v: v, kept: Callable = as_typed) -> Any:
+def _accessors(shown: Callable[[Material], Any], change: Callable[..., Material]) -> Any:
     def read(item: Any) -> Any:
-        return shown(
-            getattr(sessions.terrain_of(item.id_data).palette.get(item.position + 1), name)
-        )
+        return shown(sessions.terrain_of(item.id_data).palette.get(item.position + 1))
 
     def write(item: Any, value: Any) -> None:
         with sessions.editing(item.id_data) as terrain:
             material = terrain.palette.get(item.position + 1)
-            terrain.palette.set(item.position + 1, replace(material, **{name: kept(value)}))
+            terrain.palette.set(item.position + 1, change(material, value))
         stand_ins.show_palette(item.id_data)
 
     return {"get": read, "set": write, "options": set()}
+
+
+def _of_material(name: str, shown: Callable = lambda v: v, kept: Callable = as_typed) -> Any:
+    return _accessors(
+        lambda material: shown(getattr(material, name)),
+        lambda material, value: replace(material, **{name: kept(value)}),
+    )
+
+
+def _of_textures(name: str, kept: Callable) -> Any:
+    def change(material: Material, value: Any) -> Material:
+        textures = material.textures and replace(material.textures, **{name: kept(value)})
+        return replace(material, textures=textures)
+
+    return _accessors(lambda material: getattr(material.textures or TextureSet, name), change)
+
+
+def _preset_number(material: Material) -> int:
+    return _PRESETS.index(material.textures and material.textures.preset)
+
+
+def _with_preset(material: Material, number: int) -> Material:
+    if name := _PRESETS[number]:
+        return replace(natural_material(name), name=material.name, traits=material.traits)
+    own = material.textures and replace(material.textures, preset=None)
+    return replace(material, textures=own if own and own.images else None)
 
 
 def _of_rule(name: str, kept: Callable = as_typed) -> Any:
@@ -76,9 +104,7 @@ class MaterialItem(bpy.types.PropertyGroup):
         max=1,
         **_of_material("color", kept=_visible_color),
     )
-    roughness: factor(
-        "Roughness", "Make voxels glossy (0) or matt (1)", **_of_material("roughness")
-    )
+    roughness: factor("Roughness", "Make it glossy (0) or matt (1)", **_of_material("roughness"))
     metalness: factor("Metallic", "Make voxels look like metal", **_of_material("metalness"))
     emission: props.FloatProperty(
         name="Emission",
@@ -92,10 +118,30 @@ class MaterialItem(bpy.types.PropertyGroup):
         description="List what a game should know of this material, with commas between",
         **_of_material("traits", lambda traits: ", ".join(sorted(traits)), _traits),
     )
+    preset: props.EnumProperty(
+        name="Built-In",
+        description="Use textures that come with QuadTerra",
+        items=[(str(name).upper(), str(name).title(), "") for name in _PRESETS],
+        **_accessors(_preset_number, _with_preset),
+    )
+    size: distance(
+        "Size",
+        "Set the width of ground that an image covers",
+        min=0.001,
+        **_of_textures("size", as_typed),
+    )
+    shuffle: props.BoolProperty(
+        name="Hide Repetition",
+        description="Shift the images from patch to patch. Turn it off for paving",
+        **_of_textures("shuffle", bool),
+    )
+    taken: props.PointerProperty(
+        type=bpy.types.Material, description="The last one whose images were copied"
+    )
     material: props.PointerProperty(
         type=bpy.types.Material,
         name="Blender Material",
-        description="Show this material in Blender in place of the colour",
+        description="Show this material on voxels, or copy its images for a heightmap",
         update=lambda item, _: stand_ins.show_materials(item.id_data),
     )
 

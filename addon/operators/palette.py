@@ -212,6 +212,7 @@ def _renumber(obj: Any, palette: Palette, table: np.ndarray, run: tasks.Run) -> 
     for index, entry in enumerate(state.materials, 1):
         entry.original = originals[index]
         if entry.material != shown.get(index):
-            entry.material = shown.get(index)
+            # Its images are in the palette already, and may have been changed there since.
+            entry.taken = entry.material = shown.get(index)
     state.active_material = active - 1
     return obj

@@ -15,6 +15,7 @@ from ...core.tiles.tileset import Tile, TileSet
 from ...core.tree import Node
 from ..data import arrays, sessions
 from . import shading
+from .ground import LOOK, GroundMaterials
 
 SHAPE, SKIN = "quadterra_shape", "quadterra_skin"
 """On a mesh: what its geometry and its textures were made from."""
@@ -27,8 +28,9 @@ class Filler:
     def __init__(self, obj: Any, tiles: TileSet) -> None:
         self.obj, self.tiles = obj, tiles
         self.terrain = sessions.terrain_of(obj) if obj.quadterra.header else None
-        self.custom = {e.position + 1: e.material for e in obj.quadterra.materials if e.material}
-        """The user's own materials, by palette index."""
+        entries = obj.quadterra.materials if tiles.kind == "voxels" else ()
+        self.custom = {entry.position + 1: entry.material for entry in entries if entry.material}
+        """The user's own materials for blocks, by palette index."""
 
     @cached_property
     def tiler(self) -> Tiler:
@@ -45,18 +47,19 @@ class Filler:
     def fill(self, target: Any, tile: Tile) -> None:
         data, textures = target.data, self.tiles.textures(tile)
         if data.get(SHAPE) != self._shape(tile):
-            self._set_geometry(data, self.tiles.mesh(tile), tile.key, bool(textures))
-        self._set_materials(data, shading.textured(target.name, textures) if textures else None)
+            self._set_geometry(data, self.tiles.mesh(tile), bool(textures))
+        ground = textures and self._ground.of_tile(target.name, textures, self.tiles.splat(tile))
+        self._set_materials(data, ground)
         data[SHAPE], data[SKIN] = self._shape(tile), self._skin(tile)
 
     def fill_stand_in(self, target: Any, key: Node) -> None:
         data, stand_in = target.data, self.tiler.stand_in(key)
         if isinstance(stand_in, Mesh):
-            self._set_geometry(data, stand_in, key, False)
+            self._set_geometry(data, stand_in, False)
             self._set_materials(data, None)
             data[SHAPE] = data[SKIN] = STAND_IN
             return
-        points, colors = stand_in
+        points = stand_in.points
         void = np.isnan(points[..., 2])
         shape = f"{STAND_IN} {digest(void)}"
         if data.get(SHAPE) == shape:
@@ -64,9 +67,8 @@ class Filler:
         else:
             quads, used, uvs = grid_quads(void)
             arrays.fill_mesh(data, points[used], quads, smooth=True, uvs=uvs)
-        if data.get(SKIN) != STAND_IN:
-            self._set_materials(data, shading.paintable(target.name, colors.shape))
-        arrays.set_pixels(shading.color_image(data.materials[0]), colors)
+        earlier = data.materials[0] if data.get(SKIN) == STAND_IN else None
+        self._set_materials(data, self._ground.of_stand_in(target.name, stand_in, earlier))
         data[SHAPE], data[SKIN] = shape, STAND_IN
 
     def recolor(self, target: Any, key: Node) -> None:
@@ -74,11 +76,10 @@ class Filler:
         data = target.data
         if self.tiles.settings.drape or not data.materials or data.get(SKIN) == STAND_IN:
             return
-        image = shading.color_image(data.materials[0])
-        if image and data.materials[0][shading.ROLE] == "tile":
+        if (material := data.materials[0]) and LOOK in material:
             stand_in = self.tiler.stand_in(key)
             assert not isinstance(stand_in, Mesh)
-            arrays.set_pixels(image, stand_in.colors)
+            self._set_materials(data, self._ground.repainted(material, stand_in))
             data[SKIN] = ""
 
     def paint_palette(self) -> None:
@@ -95,8 +96,12 @@ class Filler:
         return self.tiler.palette if self.terrain else self.tiles.palette
 
     @cached_property
+    def _ground(self) -> GroundMaterials:
+        return GroundMaterials(self._palette)
+
+    @cached_property
     def _slots(self) -> np.ndarray:
-        """By palette index: opaque or textured, transparent, and then the user's materials."""
+        """By palette index: opaque, transparent, and then the user's materials."""
         slots = self._palette.transparent.astype(np.int32)
         slots[list(self.custom)] = 2 + np.arange(len(self.custom), dtype=np.int64)
         return slots
@@ -107,45 +112,29 @@ class Filler:
         return digest(special, self._slots[special].tolist()) if len(special) else ""
 
     def _shape(self, tile: Tile) -> str:
-        colors = tile.textures_key if self.custom else ""
-        return f"{tile.mesh_key} {tile.skirts} {self._slots_mark} {colors}"
+        return f"{tile.mesh_key} {tile.skirts} {self._slots_mark} "
 
     def _skin(self, tile: Tile) -> str:
         # A duplicate of the terrain needs materials of its own.
-        return f"{tile.mesh_key} {tile.textures_key or self.obj.name} {self._custom_names}"
+        look = f"{tile.textures_key}{self._ground.mark}" if tile.textures_key else self.obj.name
+        return f"{tile.mesh_key} {look} {self._custom_names}"
 
     @cached_property
     def _custom_names(self) -> list[str]:
         return [material.name_full for material in self.custom.values()]
 
-    def _set_geometry(self, data: Any, mesh: Mesh, key: Node, is_textured: bool) -> None:
-        indices = self._indices(mesh, key)
+    def _set_geometry(self, data: Any, mesh: Mesh, is_textured: bool) -> None:
+        indices = _indices(mesh)
         if is_textured and mesh.uvs is not None:
             uvs = (mesh.uvs * np.float32([1, -1]) + np.float32([0, 1])).take(mesh.triangles, axis=0)
         else:
             uvs = shading.palette_uvs(indices).repeat(3, axis=0)
-        slots = self._slots.take(indices, mode="clip") if self._slots_mark else None
-        if slots is not None and mesh.materials is None:  # Only blocks are ever transparent.
-            slots[slots == 1] = 0
+        has_slots = self._slots_mark and mesh.materials is not None
+        slots = self._slots.take(indices, mode="clip") if has_slots else None
         arrays.fill_mesh(data, mesh.positions, mesh.triangles, mesh.normals, uvs=uvs, slots=slots)
 
-    def _indices(self, mesh: Mesh, key: Node) -> np.ndarray:
-        """The palette index of each triangle."""
-        if mesh.materials is not None:
-            return mesh.materials
-        if mesh.vertex_materials is not None:
-            return np.sort(mesh.vertex_materials.take(mesh.triangles), axis=1)[:, 1]
-        rect, level = self.tiler.lattice(key) if self.custom else (None, 0)
-        window = rect and self.terrain and self.terrain.material_window(rect, level)
-        if rect is None or window is None or self.terrain is None:
-            return np.zeros(len(mesh.triangles), np.uint16)
-        centres = mesh.positions[:, :2].take(mesh.triangles, axis=0).mean(axis=1)
-        places = (centres / self.terrain.cell_size / 2**level - rect[:2]).round().astype(np.int64)
-        return window[tuple(places[:, ::-1].clip(0, np.subtract(rect.shape, 1)).T)]
-
-    def _set_materials(self, data: Any, textured: Any) -> None:
-        materials = [textured] * (1 + bool(self.custom)) if textured else self._plain_materials
-        materials = [*materials, *self.custom.values()]
+    def _set_materials(self, data: Any, ground: Any) -> None:
+        materials = [ground] if ground else [*self._plain_materials, *self.custom.values()]
         # Clearing the list would clear the faces' slots too.
         for slot, material in enumerate(materials):
             if slot >= len(data.materials):
@@ -160,6 +149,15 @@ class Filler:
         materials = shading.palette_materials(self.obj)
         self.paint_palette()
         return materials
+
+
+def _indices(mesh: Mesh) -> np.ndarray:
+    """The palette index of each triangle."""
+    if mesh.materials is not None:
+        return mesh.materials
+    if mesh.vertex_materials is not None:
+        return np.sort(mesh.vertex_materials.take(mesh.triangles), axis=1)[:, 1]
+    return np.zeros(len(mesh.triangles), np.uint16)
 
 
 def empty(target: Any) -> None:

@@ -1,6 +1,5 @@
-"""The materials of tiles: baked textures, or two images of the palette that faces point into."""
+"""Our materials and images. Those of blocks are images of the palette that faces point into."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import bpy
@@ -18,30 +17,7 @@ SIDE = 256
 """Of the palette's images, which have a pixel for every possible index."""
 OWNER = "quadterra_terrain"
 ROLE = "quadterra_role"
-"""Marks the materials and images that are made and removed here."""
-
-
-def textured(name: str, textures: Mapping[str, Texture]) -> Any:
-    material, surface = _new_material(name, "tile")
-    if "normal" in textures:
-        bump = _node(material, "ShaderNodeNormalMap", -220, -200)
-        source = _image_node(material, _packed(f"{name} Normal", textures["normal"], True), -200)
-        _link(source.outputs[0], bump.inputs["Color"])
-        _link(bump.outputs[0], surface.inputs["Normal"])
-    _show(material, surface, _packed(f"{name} Color", textures["color"], False))
-    return material
-
-
-def paintable(name: str, shape: tuple[int, ...]) -> Any:
-    """A material whose `color_image` is still to be painted."""
-    material, surface = _new_material(name, "tile")
-    _show(material, surface, _new_image(f"{name} Stand-In", shape))
-    return material
-
-
-def color_image(material: Any) -> Any:
-    """None if the material is not one of ours."""
-    return material.node_tree.nodes.active.image if material and ROLE in material else None
+"""Marks the materials, node groups and images that are made and removed here."""
 
 
 def palette_uvs(indices: np.ndarray) -> np.ndarray:
@@ -58,10 +34,10 @@ def palette_pixels(table: np.ndarray) -> np.ndarray:
 def palette_materials(obj: Any, *, create: bool = True) -> list[Any]:
     """The terrain's own opaque and transparent material."""
     owned = {m[ROLE]: m for m in bpy.data.materials if m.get(OWNER) == obj}
-    images = [_images(material) for material in owned.values()]
+    images = [images_of(material) for material in owned.values()]
     for role in ("opaque", "transparent") if create else ():
         if role not in owned:
-            images = images or [[_new_image(f"{obj.name} {n}") for n in ("Finishes", "Colors")]]
+            images = images or [[new_image(f"{obj.name} {n}") for n in ("Finishes", "Colors")]]
             owned[role] = _from_palette(f"{obj.name} {role.title()}", role, *images[0])
             owned[role][OWNER] = obj
     return [owned[role] for role in sorted(owned)]
@@ -69,7 +45,7 @@ def palette_materials(obj: Any, *, create: bool = True) -> list[Any]:
 
 def standalone(name: str, palette: Palette) -> Any:
     """A material for `palette_uvs` that belongs to no terrain."""
-    images = [_released(_new_image(f"{name} {part}")) for part in ("Finishes", "Colors")]
+    images = [_released(new_image(f"{name} {part}")) for part in ("Finishes", "Colors")]
     material = _released(_from_palette(name, "opaque", *images))
     paint_palette([material], palette)
     return material
@@ -80,7 +56,7 @@ def paint_palette(materials: list[Any], palette: Palette) -> None:
     brightest = float(shadings.emissions.max())
     finishes = [(1.0, 0, 0), *((m.roughness, m.metalness, m.emission) for m in palette)]
     tables = np.divide(finishes, (1, 1, brightest or 1)), shadings.colors
-    for image, table in zip(_images(materials[0]), tables, strict=True):
+    for image, table in zip(images_of(materials[0]), tables, strict=True):
         set_pixels(image, palette_pixels(table))
         image.pack()
     for material in materials:
@@ -104,20 +80,22 @@ def detached(material: Any, copies: dict[Any, Any]) -> Any:
 
 
 def dropping_unused() -> Steps[None]:
-    for blocks in bpy.data.materials, bpy.data.images:
+    for blocks in bpy.data.materials, bpy.data.node_groups, bpy.data.images:
         while unused := [b for b in blocks if not b.users and ROLE in b]:
             bpy.data.batch_remove(unused[:REMOVED_AT_ONCE])
             yield Progress("Tidying up", 0, len(unused))
 
 
 def _from_palette(name: str, role: str, finishes: Any, colors: Any) -> Any:
-    material, surface = _new_material(name, role)
+    material, surface = new_material(name, role)
     finishes.colorspace_settings.is_data = True
     finish = _image_node(material, finishes, -200)
     parts = _node(material, "ShaderNodeSeparateColor", -240, -200)
     glow = _node(material, "ShaderNodeMath", -60, -400)
     glow.operation = "MULTIPLY"
-    color = _show(material, surface, colors)
+    color = _image_node(material, colors, 200)
+    material.node_tree.nodes.active = color  # Solid shading shows this one.
+    _link(color.outputs[0], surface.inputs["Base Color"])
     color.interpolation = finish.interpolation = "Closest"
     _link(finish.outputs[0], parts.inputs[0])
     _link(parts.outputs[0], surface.inputs["Roughness"])
@@ -131,25 +109,17 @@ def _from_palette(name: str, role: str, finishes: Any, colors: Any) -> Any:
     return material
 
 
-def _new_material(name: str, role: str) -> tuple[Any, Any]:
+def new_material(name: str, role: str) -> tuple[Any, Any]:
     material: Any = bpy.data.materials.new(name)
     material[ROLE], material.roughness = role, 1
     if not material.node_tree:
         material.use_nodes = True
     surface = next(node for node in material.node_tree.nodes if node.type == "BSDF_PRINCIPLED")
     surface.inputs["Roughness"].default_value = 1
-    surface.inputs["Specular IOR Level"].default_value = 0.1 if role == "tile" else 0.5
     return material, surface
 
 
-def _show(material: Any, surface: Any, image: Any) -> Any:
-    node = _image_node(material, image, 200)
-    _link(node.outputs[0], surface.inputs["Base Color"])
-    material.node_tree.nodes.active = node  # Solid shading shows this one.
-    return node
-
-
-def _images(material: Any) -> list[Any]:
+def images_of(material: Any) -> list[Any]:
     return [node.image for node in material.node_tree.nodes if node.type == "TEX_IMAGE"]
 
 
@@ -169,16 +139,16 @@ def _link(source: Any, target: Any) -> None:
     source.id_data.links.new(source, target)
 
 
-def _new_image(name: str, shape: tuple[int, ...] = (SIDE, SIDE)) -> Any:
-    image: Any = bpy.data.images.new(name, shape[1], shape[0], alpha=True)
+def new_image(name: str, shape: tuple[int, ...] = (SIDE, SIDE), is_data: bool = False) -> Any:
+    image: Any = bpy.data.images.new(name, shape[1], shape[0], alpha=True, is_data=is_data)
     image[ROLE], image.alpha_mode = "image", "CHANNEL_PACKED"
     return image
 
 
-def _packed(name: str, texture: Texture, is_data: bool) -> Any:
+def packed_image(name: str, texture: Texture, is_data: bool) -> Any:
     """Blender decodes it when it is first drawn."""
     image: Any = bpy.data.images.new(name, 1, 1, is_data=is_data)
-    image[ROLE] = "image"
+    image[ROLE], image.alpha_mode = "image", "CHANNEL_PACKED"
     image.pack(data=texture.data, data_len=len(texture.data))
     image.source = "FILE"
     return image

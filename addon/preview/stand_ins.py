@@ -13,6 +13,7 @@ from ..jobs import tasks
 from . import shading, updating, views
 from .meshes import Filler, is_stand_in
 from .objects import TileObjects
+from .shading import ROLE
 
 RECOLOR_SECONDS = 0.12
 
@@ -71,9 +72,10 @@ class StrokePreview:
     def finish(self) -> None:
         """Keep the stand-ins' colours in the file."""
         for target in filter(is_stand_in, self.objects.by_key.values()):
-            image = shading.color_image(target.data.materials[0])
-            if image and image.is_dirty:
-                image.pack()
+            material = target.data.materials[0]
+            for image in shading.images_of(material) if material and ROLE in material else ():
+                if image.is_dirty:
+                    image.pack()
 
     def _is_loaded(self, key: Node) -> bool:
         tile = self.tiles.tiles[key]

@@ -11,7 +11,7 @@ from ...core.support.steps import Progress, Steps
 from ...core.tiles.tileset import Tile, TileSet
 from ...core.tiles.viewing import View, tiles_for_view
 from ...core.tree import Node
-from ..data import sessions
+from ..data import sessions, textures
 from ..jobs import tasks
 from . import shading, views
 from .meshes import Filler, is_stand_in
@@ -24,6 +24,7 @@ RESIDENT_TILES = 1500
 
 def update(obj: Any, run: tasks.Run) -> Steps[None]:
     """What is shown changes in one step, when all that replaces it is there."""
+    textures.take_chosen(obj)
     stand_ins = _stand_ins(obj) if sessions.is_stale(obj) and run is not tasks.here else None
     with closing(build_if_stale(obj, run)) as building:
         for progress in building:

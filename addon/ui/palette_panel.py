@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ...core.materials.textures import MAPS
 from ..data import sessions
 from ..data.palette_items import UNLIMITED
 from .base import Panel
@@ -72,15 +73,51 @@ class PalettePanel(Panel):
             return
         entry, column = state.materials[state.paint - 1], layout.column()
         column.prop(entry, "color")
-        for name in ("roughness", "metalness", "emission") if state.kind == "voxels" else ():
-            column.prop(entry, name)
-        column.prop(entry, "material", text="Shown As")
+        if state.kind == "voxels":
+            for name in "roughness", "metalness", "emission":
+                column.prop(entry, name)
+            column.prop(entry, "material", text="Shown As")
         row = column.row(align=True)
         row.prop(entry, "traits")
         row.operator_menu_enum("quadterra.toggle_trait", "trait", text="", icon="BOOKMARKS")
         column.prop(state.preview, "highlight")
         if state.preview.highlight:
             column.prop(state.preview, "trait", placeholder="Any")
+
+
+class TexturesPanel(Panel):
+    bl_idname, bl_label = "QUADTERRA_PT_textures", "Textures"
+    bl_parent_id, bl_options = PalettePanel.bl_idname, {"DEFAULT_CLOSED"}
+    kinds = ("heights",)
+
+    def show(self, layout: Any, context: Any, obj: Any) -> None:
+        if not (index := obj.quadterra.paint):
+            layout.label(text="Add a material first")
+            return
+        entry, column = obj.quadterra.materials[index - 1], layout.column()
+        textures = sessions.terrain_of(obj).palette.get(index).textures
+        column.prop(entry, "preset")
+        row = column.row(align=True)
+        row.prop(entry, "material", text="From Material")
+        if entry.material:
+            row.operator("quadterra.retake_textures", text="", icon="FILE_REFRESH")
+        for name in MAPS:
+            image, split = getattr(textures, name, None), column.split(factor=0.4)
+            split.alignment = "RIGHT"
+            split.label(text=name.title())
+            row, text = split.row(align=True), image.name if image else "Open"
+            row.operator("quadterra.load_texture", text=text, icon="FILE_IMAGE").map = name
+            if image:
+                row.operator("quadterra.clear_texture", text="", icon="X").map = name
+        if textures:
+            for name in "size", "roughness", "shuffle":
+                column.prop(entry, name)
+            if (
+                getattr(context.space_data, "shading", None)
+                and context.space_data.shading.type == "SOLID"
+            ):
+                show = layout.operator("wm.context_set_enum", text="Show Textures", icon="MATERIAL")
+                show.data_path, show.value = "space_data.shading.type", "MATERIAL"
 
 
 class PaletteRulesPanel(Panel):

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..materials.blocks import with_drawing_traits
 from ..materials.palette import Palette
+from ..materials.textures import TextureImage
 from ..support.errors import QuadTerraError
 from ..tree import REGION_LEVEL, Node, QuadTree, Rect
 from .base import Terrain
@@ -38,7 +39,6 @@ _REVIVERS: dict[str, Callable[[Any], Any]] = {
     "bounds": lambda ends: Rect(*map(int, ends)),
     "cell_size": tuple,
     "georeference": lambda pair: pair and Georeference(pair[0], tuple(pair[1])),
-    "palette": Palette.from_json,
     "rules": lambda rules: [Rule(*rule) for rule in rules],
 }
 _MISFITS = KeyError, IndexError, TypeError, ValueError, AttributeError
@@ -91,7 +91,7 @@ def dump(terrain: Terrain) -> tuple[dict[str, Any], Blobs]:
     _ = terrain.regions  # Layers are checked, and bring their materials.
     state = {f.name: getattr(terrain, f.name) for f in fields(terrain) if f.init}
     state["palette"] = terrain.palette.to_json()
-    blobs: Blobs = {}
+    blobs: Blobs = {image.checksum: partial(_image_blob, image) for image in terrain.palette.images}
     header = {
         "version": VERSION,
         "kind": terrain.kind,
@@ -120,6 +120,7 @@ def restore(header: dict[str, Any], read: Callable[[str], bytes]) -> Terrain:
         if header["version"] == 1 and header["kind"] == VoxelTerrain.kind:
             is_merged = "similarity" in state["defaults"].get("reading", {})
             state["palette"] = Palette(with_drawing_traits(m, is_merged) for m in state["palette"])
+        state["palette"] = Palette.from_json(state["palette"], partial(_image, read))
         base = Regions(_entries(header["regions"], read))
         layers = [_layer(layer, read) for layer in header.get("layers", ())]
         foundation = restore(header["foundation"], read) if "foundation" in header else None
@@ -227,6 +228,14 @@ def _bytes(entry: Entry) -> bytes:
     if not isinstance(entry.read, _Stored):
         return _bytes(entry.read())
     return entry.read.checked()[0]
+
+
+def _image_blob(image: TextureImage) -> bytes:
+    return zlib.compress(image.read(), 0)
+
+
+def _image(read: Callable[[str], bytes], checksum: str) -> bytes:
+    return _Stored(Node(0, 0, 0), checksum, {}, read).checked()[1]
 
 
 def _is_sound(tree: QuadTree) -> bool:

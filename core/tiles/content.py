@@ -21,6 +21,15 @@ Images = dict[str, Texture]
 """By role: "color" (sRGB) and "normal" (tangent space, as in glTF)."""
 
 
+class Splat(NamedTuple):
+    """Where the ground shader puts each textured material of a tile."""
+
+    materials: tuple[int, ...]
+    """Palette indices."""
+    weights: tuple[Texture, ...]
+    """RGBA with four materials each, laid out as the tile's other images are."""
+
+
 @dataclass(frozen=True, eq=False)
 class Part:
     """Triangles that are drawn alike."""
@@ -60,6 +69,7 @@ class Baked:
     """What a store has under a tile's `textures_key`."""
 
     images: Images = field(default_factory=dict)
+    splat: Splat | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,3 +90,6 @@ class GridStandIn(NamedTuple):
     """NaN where void."""
     colors: np.ndarray
     """uint8 sRGB"""
+    materials: tuple[int, ...] = ()
+    weights: tuple[np.ndarray, ...] = ()
+    """As in a `Splat`, but pixels."""

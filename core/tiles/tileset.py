@@ -16,7 +16,7 @@ from ..settings import BuildSettings
 from ..terrain.base import Terrain
 from ..tree import Node
 from .collision import Collider
-from .content import Baked, Images, Meshed, Part, TileContent
+from .content import Baked, Images, Meshed, Part, Splat, TileContent
 from .store import Store, fetch
 from .tiler import Tiler
 
@@ -176,6 +176,10 @@ class TileSet:
         """The images of `mesh`."""
         keys = (tile.textures_key, tile.mesh_key) if tile.textures_key else ()
         return {n: image for k in keys for n, image in fetch(self.store, k, Baked).images.items()}
+
+    def splat(self, tile: Tile) -> Splat | None:
+        """What the ground shader needs, if materials with textures lie on the tile."""
+        return fetch(self.store, tile.textures_key, Baked).splat if tile.textures_key else None
 
     def instances(self, tile: Tile) -> dict[str, np.ndarray]:
         """By the name of one of `models`, (n, 4, 4) matrices in the tiles' frame."""

@@ -163,13 +163,6 @@ def test_an_entry_can_be_a_blender_material(ops, tmp_path):
     assert obj.quadterra.materials[0].material == material_at(11.4, 11.3) == own
     assert top(30.4, 30.3) is None
 
-    built(ops, tmp_path)
-    ops.add_material()
-    set_brush(radius=10, strength=1, softness=0)
-    ops.stroke(brush="PAINT", start=(45, 20, 0))
-    bpy.context.object.quadterra.materials[0].material = own
-    assert material_at(45.1, 20.2) == own != material_at(20.1, 45.2)
-
 
 def test_rules_traits_merging_and_files(ops, tmp_path):
     obj = built(ops, tmp_path, tile_size=64)

@@ -2,11 +2,10 @@
 
 import json
 import math
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-from ...support.folders import Content
 from ...support.steps import Progress, Steps
 from ...tiles.choosing import switch_distance
 from ...tiles.content import Part, TileContent
@@ -14,41 +13,14 @@ from ...tiles.tileset import Box, Tile
 from ...tree import Node
 from ..gltf.document import Glb
 from ..output import TileOutput, printable
+from .ground import GroundShading
+from .importing import IMAGE_SETTINGS, MESH_SETTINGS, add_imported
 
 ENTRY = "terrain.tscn"
-MESH_SETTINGS = b"""[remap]
-
-importer="scene"
-importer_version=1
-type="PackedScene"
-
-[params]
-
-nodes/use_name_suffixes=true
-meshes/ensure_tangents=false
-meshes/generate_lods=false
-meshes/force_disable_compression=true
-gltf/embedded_image_handling=3
-"""
-"""Godot's own levels and compression move borders."""
-IMAGE_SETTINGS = b"""[remap]
-
-importer="texture"
-type="CompressedTexture2D"
-
-[params]
-
-compress/mode=0
-compress/normal_map=2
-mipmaps/generate=true
-roughness/mode=1
-detect_3d/compress_to=0
-"""
-"""Block compression would make the texels that neighbours share differ."""
 
 
 def write(output: TileOutput) -> Steps[bytes]:
-    tiles = output.tiles
+    tiles, ground = output.tiles, GroundShading(output)
     resources, nodes, editable = [], [], []
     coarser: dict[Node, str | None] = {tiles.root.key: None}
     for done, tile in enumerate(tiles, 1):
@@ -57,34 +29,36 @@ def write(output: TileOutput) -> Steps[bytes]:
         if tile.triangle_count:
             glb = Glb(tiles, output.settings)
             content = tiles.content(tile, collision=not tile.children)
-            glb.add("Mesh", tile, content, partial(_images, output, tile))
-            file = "tiles/" + _add(output, tile, "glb", glb.content(), MESH_SETTINGS)
+            images = cache(partial(_images, output, tile))
+            glb.add("Mesh", tile, content, images)
+            file = "tiles/" + add_imported(output, tile, "glb", glb.content(), MESH_SETTINGS)
             resources.append(f'[ext_resource type="PackedScene" path="{file}" id="{name}"]')
-            nodes += _nodes(output, tile, content, name, coarser[tile.key])
+            look = ground.override(tile, images(content.parts[0]))
+            nodes += _nodes(output, tile, content, name, coarser[tile.key], look)
             editable.append(f'[editable path="{name}"]')
         yield Progress("Writing", done, len(tiles))
     root = f'[node name="Terrain" type="Node3D"]\nmetadata/terrain = {_quoted(tiles.name)}'
     root += f"\nmetadata/files = {json.dumps(output.attached)}"
-    sections = ["[gd_scene format=3]", "\n".join(resources), root, *nodes, "\n".join(editable)]
+    sections = ["[gd_scene format=3]", "\n".join(resources), *(yield from ground.resources())]
+    sections += root, *nodes, "\n".join(editable)
     return "\n\n".join(sections).encode() + b"\n"
 
 
 def _images(output: TileOutput, tile: Tile, part: Part) -> dict[str, str]:
     """Beside the mesh: those inside it get no mipmaps, or are copied out by Godot."""
     return {
-        role: _add(output, tile, f"{role}.{suffix}", data, IMAGE_SETTINGS)
+        role: add_imported(output, tile, f"{role}.{suffix}", data, IMAGE_SETTINGS)
         for role, (data, suffix) in part.images.items()
     }
 
 
-def _add(output: TileOutput, tile: Tile, suffix: str, data: Content, settings: bytes) -> str:
-    name = output.add(tile, suffix, data)
-    output.folder.hand_over(f"tiles/{name}.import", settings)
-    return name
-
-
 def _nodes(
-    output: TileOutput, tile: Tile, content: TileContent, name: str, coarser: str | None
+    output: TileOutput,
+    tile: Tile,
+    content: TileContent,
+    name: str,
+    coarser: str | None,
+    look: list[str],
 ) -> list[str]:
     instance = [
         f'[node name="{name}" parent="." instance=ExtResource("{name}")]',
@@ -93,7 +67,7 @@ def _nodes(
         f"metadata/traits = PackedStringArray({', '.join(map(_quoted, tile.traits))})",
     ]
     # Ranges count only on the mesh inside the instance.
-    mesh = [f'[node name="Mesh" parent="{name}" index="0"]']
+    mesh = [f'[node name="Mesh" parent="{name}" index="0"]', *look]
     if coarser:
         mesh.append(f'visibility_parent = NodePath("../../{coarser}/Mesh")')
     if tile.children:

@@ -16,6 +16,7 @@ from ..runner import Runner, digest, keys_in
 from .colors import color_tiles, tile_colors
 from .samples import TileSamples
 from .sampling import Sampler
+from .splats import Paint
 
 MAX_TEXELS = 4096
 """Along a side. Every graphics card takes this."""
@@ -66,8 +67,8 @@ class Colorist:
 
     def bake(self, texel_levels: Mapping[Node, int], runner: Runner) -> Steps[dict[Node, str]]:
         """The store's key for the colours of each tile."""
-        sampler, ends, colors = self.sampler, self.tint_range, self._colors()
-        looks = digest(ends, colors)
+        sampler, ends, palette = self.sampler, self.tint_range, self.sampler.terrain.palette
+        looks = digest(ends, palette.colors, np.array([bool(m.textures) for m in palette]))
         batches: defaultdict[tuple[Node, int], list[Node]] = defaultdict(list)
         for key in texel_levels:
             batches[key if self.drape else sampler.block_of(key), key.level].append(key)
@@ -78,9 +79,8 @@ class Colorist:
             image = self._draped(key, level, density) if self.drape else None
             if image is not None and image[..., 3].min() == 255:
                 return None, ends, None, image
-            indices = sampler.materials(key, level)
-            paint = None if indices is None else colors.take(indices[1:-1, 1:-1], 0, mode="clip")
-            is_painted = paint is not None and paint[..., 3].all()
+            paint = self._paint(key, level)
+            is_painted = paint and paint.covers_all
             return None if is_painted else sampler.samples(key, level), ends, paint, image
 
         def fingerprint(label: tuple[Node, int]) -> tuple | None:
@@ -114,13 +114,28 @@ class Colorist:
         points[..., 0] = columns[1:-1].clip(x0, x1) * dx
         points[..., 1] = rows[1:-1, None].clip(y0, y1) * dy
         points[..., 2] = heights[1:-1, 1:-1]
-        indices = terrain.material_window(rect, level)
-        paint = None if indices is None else self._colors().take(indices, 0, mode="clip")
+        paint = Paint.of(self._weights(rect, level), terrain.palette)
         image = self.drape and self.drape.window(columns[1:-1], rows[1:-1])
-        return GridStandIn(points, tile_colors(samples, self.tint_range, paint, image))
+        colors = tile_colors(samples, self.tint_range, paint, image)
+        return GridStandIn(points, colors, *(paint.layers(image) if paint else ((), ())))
 
-    def _colors(self) -> np.ndarray:
-        return (self.sampler.terrain.palette.colors * 255).round().astype(np.uint8)
+    def _paint(self, key: Node, level: int) -> Paint | None:
+        indices: list[int] = []
+
+        def stacked(rect: Rect, level: int) -> np.ndarray | None:
+            weights = self._weights(rect, level)
+            indices.extend(weights)
+            return np.stack(list(weights.values())) if weights else None
+
+        if (planes := self.sampler.read(key, level, stacked)) is None:
+            return None
+        weights = dict(zip(indices, planes[:, 1:-1, 1:-1], strict=True))
+        return Paint.of(weights, self.sampler.terrain.palette)
+
+    def _weights(self, rect: Rect, level: int) -> dict[int, np.ndarray]:
+        if (indices := self.sampler.terrain.material_window(rect, level)) is None:
+            return {}
+        return {n: indices == n for n in np.flatnonzero(np.bincount(indices.ravel())).tolist()}
 
     def _draped(self, key: Node, level: int, density: int) -> np.ndarray:
         assert self.drape

@@ -1,0 +1,45 @@
+"""The numbers of the ground shader, which Blender's nodes and Godot's code both take from here.
+
+docs/textures.md tells the method.
+"""
+
+from .palette import Palette
+
+MAX_LAYERS = 16
+"""The textured materials of one tile. Any weaker ones show their baked colour."""
+
+SIDE_SHARPNESS = 8.0
+"""The power of the normal that weighs the three projections."""
+SIDE_CUTOFF = 0.04
+"""A projection that weighs less is left out."""
+
+PATCH_FREQUENCY = 0.9
+PATCH_STEPS = 3.2
+"""An image is shifted anew wherever a wave, times this, passes a whole number (Quilez 2015)."""
+PATCH_SHIFT = 0.381, 0.237, 0.0
+PATCH_SHARPNESS = 5.0
+PATCH_BY_HEIGHT = 1.5
+
+BLEND_SHARPNESS = 5.0
+BLEND_BY_HEIGHT = 2.6
+"""The doublings of a material's weight from its lowest texel to its highest."""
+BLEND_BY_WAVE = 0.9
+"""The doublings that a wave adds, so that wide blends break into patches."""
+BLEND_FREQUENCY = 0.45
+
+WAVE_TURN = 0.83, 0.47, 0.61
+WAVE_SECOND_TURN = -0.37, 0.71, 0.53
+WAVE_WARP = 1.4
+MOTTLE_FREQUENCIES = 0.019, 0.083, 0.41
+"""In radians to the metre. Slow waves of light and hue keep wide areas from looking flat."""
+MOTTLE = 0.17, 0.13, 0.08
+
+MIRRORED = 0.012
+"""The share of light that the ground mirrors head on."""
+FADE_START = 0.4
+"""Of `fade_distance`."""
+
+
+def fade_distance(palette: Palette) -> float:
+    """The metres from which only the baked colour shows: the largest image is a few pixels."""
+    return 150 * max([4.0, *(m.textures.size for m in palette if m.textures)])
