@@ -129,8 +129,6 @@ def test_flattening_along_a_curve(ops, tmp_path):
 
 @pytest.mark.parametrize("kind", ["voxels", "textured", "untextured"])
 def test_a_colour_changes_without_remeshing(ops, tmp_path, kind):
-    from quadterra.addon.preview import shading
-
     if kind == "voxels":
         obj = built_voxels(ops, tmp_path)
     else:
@@ -141,7 +139,7 @@ def test_a_colour_changes_without_remeshing(ops, tmp_path, kind):
     obj.quadterra.materials[0].color = 0.8, 0.2, 0.4, 1
     _, tile, face = blender.hit(30.4, 30.3)
     u, v = tile.data.uv_layers[0].uv[tile.data.polygons[face].loop_start].vector
-    image = shading.color_image(tile.data.materials[0])
+    image = tile.data.materials[0].node_tree.nodes.active.image
     pixels = np.reshape(image.pixels[:], (image.size[1], image.size[0], 4))
     seen = pixels[int(v * image.size[1]), int(u * image.size[0]), :3]
     assert np.allclose(seen, (0.8, 0.2, 0.4), atol=0.01)

@@ -114,7 +114,7 @@ class Colorist:
         points[..., 0] = columns[1:-1].clip(x0, x1) * dx
         points[..., 1] = rows[1:-1, None].clip(y0, y1) * dy
         points[..., 2] = heights[1:-1, 1:-1]
-        paint = Paint.of(self._weights(rect, level), terrain.palette)
+        paint = Paint.of(terrain.material_weights(rect, level), terrain.palette)
         image = self.drape and self.drape.window(columns[1:-1], rows[1:-1])
         colors = tile_colors(samples, self.tint_range, paint, image)
         return GridStandIn(points, colors, *(paint.layers(image) if paint else ((), ())))
@@ -123,7 +123,7 @@ class Colorist:
         indices: list[int] = []
 
         def stacked(rect: Rect, level: int) -> np.ndarray | None:
-            weights = self._weights(rect, level)
+            weights = self.sampler.terrain.material_weights(rect, level)
             indices.extend(weights)
             return np.stack(list(weights.values())) if weights else None
 
@@ -131,11 +131,6 @@ class Colorist:
             return None
         weights = dict(zip(indices, planes[:, 1:-1, 1:-1], strict=True))
         return Paint.of(weights, self.sampler.terrain.palette)
-
-    def _weights(self, rect: Rect, level: int) -> dict[int, np.ndarray]:
-        if (indices := self.sampler.terrain.material_window(rect, level)) is None:
-            return {}
-        return {n: indices == n for n in np.flatnonzero(np.bincount(indices.ravel())).tolist()}
 
     def _draped(self, key: Node, level: int, density: int) -> np.ndarray:
         assert self.drape
