@@ -22,8 +22,8 @@ def spline_numbers(curve: Any) -> list[int]:
     return numbers
 
 
-def line_of(spline: Any, matrix: np.ndarray, step: float) -> np.ndarray:
-    """(n, 4), moved by a matrix, and about `step` apart where it bends."""
+def line_of(spline: Any, matrix: np.ndarray, error: float) -> np.ndarray:
+    """(n, 4), moved by a matrix, whose straight pieces keep within `error` of it."""
 
     def rows(points: Any, name: str) -> np.ndarray:
         places = moved(np.array([getattr(point, name)[:3] for point in points]), matrix)
@@ -37,12 +37,12 @@ def line_of(spline: Any, matrix: np.ndarray, step: float) -> np.ndarray:
         points += points[: order - 1] * spline.use_cyclic_u
         weights = np.array([max(point.co[3], 1e-6) for point in points])
         is_clamped = spline.use_endpoint_u and not spline.use_cyclic_u
-        return splines.nurbs(rows(points, "co"), weights, order, is_clamped, step)
+        return splines.nurbs(rows(points, "co"), weights, order, is_clamped, error)
     points += points[:1] * spline.use_cyclic_u
     if spline.type == "POLY":
         return rows(points, "co")
     handles = (rows(points, f"handle_{side}") for side in ("left", "right"))
-    return splines.bezier(rows(points, "co"), *handles, step)
+    return splines.bezier(rows(points, "co"), *handles, error)
 
 
 def new_curve(name: str, points: np.ndarray) -> Any:

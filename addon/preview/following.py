@@ -85,8 +85,8 @@ def frame_of(target: Any, obj: Any) -> np.ndarray:
 def line_of(curve: Any, spline: int, obj: Any) -> np.ndarray:
     if curve.type != "CURVE" or spline not in curves.spline_numbers(curve):
         raise QuadTerraError(f"{curve.name} has no spline {spline}")
-    step = 2 * max(sessions.terrain_of(obj).cell_size)
-    return curves.line_of(curve.data.splines[spline], frame_of(curve, obj), step)
+    error = max(sessions.terrain_of(obj).cell_size) / 16
+    return curves.line_of(curve.data.splines[spline], frame_of(curve, obj), error)
 
 
 def _from_curve(obj: Any, item: Any, layer: Any) -> dict[str, Any]:

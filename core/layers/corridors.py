@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ from ..tree.splines import divisions
 
 MAX_STATIONS = 1 << 20
 MAX_TILT = math.radians(60)
+_BLOCK, _KEPT_BLOCKS = 128, 512
+"""A region is worked out in squares, of which a change to the line leaves most as they were."""
 _FADING = 0.4
 """The outer share of a bank's width, over which it gives way to the ground."""
 
@@ -148,18 +151,50 @@ def _boxes(segments: np.ndarray, reach: float, cell_size: tuple[float, float]) -
 
 
 def _corridor(place: Place, segments: np.ndarray, section: Section) -> Effect:
-    """The bed follows the nearest segment. The banks keep to their slope from every segment, so
-    they meet without a step inside a bend."""
-    rect, (xs, ys) = place.rect, place.metres
-    distance, high = np.full((2, *rect.shape), np.inf, np.float32)
-    bed, low = np.zeros(rect.shape, np.float32), np.full(rect.shape, -np.inf, np.float32)
-    boxes = _boxes(segments, section.reach, place.cell_size).tolist()
-    for (start, end), box in zip(segments.tolist(), boxes, strict=True):
-        rows, columns = inside = Rect(*box).overlap(rect).within(rect)
+    rect, boxes = place.rect, _boxes(segments, section.reach, place.cell_size)
+    limits = np.empty((3, *rect.shape), np.float32)
+    where = np.zeros(rect.shape, bool)
+    for _, _, square in rect.blocks(_BLOCK):
+        near = ((boxes[:, :2] < square[2:]) & (boxes[:, 2:] > square[:2])).all(axis=1)
+        if near.any():
+            ends = *boxes[near, :2].min(axis=0).tolist(), *boxes[near, 2:].max(axis=0).tolist()
+            part = Rect(*ends).overlap(square).overlap(rect)
+            block = place._replace(rect=part)
+            rows, columns = part.within(rect)
+            limits[:, rows, columns] = found = _limits(block, segments[near].tobytes(), section)
+            where[rows, columns] = found[0] <= section.reach
+    distance, low, high = (array[where] for array in limits)
+    is_level = distance <= section.level
+    fading = max((section.reach - section.level) * _FADING, 1e-6)
+    cell = max(place.cell_size)
+    return Effect(
+        where,
+        low=low,
+        high=high,
+        weight=np.where(is_level, 1, smoothstep((section.reach - distance) / fading)).astype("f4"),
+        paint={section.material: ((section.painted - distance) / (2 * cell) + 0.5).clip(0, 1)},
+        tolerance=np.where(is_level, np.float32(section.tolerance), np.float32(np.inf)),
+    )
+
+
+@lru_cache(_KEPT_BLOCKS)
+def _limits(place: Place, line: bytes, section: Section) -> np.ndarray:
+    """float32 (3, y, x): the distance from some segments, and the lowest and highest ground.
+
+    The bed follows the nearest segment. The banks keep to their slope from every segment, so they
+    meet without a step inside a bend.
+    """
+    rect, (xs, ys), segments = place.rect, place.metres, np.frombuffer(line).reshape(-1, 2, 4)
+    distance, low, high = limits = np.full((3, *rect.shape), np.inf, np.float32)
+    bed, low[:] = np.zeros(rect.shape, np.float32), -np.inf
+    boxes = _boxes(segments, section.reach, place.cell_size).clip(rect[:2] * 2, rect[2:] * 2)
+    boxes = (boxes - rect[:2] * 2).tolist()
+    for (start, end), (x0, y0, x1, y1) in zip(segments.tolist(), boxes, strict=True):
+        inside = np.s_[y0:y1, x0:x1]
         east, north, rise, twist = (b - a for a, b in zip(start, end, strict=True))
-        x, y = (xs[:, columns] - start[0]).astype("f4"), (ys[rows] - start[1]).astype("f4")
+        x, y = (xs[:, x0:x1] - start[0]).astype("f4"), (ys[y0:y1] - start[1]).astype("f4")
         squared = max(east * east + north * north, 1e-12)
-        along = (x * (east / squared) + y * (north / squared)).clip(0, 1)
+        along = np.minimum(np.maximum(x * (east / squared) + y * (north / squared), 0), 1)
         apart = np.sqrt((x - along * east) ** 2 + (y - along * north) ** 2)
         height = along * rise + (start[2] + section.rim)
         if start[3] or twist:
@@ -171,22 +206,11 @@ def _corridor(place: Place, segments: np.ndarray, section: Section) -> Effect:
         np.minimum(high[inside], height + beyond * section.cut, out=high[inside])
         np.maximum(low[inside], height - beyond * section.fill, out=low[inside])
 
-    where = distance <= section.reach
-    distance, bed, low, high = (array[where] for array in (distance, bed, low, high))
     if section.depth:
         wall = (section.painted - distance) / max(section.painted - section.floor, 1e-6)
         bed -= (section.depth + section.rim) * smoothstep(wall)
-    is_level = distance <= section.level
     # Between the legs of a hairpin, no slope may be steep enough: the banks meet halfway.
-    middle = np.where(is_level, bed, (low + high) / 2)
-    is_fixed = is_level | (low > high)
-    fading = max((section.reach - section.level) * _FADING, 1e-6)
-    cell = max(place.cell_size)
-    return Effect(
-        where,
-        low=np.where(is_fixed, middle, low),
-        high=np.where(is_fixed, middle, high),
-        weight=np.where(is_level, 1, smoothstep((section.reach - distance) / fading)).astype("f4"),
-        paint={section.material: ((section.painted - distance) / (2 * cell) + 0.5).clip(0, 1)},
-        tolerance=np.where(is_level, np.float32(section.tolerance), np.float32(np.inf)),
-    )
+    clashes, is_level = low > high, distance <= section.level
+    limits[1:, clashes] = (low[clashes] + high[clashes]) / 2
+    limits[1:, is_level] = bed[is_level]
+    return limits

@@ -52,12 +52,11 @@ class Terrain(ABC):
     def regions(self) -> Regions:
         """The base with the layers applied. It is only to be read, unless there are none."""
         shapes = [self._checked(layer).shapes_ground for layer in self.layers]
-        return self._layered() if any(shapes) else self.base
+        return self._stack.regions(self) if any(shapes) else self.base
 
     def ground(self, count: int) -> Ground:
         """What the layer with this index finds beneath it."""
-        self._layered()
-        return self._stack.ground(count)
+        return self._stack.ground(self, count)
 
     def beneath(self, count: int) -> Self:
         """A copy with only the lowest so many layers."""
@@ -85,11 +84,6 @@ class Terrain(ABC):
         self.layers[:] = [layer.remapped(table) for layer in self.layers]
         read = self.defaults.get(MATERIALS_READ, {})
         read |= {key: int(table[index]) for key, index in read.items() if index < len(table)}
-
-    def _layered(self) -> Regions:
-        return self._stack.regions(
-            self.base, self.layers, self.cell_size, self.bounds, self.palette
-        )
 
     def _checked(self, layer: object) -> TerrainLayer:
         name = type(layer).__name__

@@ -387,6 +387,64 @@ def disable():
     assert workers and all(worker.process.poll() is not None for worker in workers)
 
 
+def layers_and_their_brushes():
+    def ground():
+        stored = module("data.storage").load(terrain())
+        return stored.window(stored.bounds)
+
+    def settled():
+        yield from until(lambda: not module("data.sessions").is_stale(terrain()), "the tiles")
+        yield from idle()
+
+    brush, before = bpy.context.scene.quadterra, heights()
+    yield from unfold("Edit", "Layers")
+    with in_view():
+        bpy.ops.quadterra.add_layer("INVOKE_DEFAULT", True, kind="ROAD")
+    yield from settled()
+    laid = heights()
+    assert laid != before, "The road did nothing"
+    with in_view():
+        bpy.ops.wm.tool_set_by_id(name="builtin.select_box")
+    for key in "TAB", "A", "G":
+        yield from press(key, middle())
+    for step in range(1, 6):
+        send("MOUSEMOVE", "NOTHING", middle(0, -12 * step))
+        yield from pause(3)
+    assert heights() != laid, "The road does not follow a drag"
+    yield from screenshot("road-drag")
+    for key in "RET", "TAB":
+        yield from press(key, middle(0, -60))
+    yield from settled()
+    moved = heights()
+    yield from screenshot("layers")
+
+    with in_view():
+        bpy.ops.wm.tool_set_by_id(name="quadterra.raise")
+    radius = brush.radius
+    yield from press("F", middle())
+    yield from press("LEFTMOUSE", middle(20))
+    assert brush.radius > radius and heights() == moved, "F did not set the radius"
+    brush.airbrush, low = True, ground()
+    send("LEFTMOUSE", "PRESS", middle(20))
+    yield from pause(30)
+    send("LEFTMOUSE", "RELEASE", middle(20))
+    yield from settled()
+    assert np.nanmax(ground() - low) > 0.16 * brush.radius, "The airbrush made one dab at most"
+    brush.airbrush, brush.softness, whole = False, 0, ~np.isnan(ground())
+    for tool, place in ("hole", middle(-90, -40)), ("erase", middle(-90, -40)):
+        with in_view():
+            bpy.ops.wm.tool_set_by_id(name=f"quadterra.{tool}")
+        yield from press("LEFTMOUSE", place)
+        yield from settled()
+        assert np.isnan(ground()[whole]).any() == (tool == "hole"), f"The {tool} brush failed"
+        brush.radius *= 1.2
+    for _ in range(12):
+        if heights() != before:
+            yield from press("Z", middle(), ctrl=True)
+            yield from idle()
+    assert heights() == before, "Undo left something of the layers"
+
+
 def script():
     parts = start, drop_and_stop, import_and_build, stroke_and_undo, shift_drag, paint, fly
     for part in *parts, render, export, in_japanese, disable:

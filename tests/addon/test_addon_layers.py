@@ -79,7 +79,7 @@ def test_curves_lie_and_tilt_as_blender_has_them(ops, kind):
     spline.use_endpoint_u, spline.use_cyclic_u = "ends" in kind, "loop" in kind
     for point in spline.bezier_points or spline.points:
         point.tilt = 0.2
-    line = curves.line_of(spline, np.eye(4), 0.5)
+    line = curves.line_of(spline, np.eye(4), 0.01)
     theirs = np.array([vertex.co for vertex in curve.to_mesh().vertices])
     assert nearest(line[:, :2], *theirs[:, :2].T)[0].max() < 0.02
     assert nearest(np.r_[theirs, theirs[:1]][:, :2], *line[:, :2].T)[0].max() < 0.1

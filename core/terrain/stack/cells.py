@@ -39,7 +39,7 @@ def cells_of(entry: Entry | None, tree: str, empty: np.generic) -> np.ndarray:
     if direct := getattr(entry, "cells", None):
         return direct(tree)
     node = Node(0, 0, 0)
-    return kept(entry, tree, lambda: Regions({node: entry}).cells(node, tree, empty))
+    return kept(entry, tree, lambda: Regions.cells(Excerpt({node: entry}), node, tree, empty))
 
 
 class LayeredRegions(Regions):
@@ -50,3 +50,10 @@ class LayeredRegions(Regions):
         if entry is None or tree not in entry.leaves:
             return np.broadcast_to(empty, SQUARE)
         return self.derived(f"={tree}", node, lambda _: cells_of(entry, tree, empty))
+
+
+class Excerpt(LayeredRegions):
+    """A few regions, quick to gather, that are read at their own levels and never thinned."""
+
+    def _count(self, tree: str, node: Node, change: int) -> None:
+        pass

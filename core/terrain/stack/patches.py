@@ -12,7 +12,7 @@ from ..storage import channels
 from ..storage.region import Entry, LazyRegion, Region, checksum_of
 from ..storage.regions import Regions, shaping, square_of
 from ..storage.resampling import interpolated
-from .cells import LayeredRegions, kept
+from .cells import Excerpt, kept
 from .fields import Field, nodes_among, samples_in, shapers
 
 Values = np.ndarray | float
@@ -164,7 +164,7 @@ class Ground:
 
     def regions(self, rect: Rect) -> Regions:
         """Enough to read these samples of level 0, at any level."""
-        return LayeredRegions(self.over(rect, 0))
+        return Excerpt(self.over(rect, 0))
 
     def heights_at(self, points: np.ndarray) -> np.ndarray:
         """Under points (n, 2) in metres; NaN where there is no ground."""
@@ -177,7 +177,7 @@ class Ground:
             chosen = inside & (squares == square)
             rect = Rect.around(cells[chosen])
             self.read |= (entries := self.over(rect, 0))
-            window = channels.given_heights(LayeredRegions(entries), rect, 0)
+            window = channels.given_heights(Excerpt(entries), rect, 0)
             heights[chosen] = interpolated(window, *(cells[chosen] - rect[:2]).T)
         return heights
 

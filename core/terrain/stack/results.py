@@ -12,7 +12,7 @@ from ..storage import blends, channels
 from ..storage.channels import EMPTY, MATERIAL_TREES
 from ..storage.region import CHUNKS, Entry, LazyRegion, Region, Summary
 from ..storage.regions import square_of
-from .cells import LayeredRegions, cells_of, is_kept, kept
+from .cells import Excerpt, cells_of, is_kept, kept
 from .fields import Field
 from .patches import Effect, Ground, RegionPatch, token, token_checksum
 
@@ -110,9 +110,9 @@ class LayeredRegion(LazyRegion):
         return cells
 
     @property
-    def _ground(self) -> LayeredRegions:
+    def _ground(self) -> Excerpt:
         own = {self.patch.place.node: self.beneath} if self.beneath else {}
-        return LayeredRegions(self.coarser | own)
+        return Excerpt(self.coarser | own)
 
 
 class _LeafCounts(Mapping[str, int]):

@@ -1,9 +1,8 @@
 """Laying layers on a base. It only plans: a region is worked out when it is read."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
-from ...materials.palette import Palette
 from ...tree import Node, Rect
 from ..storage.region import Entry
 from ..storage.regions import Regions
@@ -11,6 +10,9 @@ from .cells import LayeredRegions
 from .layer import TerrainLayer
 from .patches import Ground, RegionPatch
 from .results import result_of
+
+if TYPE_CHECKING:
+    from ..base import Terrain
 
 
 class _Stage(NamedTuple):
@@ -25,7 +27,8 @@ class Stack:
 
     def __init__(self) -> None:
         self._base = Ground({}, frozenset(), (0, 0), Rect(0, 0, 0, 0))
-        self._stages: list[_Stage] = []
+        self._stages: dict[object, _Stage] = {}
+        self._shown: Ground | None = None
         self._regions = LayeredRegions()
 
     def __reduce__(self) -> tuple[type["Stack"], tuple[()]]:
@@ -33,36 +36,34 @@ class Stack:
 
     def __deepcopy__(self, memo: object) -> "Stack":
         twin = Stack()
-        twin._base, twin._stages, twin._regions = self._base, self._stages, self._regions.copy()
+        vars(twin).update(vars(self), _regions=self._regions.copy())
         return twin
 
-    def ground(self, count: int) -> Ground:
-        """Under the lowest so many layers, as `regions` last laid them."""
-        return self._stages[count - 1].result if count else self._base
+    def ground(self, terrain: "Terrain", count: int) -> Ground:
+        """The result of the lowest so many layers."""
+        base, ground, frame = terrain.base.entries, self._base, (terrain.cell_size, terrain.bounds)
+        if (ground.entries, ground.cell_size, ground.bounds) != (base, *frame):
+            nodes = frozenset(node for node, entry in base.items() if "heights" in entry.leaves)
+            self._base = ground = Ground(dict(base), nodes, *frame)
+        earlier, stages = self._stages, {}
+        for index, layer in enumerate(terrain.layers):
+            key = (layer, index) if layer in stages else layer  # It may be in the list twice.
+            if index < count:
+                material = layer.material_in(terrain.palette)
+                stages[key] = _laid(layer, ground, material, earlier.get(key))
+                ground = stages[key].result
+            elif key in earlier:
+                stages[key] = earlier[key]
+        self._stages = stages
+        return ground
 
-    def regions(
-        self,
-        base: Regions,
-        layers: Sequence[TerrainLayer],
-        cell_size: tuple[float, float],
-        bounds: Rect,
-        palette: Palette,
-    ) -> Regions:
+    def regions(self, terrain: "Terrain") -> Regions:
         """The result of all the layers."""
         if not self._regions:
-            vars(self._regions).update(vars(base.copy()))  # For what it has thinned.
-        before, ground = self.ground(len(self._stages)), self._base
-        if (ground.entries, ground.cell_size, ground.bounds) != (base.entries, cell_size, bounds):
-            nodes = frozenset(n for n, entry in base.entries.items() if "heights" in entry.leaves)
-            ground = Ground(dict(base.entries), nodes, cell_size, bounds)
-        bottom, stages = ground, []
-        earlier = {id(stage.layer): stage for stage in self._stages}
-        for layer in layers:
-            stages.append(_laid(layer, ground, layer.material_in(palette), earlier.get(id(layer))))
-            ground = stages[-1].result
-        self._base, self._stages = bottom, stages
-        if ground is not before:
+            vars(self._regions).update(vars(terrain.base.copy()))  # For what it has thinned.
+        if (ground := self.ground(terrain, len(terrain.layers))) is not self._shown:
             self._follow(ground.entries)
+            self._shown = ground
         return self._regions
 
     def _follow(self, entries: Mapping[Node, Entry]) -> None:
