@@ -41,7 +41,9 @@ def add_layers(obj: Any, width: float) -> Any:
         empty.location.xy, empty.empty_display_size = middle + random.normal(0, 200, 2), 200
     for kind in ["RIVER"] * 5 + ["ROAD"] * 5:
         along, turn = np.arange(-0.48 * width, 0.48 * width, 150), random.uniform(0, np.pi)
-        line = (along + 1j * random.normal(random.normal(0, 150), 25, len(along))) * np.exp(1j * turn)
+        line = (along + 1j * random.normal(random.normal(0, 150), 25, len(along))) * np.exp(
+            1j * turn
+        )
         curve = curves.new_curve(kind, np.c_[middle + line.real, middle + line.imag, 0 * along])
         bpy.context.scene.collection.objects.link(curve)
         curve.parent, bpy.context.view_layer.objects.active = obj, curve
