@@ -116,6 +116,8 @@ def _weathered(land: Weathering, index: int, amount: float, is_last: bool) -> It
     )
     if is_last and index < 2:
         washing = max(_WASHING) * amount
+    elif index > 2 and land.source.size > 1 << 19:
+        washing = 0  # The floors of the smaller valleys are not worth a third of the time.
     steps = min(max(round(700 / land.source.size**0.37), 4), 24)
     total = steps * (2 if washing else 1)
     if not amount:

@@ -24,6 +24,7 @@ _UPLIFT = 0.72
 _WIDEST_STREAM = 25
 """The square root of the cells drained, beyond which a stream gains little power."""
 _DEEPEST = 4
+"""The cells over which the ground falls as far as one grid may wear it."""
 _WANDER = 0.8
 _SHIFTS = 4099
 
@@ -53,8 +54,12 @@ class Weathering:
         self._bare = 1 - np.minimum(self.sediment / (0.25 * self._cell), 1)
         steepness = np.hypot(*slopes(np.pad(self.heights, 1, "edge"), cell_size))
         self._slope = softened(np.minimum(steepness, _REPOSE), 2)
-        self.deepest = self._slope * (_DEEPEST * self._cell)
-        """The metres that may be worn away. Without a limit, hills would dig up their plain."""
+        relief, least = envelope(self._slope, 1) * self._cell, 1e-3 * self._cell
+        self._relief = self._missing_relief(relief)
+        self._softness = (1 + 0.5 * waves(shape, 6, self._seed + 5)) * (0.1 + 0.9 * self._bare)
+        self._softness *= self._free * (self._relief + least) / (relief + least)
+        self.deepest = self._slope * inland(shape, 2 * _DEEPEST) * (_DEEPEST * self._cell)
+        """The metres that may be worn away. It keeps plains level, and walls from the edges."""
         if coarser:
             self.deepest += resampled(coarser.deepest, shape)
         lowest = max(sea_level, float(source.min()))
@@ -73,15 +78,17 @@ class Weathering:
         change = softened(change)
         self.heights += change * np.where(change > 0, self._ashore, self._free)
 
+    def _missing_relief(self, relief: np.ndarray) -> np.ndarray:
+        """Less where the source has valleys of this size already, or sediment covers it."""
+        detail = self.source - softened(self.source)
+        rough = softened(abs(detail - softened(detail)), 2)
+        return np.maximum(relief - 16 * rough, 0.3 * relief) * self._bare + 1e-4 * self._cell
+
     def roughen(self, depth: float) -> None:
-        """Give water something to choose by, as far as the ground is too smooth to."""
-        shape, relief = self.source.shape, envelope(self._slope, 1) * self._cell
+        """Give water something to choose by."""
+        shape = self.source.shape
         bumps = waves(shape, 3, self._seed + 3) + 0.4 * speckle(shape, self._seed + 4)
-        rough = softened(abs(self.source - softened(self.source)), 2)
-        lacking = np.maximum(relief - 4 * rough, 0.2 * relief) * self._bare + 1e-4 * self._cell
-        self.heights += bumps * lacking * depth * self._free
-        self._softness = (1 + 0.5 * waves(shape, 6, self._seed + 5)) * (0.1 + 0.9 * self._bare)
-        self._softness *= self._free * (lacking + 1e-3 * self._cell) / (relief + 1e-3 * self._cell)
+        self.heights += bumps * self._relief * depth * self._free
 
     def carve(self, reach: float) -> None:
         """One step, in which a stream cuts back by about `reach` cells for each that it is wide."""
@@ -105,8 +112,7 @@ class Weathering:
 
         Crests are notched by up to `depth`, or they would keep the outline that was sculpted.
         """
-        notches = np.maximum(waves(self.source.shape, 4, self._seed + 6), 0) * self._bare
-        notches *= envelope(self._slope, 2) * (depth * self._cell)
+        notches = np.maximum(waves(self.source.shape, 4, self._seed + 6), 0) * self._relief * depth
         excess = np.maximum(self.heights - self.sediment - self.scree - self.source + notches, 0)
         self.heights -= envelope(excess, 2) * self._free
 
