@@ -66,6 +66,7 @@ __all__ = [
     "save_world",
     "voxel_edits",
     "write_heightmap",
+    "write_material_weights",
     "write_nodes",
     "write_voxels",
 ]

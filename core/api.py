@@ -7,6 +7,7 @@ from .formats.plot import plot
 from .formats.reading.tilesets import read_export
 from .formats.sources.heightmaps import write_heightmap
 from .formats.sources.voxel_files import write_voxels
+from .formats.sources.weight_maps import write_material_weights
 from .materials.marks import SectionMarks
 from .materials.material import Material
 from .materials.palette import Palette

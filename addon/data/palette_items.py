@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import bpy
@@ -11,7 +12,7 @@ from bpy import props
 from ...core.materials.material import Material
 from ...core.materials.natural import natural_material
 from ...core.materials.textures import PRESETS, TextureSet
-from ...core.terrain.heights.rules import Rule
+from ...core.terrain.heights.rules import MAPS, Rule
 from ..preview import stand_ins
 from . import sessions
 from .options import as_typed, distance, factor
@@ -19,6 +20,7 @@ from .options import as_typed, distance, factor
 UNLIMITED = 1e8
 """A rule's height beyond this is no limit."""
 _PRESETS = None, *PRESETS
+_MAPS = "", *MAPS
 
 # The bpy 4.2 wheel never releases a property's functions, and crashes on leaving if they still
 # reach bpy. Python empties only the modules that are alive then, and this keeps ours alive.
@@ -74,10 +76,47 @@ def _of_rule(name: str, kept: Callable = as_typed) -> Any:
     def read(item: Any) -> Any:
         terrain = sessions.terrain_of(item.id_data)
         value = getattr(sessions.rules_of(item.id_data)[item.position], name)
+        if not name.endswith("_height"):
+            return value
         # No limit is shown as the terrain's own, from where it can be dragged.
         return (terrain.height_range() or (0, 0))[value > 0] if abs(value) > UNLIMITED else value
 
     return {"get": read, "set": write, "default": Rule._field_defaults.get(name, 1)}
+
+
+def _palette_names(item: Any, _context: Any) -> list[tuple[str, str, str, int]]:
+    palette = sessions.terrain_of(item.id_data).palette
+    return _name_items(tuple(material.name for material in palette))
+
+
+@lru_cache(8)
+def _name_items(names: tuple[str, ...]) -> list[tuple[str, str, str, int]]:
+    """Blender does not keep the texts of a menu alive."""
+    return [(str(n), name or f"Material {n}", "", n) for n, name in enumerate(names, 1)]
+
+
+def _map_accessors() -> Any:
+    own = _of_rule("map", _MAPS.__getitem__)
+    return {"get": lambda item: _MAPS.index(own["get"](item)), "set": own["set"]}
+
+
+def _fading(measure: str, declare: Callable[..., Any]) -> dict[str, Any]:
+    texts = {
+        "blend": "Fade the material out over this width",
+        "noise": "Move the limit here and there by up to about this much",
+    }
+    return {
+        f"{measure}_{name}": declare(name.title(), text, min=0, **_of_rule(f"{measure}_{name}"))
+        for name, text in texts.items()
+    }
+
+
+def _degrees(name: str, description: str, **options: Any) -> Any:
+    return props.FloatProperty(name=name, description=description, max=90, **options)
+
+
+def _share(name: str, description: str, **options: Any) -> Any:
+    return props.FloatProperty(name=name, description=description, max=1, **options)
 
 
 def _visible_color(color: Any) -> tuple[float, ...]:
@@ -155,19 +194,31 @@ class RuleItem(bpy.types.PropertyGroup):
         max=65535,
         **_of_rule("material", int),
     )
+    material_name: props.EnumProperty(
+        name="Material",
+        description="Give this material to the ground within the limits",
+        items=_palette_names,
+        **_of_rule("material", int),
+    )
     min_height: distance("Above", "Start at this height", **_of_rule("min_height"))
     max_height: distance("Below", "End at this height", **_of_rule("max_height"))
-    min_slope: props.FloatProperty(
-        name="Steeper Than",
-        description="Start at this slope, in degrees",
-        min=0,
-        max=90,
-        **_of_rule("min_slope"),
+    min_slope: _degrees(
+        "Steeper Than", "Start at this slope, in degrees", min=0, **_of_rule("min_slope")
     )
-    max_slope: props.FloatProperty(
-        name="Flatter Than",
-        description="End at this slope, in degrees",
-        min=0,
-        max=90,
-        **_of_rule("max_slope"),
+    max_slope: _degrees(
+        "Flatter Than", "End at this slope, in degrees", min=0, **_of_rule("max_slope")
     )
+    map: props.EnumProperty(
+        name="Map",
+        description="Keep to where this is strong. Flow, wear and deposit need an Erosion layer",
+        items=[(name.upper() or "NONE", name.title() or "None", "") for name in _MAPS],
+        **_map_accessors(),
+    )
+    min_map: factor("At Least", "Start at this value of the map", **_of_rule("min_map"))
+    noise_size: distance(
+        "Noise Size", "Set the width of a patch of noise", min=0.01, **_of_rule("noise_size")
+    )
+
+
+for _measure, _declare in {"height": distance, "slope": _degrees, "map": _share}.items():
+    RuleItem.__annotations__ |= _fading(_measure, _declare)

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.formats import export_steps, settings_for
 from ...core.formats.sources.heightmaps import write_heightmap
 from ...core.formats.sources.voxel_files import write_voxels
+from ...core.formats.sources.weight_maps import write_material_weights
 from ...core.materials.palette import Palette
 from ...core.settings import BuildSettings, ExportSettings, ReadSettings
 from ...core.settings.generating import GenerateSettings
@@ -146,16 +147,18 @@ def export(
 
 
 def write_source(
-    packed: PackedTerrain, path: Path, height_range: Any, sources: list[SourceFiles]
+    packed: PackedTerrain, path: Path, height_range: Any, sources: list[SourceFiles], preset: str
 ) -> Steps[None]:
     """As a heightmap or a voxel file, whichever the terrain is."""
     yield Progress("Writing", 0, 1)
     terrain = packed.open()
     terrain.sources = sources
-    if isinstance(terrain, VoxelTerrain):
+    if preset in ("splat", "masks"):
+        write_material_weights(terrain, path)
+    elif isinstance(terrain, VoxelTerrain) and not preset:
         write_voxels(terrain, path)
     else:
-        write_heightmap(HeightTerrain.check_kind(terrain), path, height_range=height_range)
+        write_heightmap(terrain, path, height_range=height_range, preset=preset or None)
 
 
 def save_world(

@@ -1,12 +1,13 @@
 """Terrain out: as a tile set, as a source file again, or as a saved world."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
 from bpy import props
 
 from ...core.formats import FORMATS
-from ...core.formats.sources import heightmaps, voxel_files
+from ...core.formats.sources import engines, heightmaps, voxel_files
 from ...core.settings import BuildSettings, ExportSettings
 from ...core.support.steps import Steps
 from ..data import creating, options, sessions
@@ -119,6 +120,20 @@ class Export(LongOperator):
         self.report({"INFO"}, f"Wrote {result['entry']}: {size}")
 
 
+_SOURCE_PRESETS = {
+    **{
+        name.upper(): (
+            engine.label,
+            "Write heights, weights and the numbers to type in",
+            engine.suffixes,
+        )
+        for name, engine in engines.ENGINES.items()
+    },
+    "SPLAT": ("Splat Map", "Write only the materials' weights, four to an image", (".png",)),
+    "MASKS": ("Masks", "Write only the materials' weights, as a folder of grey images", ("",)),
+}
+
+
 class ExportSource(FileChooser, LongOperator):
     """Write the edited terrain as a heightmap with its material map, or as a voxel file"""
 
@@ -128,6 +143,15 @@ class ExportSource(FileChooser, LongOperator):
     filepath: path_property()
     filter_glob: patterns([*heightmaps.SUFFIXES, *voxel_files.SUFFIXES])
     check_existing: props.BoolProperty(default=True, options={"HIDDEN"})
+    preset: props.EnumProperty(
+        name="For",
+        description="Write what this program takes",
+        items=[
+            ("NONE", "Any Program", "Write every sample as it is, in the format that is named"),
+            *((name, label, text) for name, (label, text, _) in _SOURCE_PRESETS.items()),
+        ],
+        options={"SKIP_SAVE"},
+    )
     height_range: props.FloatVectorProperty(
         name="Black, White",
         description="Map these heights to the ends of 16 bits; if equal, the lowest and highest",
@@ -142,8 +166,22 @@ class ExportSource(FileChooser, LongOperator):
         self.filepath = f"{bpy.path.clean_name(obj.name)}_edited{suffix}"
         return super().invoke(context, event)
 
+    def check(self, context: Any) -> bool:
+        """Keep the name's ending to one that the preset takes."""
+        path = Path(self.filepath)
+        if self.preset == "NONE" or not path.name or self.filepath.endswith(("/", "\\")):
+            return False
+        suffixes = _SOURCE_PRESETS[self.preset][2]
+        if is_wrong := path.suffix.lower() not in suffixes:
+            self.filepath = self.filepath.removesuffix(path.suffix) + suffixes[0]
+        return is_wrong
+
     def draw(self: Any, context: Any) -> None:
         is_heights = sessions.active(context).quadterra.kind == "heights"
+        if is_heights:
+            self.layout.prop(self, "preset")
+        if self.preset != "NONE":
+            return
         self.layout.label(text="The name's ending chooses the format:")
         self.layout.label(text=" ".join((heightmaps if is_heights else voxel_files).SUFFIXES))
         if is_heights:
@@ -153,8 +191,10 @@ class ExportSource(FileChooser, LongOperator):
         path, (low, high) = path_of(self.filepath), map(options.as_typed, self.height_range)
         packed = yield from sessions.pack_terrain(obj)
         ends = (low, high) if low != high else None
-        yield from run(work.write_source, packed, path, ends, creating.sources_of(obj))
-        self.report({"INFO"}, f"Wrote {path}")
+        preset = "" if self.preset == "NONE" else self.preset.lower()
+        yield from run(work.write_source, packed, path, ends, creating.sources_of(obj), preset)
+        numbers = f". The numbers to type in are in {path.stem}_import.txt"
+        self.report({"INFO"}, f"Wrote {path}{numbers * (preset in engines.ENGINES)}")
 
 
 class SaveWorld(FileChooser, LongOperator):

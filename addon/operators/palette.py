@@ -12,11 +12,11 @@ from ...core.materials.material import Material
 from ...core.materials.palette import Palette
 from ...core.materials.traits import DRAWING_TRAITS, NO_COLLISION, ORIGINAL_TRAITS
 from ...core.sources.palettes import load_palette
-from ...core.sources.rules import parse_rules
 from ...core.support.errors import QuadTerraError
 from ...core.support.folders import write_file
 from ...core.support.steps import Steps
 from ...core.terrain.base import Terrain
+from ...core.terrain.heights.natural_rules import add_natural_rules
 from ...core.terrain.heights.rules import Rule
 from ...core.terrain.heights.terrain import HeightTerrain
 from ..data import creating, sessions
@@ -75,8 +75,7 @@ class AddNaturalMaterials(PaletteEdit):
     kinds = ("heights",)
 
     def edit(self, terrain: HeightTerrain, state: Any) -> None:
-        natural = parse_rules("natural", terrain)
-        terrain.rules[:0] = [rule for rule in natural if rule not in terrain.rules]
+        add_natural_rules(terrain)
 
 
 class ToggleTrait(NeedsMaterial, PaletteEdit):
@@ -171,7 +170,8 @@ class AddRule(NeedsMaterial, PaletteEdit):
 
     def edit(self, terrain: HeightTerrain, state: Any) -> None:
         low, high = terrain.height_range() or (0, 0)
-        terrain.rules.append(Rule(state.paint, min_height=float(f"{(low + high) / 2:.4g}")))
+        middle, blend = float(f"{(low + high) / 2:.4g}"), float(f"{(high - low) / 25:.2g}")
+        terrain.rules.append(Rule(state.paint, middle, height_blend=blend, slope_blend=8))
         state.active_rule = len(terrain.rules) - 1
 
 

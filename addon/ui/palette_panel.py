@@ -42,9 +42,12 @@ class Rules(bpy.types.UIList):
             f"below {length(rule.max_height)}" * (rule.max_height < UNLIMITED),
             f"over {rule.min_slope:.0f}°" * (rule.min_slope > 0),
             f"under {rule.max_slope:.0f}°" * (rule.max_slope < 90),
+            rule.map,
         ]
         if item.material <= len(data.materials):
-            layout = _swatch(layout, data.materials[item.material - 1])
+            layout = _swatch(layout, entry := data.materials[item.material - 1])
+            layout = layout.split(factor=0.35)
+            layout.label(text=entry.label or f"Material {item.material}")
         layout.label(text=", ".join(filter(None, limits)) or "everywhere")
 
 
@@ -121,7 +124,7 @@ class TexturesPanel(Panel):
 
 
 class PaletteRulesPanel(Panel):
-    bl_idname, bl_label = "QUADTERRA_PT_rules", "Height and Slope Rules"
+    bl_idname, bl_label = "QUADTERRA_PT_rules", "Rules"
     bl_parent_id, bl_options = PalettePanel.bl_idname, {"DEFAULT_CLOSED"}
     kinds = ("heights",)
 
@@ -135,6 +138,14 @@ class PaletteRulesPanel(Panel):
         column.operator("quadterra.move_rule", text="", icon="TRIA_UP").by = -1
         column.operator("quadterra.move_rule", text="", icon="TRIA_DOWN").by = 1
         if state.has_active_rule:
-            column = layout.column()
-            for name in "material", "min_height", "max_height", "min_slope", "max_slope":
-                column.prop(state.rules[state.active_rule], name)
+            rule = state.rules[state.active_rule]
+            for names in (
+                ["material_name"],
+                ["min_height", "max_height", "height_blend", "height_noise"],
+                ["min_slope", "max_slope", "slope_blend", "slope_noise"],
+                ["map", *["min_map", "map_blend", "map_noise"] * (rule.map != "NONE")],
+                ["noise_size"],
+            ):
+                column = layout.column(align=True)
+                for name in names:
+                    column.prop(rule, name)

@@ -49,12 +49,17 @@ class RasterSettings(Settings):
         None, "Take the file's coordinates to be in this system, such as EPSG:32632"
     )
     material_map: Path | None = setting(
-        None, "Take materials from this image of indices or colours"
+        None, "Take materials from this image of indices, colours or weights, or folder of masks"
+    )
+    material_map_holds: str | None = setting(
+        None,
+        "Read the material map as colours, or its channels as weights (default: as it looks)",
+        choices=("colors", "weights"),
     )
     material_rules: str | None = setting(
         None,
         'Choose materials by height and slope: "natural", or rules such as "grass, sand below 5,'
-        ' snow above 900, rock steeper 35"',
+        ' snow above 900, rock steeper 35 blend 8"',
     )
     raw_size: tuple[int, int] | None = setting(
         None,

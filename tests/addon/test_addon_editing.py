@@ -239,3 +239,22 @@ def test_only_the_rebuild_after_a_stroke_keeps_the_automatic_error(ops, tmp_path
     assert core.read_export(tmp_path / "out")[0].max_error == fresh > 10 * flat
     ops.build()
     assert sessions.tiles_of(obj).max_error == fresh
+
+
+def test_a_rule_is_edited_by_name_and_written_for_an_engine(ops, tmp_path):
+    obj = built(ops, tmp_path, tile_size=64)
+    ops.add_natural_materials()
+    ops.add_rule()
+    rule = obj.quadterra.rules[-1]
+    rule.material_name = "4"
+    rule.map, rule.min_map, rule.map_blend, rule.height_noise = "HOLLOWS", 0.25, 0.1, 3
+    assert bpy.types.UILayout.enum_item_name(rule, "material_name", rule.material_name) == "rock"
+    made = terrain_of(obj).rules[-1]
+    assert (made.material, made.map, made.min_map, made.map_blend) == (4, "hollows", 0.25, 0.1)
+    assert (rule.map, rule.height_noise) == ("HOLLOWS", 3)
+    ops.export_source(filepath=str(tmp_path / "a.raw"), preset="UNITY")
+    core.write_heightmap(terrain_of(obj), tmp_path / "b.raw", preset="unity")
+    for ending in ".raw", "_splat1.png":
+        assert (tmp_path / f"a{ending}").read_bytes() == (tmp_path / f"b{ending}").read_bytes()
+    ops.export_source(filepath=str(tmp_path / "masks"), preset="MASKS")
+    assert (tmp_path / "masks" / "grass.png").exists()

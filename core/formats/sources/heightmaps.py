@@ -2,8 +2,6 @@
 
 import math
 import os
-import struct
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,15 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from ...sources.rasters.raster import MAX_SAMPLES_IN_MEMORY, check_size
-from ...sources.rasters.sidecars import MATERIAL_MAP_ENDING, checksum, leftovers, notes, shaping
+from ...sources.rasters.sidecars import (
+    MATERIAL_MAP_ENDING,
+    SPLAT_MAP_ENDING,
+    checksum,
+    leftovers,
+    notes,
+    shaping,
+)
+from ...sources.rasters.weight_maps import MAX_MASKS
 from ...support.arguments import checked
 from ...support.errors import QuadTerraError
 from ...support.folders import write_file
@@ -19,10 +25,13 @@ from ...support.images import encode_image
 from ...terrain.base import Terrain
 from ...terrain.georeference import Georeference, parse_crs
 from ...terrain.heights.terrain import HeightTerrain
+from ...terrain.storage.channels import MATERIAL_TREES
 from ...tree import Rect
+from .encoding import ENCODERS, coded
+from .engines import write_for_engine
 from .sidecars import not_ours, notes_file, write_with_sidecars
+from .weight_maps import planes_in, splat_files
 
-_WHITE = 0xFFFF
 _TIFF_SUFFIXES = ".tif", ".tiff"
 _CODED_SUFFIXES = ".png", ".raw", ".r16"
 SUFFIXES = (*_CODED_SUFFIXES, ".r32", ".exr", *_TIFF_SUFFIXES)
@@ -35,14 +44,20 @@ def write_heightmap(
     *,
     height_range: tuple[float, float] | None = None,
     level: int = 0,
+    preset: str | None = None,
 ) -> list[Path]:
     """Write the format that the suffix names, and return the files written.
 
     `height_range` is for the 16-bit formats. `level` takes every 2**level-th sample.
+    A `preset` writes for an engine's own terrain: "unreal", "unity" or "terrain3d".
     """
     path = Path(path)
     suffix = path.suffix.lower()
     terrain = HeightTerrain.check_kind(terrain)
+    if preset and (height_range or level):
+        raise QuadTerraError("A preset chooses the height range and the size by itself")
+    if preset:
+        return write_for_engine(terrain, path, preset)
     if suffix not in SUFFIXES:
         raise QuadTerraError(f"{path.name} names no heightmap format", ", ".join(SUFFIXES))
     if height_range and suffix not in _CODED_SUFFIXES:
@@ -66,12 +81,14 @@ def write_heightmap(
     else:
         noted |= place._asdict() if place else {}
         if suffix in _CODED_SUFFIXES:
-            heights, coding = _coded(heights, height_range, terrain.height_step)
+            heights, coding = coded(heights, height_range, terrain.height_step)
             noted |= coding
-        data = _ENCODERS[suffix](heights)
+        data = ENCODERS[suffix](heights)
 
     sidecars, before = _material_map(terrain, rect, level, path), notes(path)
     noted |= {"has_material_map": True} if sidecars else {}
+    if sidecars and (splats := _splat_maps(terrain, rect, level, path)):
+        sidecars, noted["has_splat_map"] = splats | sidecars, True
     if overwritten := _overwritten(terrain, path, before):
         # Other programs write GeoTIFFs that explain themselves. A picture is only painted on.
         noted |= overwritten | (
@@ -100,6 +117,18 @@ def _material_map(terrain: HeightTerrain, rect: Rect, level: int, path: Path) ->
     }
 
 
+def _splat_maps(terrain: HeightTerrain, rect: Rect, level: int, path: Path) -> dict[Path, bytes]:
+    """Only where materials blend, which the map of indices cannot tell."""
+    is_soft = terrain.regions.levels(MATERIAL_TREES[1]) or any(r.is_soft for r in terrain.rules)
+    if not is_soft or len(terrain.palette) > MAX_MASKS:
+        return {}
+    file = path.with_name(path.stem + SPLAT_MAP_ENDING)
+    if file.exists() and "weights" not in notes(file):
+        raise not_ours(file)
+    planes = planes_in(terrain, rect, level)
+    return splat_files(planes, terrain.palette, file) if any(planes) else {}
+
+
 def _overwritten(terrain: HeightTerrain, path: Path, before: dict[str, Any]) -> dict[str, Any]:
     """Notes on what went with the old file at this path, and must not be applied to the new."""
     # Terrains of version 1 know only the settings of their first source.
@@ -120,39 +149,6 @@ def _from_north_west(place: Georeference | None, rect: Rect, level: int) -> Geor
     return Georeference(place.crs, (a * step, 0 - b * step, c, d * step, 0 - e * step, f))
 
 
-def _coded(
-    heights: np.ndarray, height_range: tuple[float, float] | None, source_step: float
-) -> tuple[np.ndarray, dict[str, Any]]:
-    """uint16, and the notes that undo it. If there are holes, code 0 is kept for them."""
-    void = np.isnan(heights)
-    first = int(void.any())
-    lowest, highest = (
-        (0.0, 0.0) if void.all() else (float(np.nanmin(heights)), float(np.nanmax(heights)))
-    )
-    if height_range:
-        low, high = map(float, height_range)
-        step = (high - low) / _WHITE
-        if not (0 < step < math.inf and low - step / 2 <= lowest and highest <= high + step / 2):
-            raise QuadTerraError(
-                f"The height range is {low:g} to {high:g}",
-                f"one that holds {lowest:g} to {highest:g}",
-            )
-    else:
-        step = (highest - lowest) / (_WHITE - first) or 1 / _WHITE
-        if source_step > 0.9999 * step:
-            # A whole number of codes to each of the source's, so that unedited heights are exact.
-            step = source_step / max(math.floor(source_step / step + 1e-3), 1)
-        low = lowest - first * step
-        high = low + _WHITE * step
-    codes = np.empty(heights.shape, "<u2")
-    for rows in np.array_split(
-        np.arange(len(heights), dtype=np.int64), heights.size // (1 << 20) + 1
-    ):
-        scaled = np.clip(np.rint((heights[rows].astype(float) - low) / step), first, _WHITE)
-        codes[rows] = np.where(void[rows], 0, scaled)
-    return codes, {"height_range": (low, high)} | ({"nodata": 0} if first else {})
-
-
 def _geotiff(heights: np.ndarray, place: Georeference) -> bytes:
     from rasterio import Affine
     from rasterio.io import MemoryFile
@@ -169,40 +165,3 @@ def _geotiff(heights: np.ndarray, place: Georeference) -> bytes:
             image.units = ("metre",)
             image.write(heights, 1)
         return file.read()
-
-
-def _exr(heights: np.ndarray) -> bytes:
-    """One float channel in plain scan lines. The OpenEXR package is not there inside Blender."""
-    rows, columns = heights.shape
-    window = struct.pack("<4i", 0, 0, columns - 1, rows - 1)
-    attributes = {
-        b"channels\0chlist": b"Y\0" + struct.pack("<4i", 2, 0, 1, 1) + b"\0",
-        b"compression\0compression": b"\0",
-        b"dataWindow\0box2i": window,
-        b"displayWindow\0box2i": window,
-        b"lineOrder\0lineOrder": b"\0",
-        b"pixelAspectRatio\0float": struct.pack("<f", 1),
-        b"screenWindowCenter\0v2f": struct.pack("<2f", 0, 0),
-        b"screenWindowWidth\0float": struct.pack("<f", 1),
-    }
-    header = b"\x76\x2f\x31\x01\x02\0\0\0"
-    for name, value in attributes.items():
-        header += name + struct.pack("<xi", len(value)) + value
-    header += b"\0"
-    lines = np.empty(rows, [("y", "<i4"), ("size", "<i4"), ("pixels", "<f4", (columns,))])
-    lines["y"], lines["size"], lines["pixels"] = (
-        np.arange(rows, dtype=np.int64),
-        4 * columns,
-        heights,
-    )
-    offsets = len(header) + 8 * rows + lines.itemsize * np.arange(rows, dtype=np.int64)
-    return header + offsets.astype("<u8").tobytes() + lines.tobytes()
-
-
-_ENCODERS: dict[str, Callable[[np.ndarray], bytes]] = {
-    ".png": lambda codes: encode_image(codes[..., None], "png"),
-    ".raw": np.ndarray.tobytes,
-    ".r16": np.ndarray.tobytes,
-    ".r32": lambda heights: heights.astype("<f4", copy=False).tobytes(),
-    ".exr": _exr,
-}

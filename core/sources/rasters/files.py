@@ -13,7 +13,13 @@ from . import arrays, drivers, esri, exr, images, raw
 from .datasets import UNKNOWN, Dataset
 from .packed import Unpacked, inner_name
 from .raster import Raster
-from .sidecars import MATERIAL_MAP_ENDING, crs_beside, transform_beside, with_notes
+from .sidecars import (
+    MATERIAL_MAP_ENDING,
+    SPLAT_MAP_ENDING,
+    crs_beside,
+    transform_beside,
+    with_notes,
+)
 from .text import Text
 from .voids import with_voids_found
 
@@ -39,8 +45,9 @@ _KNOWN = (*_BY_NAME, *drivers.SUFFIXES)
 SUFFIXES = (*(suffix for suffix in _KNOWN if suffix != ".hgt.gz"), ".gz", ".hfz", ".lbl")
 """The usual ones. A file of any other name is read too, if its content tells its format."""
 MAX_FILES = 1 << 16
+_SPLAT_MAPS = [SPLAT_MAP_ENDING.replace(".", f"{n}.") for n in ("", *range(1, 17))]
 # In a folder these are hardly ever heights.
-_PASSED_OVER = ".txt", ".csv", MATERIAL_MAP_ENDING
+_PASSED_OVER = ".txt", ".csv", MATERIAL_MAP_ENDING, *_SPLAT_MAPS
 # Beside other heightmaps, these are their outlines or a text.
 _SELDOM_HEIGHTS = ".gpkg", ".rst"
 _LARGEST_CELL_IN_DEGREES = 0.01

@@ -1,5 +1,6 @@
-"""Materials from an image of palette indices, or of colours."""
+"""Materials from an image of palette indices, of colours or of weights."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...tree import REGION_SIZE, Rect
 from .pictures import Picture
 from .raster import MAX_SAMPLES_IN_MEMORY, check_size
 from .sidecars import notes
+from .weight_maps import WeightImage, holds_weights, masks, splat_maps, weights_at
 
 MAX_EXACT_COLORS = 256
 QUANTISED_COLORS = 32
@@ -26,30 +28,64 @@ def write_material_map(
     frame: Rect,
     areas: list[tuple[Rect, int]],
     fidelity: Fidelity,
+    holds: str | None = None,
 ) -> Steps[None]:
-    """Give each sample of the (rectangle, level) areas the material of its nearest pixel."""
+    """Give materials to the (rectangle, level) areas. `holds` is "colors", "weights" or unknown."""
+    if path.is_dir():
+        images, palette = masks(path, palette, terrain, frame)
+        return (yield from _write_weights(terrain, images, palette, areas, fidelity))
     picture = Picture(path, terrain, frame)
     check_size(path.name, picture.rect.shape, MAX_SAMPLES_IN_MEMORY)
     file = picture.file
-    if len(file.roles) == 1 and file.colors is None:
+    if holds == "weights" or (not holds and holds_weights(picture, terrain.notices)):
+        images, palette = splat_maps(picture, palette, terrain, frame)
+        return (yield from _write_weights(terrain, images, palette, areas, fidelity))
+    if len(file.roles) == 1 and file.colors is None and not holds:
         indices, palette = _indices(picture, palette)
     else:
         indices, palette = _quantised(picture.colors(picture.rect), palette)
     file.close()
-    if len(terrain.palette):
-        indices = terrain.palette.merge(palette)[indices]
-    else:
-        terrain.palette = palette
-
-    indices = np.pad(indices, 1)
-    parts = [(part, level) for rect, level in areas for part in rect.parts(REGION_SIZE)]
-    for done, (part, level) in enumerate(parts):
-        yield Progress("Reading materials", done, len(parts))
-        xs, ys = (np.arange(part[n], part[n + 2], dtype=np.int64) * 2.0**level for n in (0, 1))
+    indices = np.pad(_adopted(terrain, palette)[indices], 1)
+    for progress, part, level, xs, ys in _parts(areas):
+        yield progress
         u, v = picture.alignment.lattice(xs, ys)
         rows = _nearest(v - picture.rect.y0, picture.rect.shape[0])
         columns = _nearest(u - picture.rect.x0, picture.rect.shape[1])
         terrain.write_materials(part, indices[rows, columns], level=level, fidelity=fidelity)
+
+
+def _write_weights(
+    terrain: HeightTerrain,
+    images: list[WeightImage],
+    palette: Palette,
+    areas: list[tuple[Rect, int]],
+    fidelity: Fidelity,
+) -> Steps[None]:
+    table = _adopted(terrain, palette)
+    for image in images:
+        image.picture.file.close()
+    for progress, part, level, xs, ys in _parts(areas):
+        yield progress
+        weights = weights_at(images, table, xs, ys)
+        terrain.write_weights(part, weights, level=level, fidelity=fidelity)
+
+
+def _adopted(terrain: HeightTerrain, palette: Palette) -> np.ndarray:
+    """The terrain's index for each of a palette's."""
+    if len(terrain.palette):
+        return terrain.palette.merge(palette)
+    terrain.palette = palette
+    return np.arange(MAX_MATERIALS + 1, dtype=np.uint16)
+
+
+def _parts(
+    areas: list[tuple[Rect, int]],
+) -> Iterator[tuple[Progress, Rect, int, np.ndarray, np.ndarray]]:
+    """Each with its level, and its columns and rows in cells."""
+    parts = [(part, level) for rect, level in areas for part in rect.parts(REGION_SIZE)]
+    for done, (part, level) in enumerate(parts):
+        xs, ys = (np.arange(part[n], part[n + 2], dtype=np.int64) * 2.0**level for n in (0, 1))
+        yield Progress("Reading materials", done, len(parts)), part, level, xs, ys
 
 
 def _nearest(places: np.ndarray, length: int) -> np.ndarray:

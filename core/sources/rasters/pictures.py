@@ -69,6 +69,16 @@ class Picture:
             colors[hidden] = 0
         return colors
 
+    def bands(self, rect: Rect) -> np.ndarray:
+        """(bands, rows, columns) uint8, in the file's order. Alpha is a band like the others."""
+        if self.file.colors is not None:
+            return np.moveaxis(self.colors(rect), 2, 0)
+        codes, hidden = self.file.read(rect, range(len(self.file.roles)))
+        self.file.close()
+        if self.nodata is not None:
+            codes[:, is_nodata(codes, self.nodata)] = 0
+        return self._shades(codes if hidden is None else codes * ~hidden).astype(np.uint8)
+
     def _shades(self, codes: np.ndarray) -> np.ndarray:
         _, white = shades_of(codes.dtype, self.file.bits)
         if white == 255:

@@ -198,7 +198,8 @@ def _complete(
 
     palette = load_palette(settings.palette) if settings.palette else None
     if path := settings.material_map or source.material_map:
-        yield from write_material_map(terrain, path, palette, frame, written, fidelity)
+        holds = settings.material_map_holds if settings.material_map else None
+        yield from write_material_map(terrain, path, palette, frame, written, fidelity, holds)
     elif palette and not len(terrain.palette):
         terrain.palette = palette
     if settings.material_rules:

@@ -19,6 +19,7 @@ from .raster import Raster
 
 MAX_SIDECAR_BYTES = 64 << 20
 MATERIAL_MAP_ENDING = "_materials.png"
+SPLAT_MAP_ENDING = "_splat.png"
 NOTES_KEY = "quadterra_heightmap"
 _NOT_SHAPING = "material_rules", "blocky", "block_height"
 # Notes that hold only for the file of the noted checksum, if there is one.
@@ -149,8 +150,9 @@ def without_applied(settings: ReadSettings, path: Path) -> tuple[ReadSettings, l
 
 def noted_material_map(path: Path) -> Path | None:
     """The material map that was written with a heightmap, if it is still there."""
-    has_map = notes(path).get("has_material_map")
-    return beside(path, path.stem + MATERIAL_MAP_ENDING) if has_map else None
+    endings = {"has_splat_map": SPLAT_MAP_ENDING, "has_material_map": MATERIAL_MAP_ENDING}
+    noted = notes(path)
+    return beside(path, *(path.stem + ending for key, ending in endings.items() if noted.get(key)))
 
 
 def with_notes(grid: Raster, path: Path) -> Raster:

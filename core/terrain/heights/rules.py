@@ -47,6 +47,10 @@ class Rule(NamedTuple):
     noise_size: float = 30.0
     """The metres across a patch of the noise."""
 
+    @property
+    def is_soft(self) -> bool:
+        return bool(self.height_blend or self.slope_blend or self.map_blend)
+
     def check(self) -> "Rule":
         if self.map not in ("", *MAPS):
             raise QuadTerraError(f"A rule has the map {self.map!r}", ", ".join(MAPS))
