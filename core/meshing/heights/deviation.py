@@ -14,17 +14,18 @@ def triangle_errors(
     rows: np.ndarray,
     z: np.ndarray,
     weights: np.ndarray | None = None,
+    spreads: np.ndarray | None = None,
 ) -> np.ndarray:
-    """(m,) float32: the largest |sample - plane| × weight inside or on each triangle.
+    """(m,) float32: the largest (|sample - plane| + spread) × weight inside or on each triangle.
 
-    `heights` and `weights` are indexed [row, column]; NaN heights are ignored. `columns`, `rows`
-    and `z` are (3, m) corners, counter-clockwise. A triangle that covers no sample gives 0.
+    The grids are indexed [row, column]; NaN heights are ignored. `columns`, `rows` and
+    `z` are (3, m) corners, counter-clockwise. A triangle that covers no sample gives 0.
     """
     errors = np.zeros(columns.shape[1], np.float32)
     heights = np.ascontiguousarray(heights)
     weights = None if weights is None else np.ascontiguousarray(weights)
     for spans in triangle_spans(columns, rows, heights.shape):
-        measured, worst = _span_errors(spans, heights, columns, rows, z, weights)
+        measured, worst = _span_errors(spans, heights, columns, rows, z, weights, spreads)
         errors[measured] = np.fmax(errors[measured], worst)
     return errors
 
@@ -36,6 +37,7 @@ def _span_errors(
     rows: np.ndarray,
     z: np.ndarray,
     weights: np.ndarray | None,
+    spreads: np.ndarray | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The triangles that `spans` belong to, and the largest error of each on them."""
     part = slice(spans.triangle[0], spans.triangle[-1] + 1)
@@ -48,13 +50,15 @@ def _span_errors(
     index = (spans.row * heights.shape[1] + spans.column - starts).repeat(spans.length)
     steps, real_steps = (ramp[: len(index)] for ramp in _ramps(len(index).bit_length()))
     index += steps
-    gap = area.take(triangle).repeat(spans.length)
-    gap *= heights.take(index, mode="wrap")
+    areas = area.take(triangle).repeat(spans.length)
+    gap = areas * heights.take(index, mode="wrap")
     gap -= (at_start - along * starts).repeat(spans.length)
     rise = along.repeat(spans.length)
     rise *= real_steps
     gap -= rise
     np.abs(gap, out=gap)
+    if spreads is not None:
+        gap += areas * spreads.take(index, mode="wrap")
     if weights is not None:
         gap *= weights.take(index)
 

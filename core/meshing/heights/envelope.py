@@ -6,7 +6,7 @@ enclose every sample of the source. They follow the slope, so on a plane they to
 
 import numpy as np
 
-from ...terrain.storage.resampling import halved, interpolated
+from ...terrain.storage.resampling import halved
 from ...tree.scanlines import expand
 from .deviation import triangle_errors
 from .patch import GridMesh
@@ -51,20 +51,31 @@ def error_bounds(envelope: np.ndarray, mesh: GridMesh) -> np.ndarray:
     """
     corners = mesh.triangles.T
     x, y, z = (values.take(corners) for values in (mesh.columns, mesh.rows, mesh.z))
-    bounds = np.maximum(*(triangle_errors(side, x, y, z) for side in envelope))
+    middle, spread = (envelope[1] + envelope[0]) / 2, (envelope[1] - envelope[0]) / 2
+    bounds = triangle_errors(middle, x, y, z, spreads=spread)
 
-    twist = np.pad(abs(np.diff(np.diff(envelope, axis=1), axis=2)), ((0, 0), (1, 1), (1, 1)))
-    twist = np.fmax(twist[:, 1:], twist[:, :-1])
-    bulge = np.fmax(np.fmax(twist[..., 1:], twist[..., :-1]), 0) / 4
-    floor, ceiling = envelope[0] - bulge[0], envelope[1] + bulge[1]
+    twist = abs(np.diff(np.diff(envelope, axis=1), axis=2))
+    twist = np.pad(np.fmax(twist[0], twist[1]), 1)
+    twist = np.fmax(twist[1:], twist[:-1])
+    spread += np.fmax(np.fmax(twist[:, 1:], twist[:, :-1]), 0) / 4
 
-    starts = np.stack([x, y, z]).transpose(0, 2, 1).astype(np.float64, order="C")
-    ways = (np.roll(starts, -1, axis=2) - starts).reshape(3, -1)
-    for lines in abs(ways[:2]).astype(np.intp):
-        edge, step = expand(np.maximum(lines, 1))
-        at = starts.reshape(3, -1)[:, edge] + ways[:, edge] * step / np.maximum(lines, 1)[edge]
-        off = np.fmax(at[2] - interpolated(floor, *at[:2]), interpolated(ceiling, *at[:2]) - at[2])
+    x, y, z = (values.T.astype(np.float64, order="C") for values in (x, y, z))
+    width = middle.shape[1]
+    for along, across, stride, cross_stride in (x, y, 1, width), (y, x, width, 1):
+        run, drift, rise = ((np.roll(v, -1, axis=1) - v).ravel() for v in (along, across, z))
+        lines = np.maximum(abs(run), 1)
+        edge, step = expand(lines.astype(np.intp))
+        place = across.take(edge) + drift.take(edge) * step / lines.take(edge)
+        line = (along.take(edge) + np.sign(run).take(edge) * step) * stride
+        before, after = (
+            (line + f(place) * cross_stride).astype(np.intp) for f in (np.floor, np.ceil)
+        )
+        share = (place % 1).astype(np.float32)
+        ground, room = (
+            v.take(before) * (1 - share) + v.take(after) * share for v in (middle, spread)
+        )
+        off = abs(z.take(edge) + (rise / lines).take(edge) * step - ground) + room
         firsts = np.searchsorted(edge, np.arange(0, len(lines), 3, dtype=np.intp))
-        # Beside a hole there is no envelope, so nothing is known.
-        bounds = np.maximum(bounds, np.maximum.reduceat(np.where(off >= 0, off, np.inf), firsts))
-    return bounds
+        bounds = np.maximum(bounds, np.maximum.reduceat(off, firsts))
+    # Beside a hole there is no envelope, so nothing is known.
+    return np.where(np.isnan(bounds), np.inf, bounds)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...meshing.heights.patch import Patch
 from .holes import CoarseHoles, coarse_holes
-from .samples import TileSamples, curved
+from .samples import TileSamples
 from .tolerances import LEVEL_TOLERANCE, Demands, at_samples, material_borders
 
 WARP_SHARE = 0.03
@@ -73,7 +73,7 @@ class TileBlock:
                 heights = np.where(summarised, (floor + ceiling) / 2, heights)
                 room = np.maximum(allowed - (ceiling - floor) / 2, allowed / 20)
                 allowed = np.where(summarised, room, allowed)
-            ground = curved(heights, samples.xs[1:-1], samples.ys[1:-1], samples.globe)
+            ground = samples.curved(heights)
 
         weights, top = None, np.float32(largest)
         if (allowed < top).any():
@@ -95,6 +95,8 @@ class TileBlock:
 
     @cached_property
     def _on_complete(self) -> np.ndarray:
+        if not self.complete.any():
+            return np.zeros(self.lattice.shape, bool)
         return at_samples(self.complete, self.tile_cells, self.lattice.shape, np.maximum)
 
     @cached_property

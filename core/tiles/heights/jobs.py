@@ -19,12 +19,14 @@ from ..content import Meshed
 from ..globe import Globe
 from ..runner import Batch
 from .blocks import TileBlock
-from .samples import TileSamples, curved
+from .samples import TileSamples
 from .shading import ShadedBlock
 from .tolerances import in_tiles
 
 ERROR_EXCESS = 0.05
 """A tile that comes this close to its tolerance is measured no further, and carries that."""
+MIN_GAIN = 0.1
+"""The passes that this leaves out would save 4% of the triangles, for 14% more time."""
 GEOID_BEND = 1e-4
 """More than the geoid departs from a chord, for each metre of that."""
 
@@ -82,13 +84,17 @@ def survey_block(
 
     if block.envelope is not None:
         # No mesh comes nearer to both the floor and the ceiling than half the room between them.
-        room = np.nan_to_num(block.envelope[1] - block.envelope[0])
-        tolerances = np.maximum(tolerances, in_tiles(room, block.tile_cells, count, np.maximum) / 2)
+        spread = np.nan_to_num(block.envelope[1] - block.envelope[0]) / 2
+        widest = in_tiles(spread, block.tile_cells, count, np.maximum)
+        tolerances = np.maximum(tolerances, widest)
     needed, each = surveyed(finest)
-    if budgets.any() and (light := 2 * vertices(needed) < budgets).any():
-        light &= vertices(surveyed(finest | light)[0]) < budgets
-        if light.any():
-            needed, each = surveyed(finest := finest | light)
+    step = size // (block.own or block.lattice).size
+    # A draft has more than twice the vertices for each level down.
+    if budgets.any() and (tried := step * vertices(needed) < budgets).any():
+        trial = surveyed(finest | tried)
+        if (light := tried & (vertices(trial[0]) < budgets)).any():
+            finest = finest | light
+            needed, each = trial if (light == tried).all() else surveyed(finest)
     return Survey(np.packbits(needed, axis=1), borders.edges(needed), each, finest)
 
 
@@ -98,9 +104,17 @@ def mesh_block(
     wanted: np.ndarray,
     quality: str,
     is_locked: bool,
-    texels: tuple[TileSamples | None, ...],
+    texel_sizes: list[int],
+    *more_samples: TileSamples,
 ) -> Batch:
-    """The tiles `wanted`, as flat indices. `texels` has the samples of each one's normal map."""
+    """The tiles `wanted`, as flat indices.
+
+    Each one's normal map, if any, shows those of the block's samples or of `more_samples` that
+    have its entry of `texel_sizes` as their size.
+    """
+    texels = {
+        samples.size: samples for samples in (block.lattice, block.own, *more_samples) if samples
+    }
     samples, size = block.lattice, block.tile_cells
     patch = block.patch(surveyed.tolerances, surveyed.finest)
     grid = _block_mesh(block, patch, surveyed, wanted, quality, is_locked)
@@ -126,7 +140,7 @@ def mesh_block(
             continue
         part, (row, column) = slice(end - count, end), divmod(int(at), block.tile_count)
         used, triangles = renumbered(grid.triangles[part])
-        mesh, images = shaded.tile(used, triangles, row, column, texels[n])
+        mesh, images = shaded.tile(used, triangles, row, column, texels.get(texel_sizes[n]))
         own, own_sides = edges[rim_owner == n], sides[rim_owner == n]
         rims = tuple(
             skirts.Rim(np.searchsorted(used, e).astype(np.int32), shaded.positions[e], shaded.up[e])
@@ -187,7 +201,7 @@ def _block_mesh(
         # Between coarse samples, only the draft's edges follow the interpolated ground.
         for row, column in np.argwhere(block.complete[1:-1, 1:-1]) * size:
             pinned[row : row + size + 1, column : column + size + 1] = True
-    return collapse(replace(patch, pinned=pinned), grid)
+    return collapse(replace(patch, pinned=pinned), grid, MIN_GAIN)
 
 
 def _cell_of(grid: GridMesh) -> tuple[np.ndarray, np.ndarray]:
@@ -212,8 +226,7 @@ def _bounds(block: TileBlock, grid: GridMesh) -> np.ndarray | None:
     if block.envelope is None or block.complete[1:-1, 1:-1].all() or not len(grid.triangles):
         return None
     samples = block.lattice
-    xs, ys = samples.xs[1:-1], samples.ys[1:-1]
-    bounds = error_bounds(curved(block.envelope, xs, ys, samples.globe), grid)
+    bounds = error_bounds(samples.curved(block.envelope), grid)
     bounds += (bounds > 0) * abs(grid.z).max() * 2.0**-20
     if samples.globe:
         chord = np.hypot(np.diff(samples.xs)[0], np.diff(samples.ys)[0])

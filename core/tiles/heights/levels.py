@@ -73,15 +73,8 @@ class LevelMesher:
             agreed = Survey(needed, edges, surveyed.tolerances, surveyed.finest)
             block, needs = planner.block(square, level), planner.needs(square, level)
             levels = [needs[n].texel_level(surveyed.finest.flat[n]) for n in wanted(square)]
-            texels = planner.texels(square, level, levels)
-            return (
-                block,
-                agreed,
-                np.array(wanted(square), np.intp),
-                settings.quality,
-                is_locked,
-                texels,
-            )
+            options = np.array(wanted(square), np.intp), settings.quality, is_locked
+            return block, agreed, *options, *planner.texel_arguments(block, square, levels)
 
         def fingerprint(square: Node) -> tuple | None:
             near = [surveys.get(square.moved(*step), "") for step in _AROUND]

@@ -5,11 +5,12 @@ import numpy as np
 from ...meshing.heights.deviation import triangle_errors
 from ...tree import Node, Rect
 from .jobs import HeightTile
-from .samples import curved
 from .sampling import Sampler
 
 EXCESS = 0.04
 """A coarse tile states its error too high by at most this share."""
+VAST_TILE, VAST_EXCESS = 2048, 0.15
+"""Or by this, if it is more cells wide, so that an edit need not read all the map again."""
 
 
 def measure(sampler: Sampler, key: Node, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> float:
@@ -27,19 +28,27 @@ def measure(sampler: Sampler, key: Node, x: np.ndarray, y: np.ndarray, z: np.nda
             (np.arange(rect[n], rect[n + 2], dtype=np.int64) << level) * terrain.cell_size[n]
             for n in (0, 1)
         )
-        ground = curved(terrain.window(rect, level), xs, ys, sampler.globe)
+        ground = terrain.window(rect, level)
+        if sampler.globe:
+            ground = (ground + sampler.globe.drop(xs, ys)).astype(np.float32)
         columns, rows = x[:, near] / (1 << level) - rect.x0, y[:, near] / (1 << level) - rect.y0
         largest = max(largest, float(triangle_errors(ground, columns, rows, z[:, near]).max()))
     return largest * (1 + 2.0**-20)  # Errors were rounded to float32, perhaps downwards.
 
 
-def tight_error(sampler: Sampler, key: Node, tile: HeightTile) -> float:
-    """Measure triangles, the highest bounds first, until the rest can add next to nothing."""
+def tight_error(sampler: Sampler, key: Node, tile: HeightTile, is_hasty: bool) -> float:
+    """Measure triangles, the highest bounds first, until the rest can add next to nothing.
+
+    If it `is_hasty`, only those without a bound are measured.
+    """
     assert tile.bounds is not None and tile.places is not None and tile.z is not None
     order = np.argsort(-tile.bounds, kind="stable")
-    bounds, largest, start, count = tile.bounds.take(order), 0.0, 0, 16
-    while (end := np.count_nonzero(bounds > largest * (1 + EXCESS))) > start:
+    bounds, start, count = tile.bounds.take(order), 0, len(order) // 200 + 1
+    largest = float(bounds.max(initial=0, where=np.isfinite(bounds))) if is_hasty else 0.0
+    is_vast = np.ptp(tile.places, axis=1).max() > VAST_TILE << (sampler.finest(key) or 0)
+    excess = VAST_EXCESS if is_vast else EXCESS
+    while (end := np.count_nonzero(bounds > largest * (1 + excess))) > start:
         corners = tile.mesh.triangles[order[start : min(start + count, end)]].T
         found = measure(sampler, key, *(v.take(corners) for v in (*tile.places, tile.z)))
-        largest, start, count = max(largest, found), start + corners.shape[1], 8 * count
+        largest, start, count = max(largest, found), start + corners.shape[1], 5 * count
     return float(bounds[start:].max(initial=largest))

@@ -1,8 +1,7 @@
 """What each tile of a block has to do, and the inputs of the block's jobs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
@@ -11,9 +10,8 @@ import numpy as np
 from ...tree import Node
 from .blocks import TileBlock
 from .coloring import Colorist
-from .samples import TileSamples
 from .sampling import Sampler
-from .summaries import MIXED, VOID, GroundSummary, Summaries
+from .summaries import MIXED, VOID, Summaries
 from .tolerances import Demands, in_tiles
 
 
@@ -45,15 +43,17 @@ class Planner:
     """A tile whose draft has fewer vertices than this at `max_error` is not split."""
     _needs: dict[tuple[Node, int], list[TileNeeds]] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        self._summary = lru_cache(maxsize=1)(self.summaries.of)
-
     def fingerprint(self, square: Node, level: int) -> str:
         """Stands for all that this class gives for a block."""
         settings = self.sampler.settings
         options = settings.textures, bool(settings.max_triangles), self.max_error, self.light_tile
         needs = [tuple(needs) for needs in self.needs(square, level)] if self.colorist.drape else ""
-        return f"{self.sampler.fingerprint(square)}{level}{options}{needs}"
+        levels = level, self.sampler.lattice(level)
+        return f"{self.sampler.fingerprint(square)}{levels}{options}{needs}"
+
+    def coarser(self, levels: int) -> "Planner":
+        """One that meshes on coarser lattices."""
+        return replace(self, sampler=replace(self.sampler, coarser=levels))
 
     def needs(self, square: Node, level: int) -> list[TileNeeds]:
         """For all of a block's tiles, row by row."""
@@ -80,11 +80,12 @@ class Planner:
             else sampler.read(square, lattice, terrain.tolerance_window)
         )
         detail = sampler.read(square, lattice, terrain.detail_window)
+        envelope = sampler.read(square, lattice, self.summaries.envelope) if lattice else None
         return TileBlock(
             sampler.samples(square, lattice),
             sampler.samples(square, level) if has_own else None,
             sampler.grid.size << level - lattice,
-            self._summary(square, lattice).envelope if lattice else None,
+            None if envelope is None else np.ascontiguousarray(envelope[:, 1:-1, 1:-1]),
             Demands(detail, settings.detail_ratio, caps),
             None if settings.textures else sampler.materials(square, lattice),
             self._complete(square, level),
@@ -104,14 +105,15 @@ class Planner:
         )
         return self.block(square, level), tolerances, finest, budgets
 
-    def texels(
-        self, square: Node, level: int, levels: Sequence[int]
-    ) -> tuple[TileSamples | None, ...]:
-        """The block's samples at each of these levels, if there are textures."""
-        if not self.sampler.settings.textures:
-            return (None,) * len(levels)
-        samples = {at: self.sampler.samples(square, at) for at in set(levels)}
-        return tuple(samples[at] for at in levels)
+    def texel_arguments(self, block: TileBlock, square: Node, levels: Sequence[int]) -> tuple:
+        """For tiles with textures of these levels: their samples' sizes, and those yet lacking."""
+        sampler = self.sampler
+        if not sampler.settings.textures:
+            return ([0] * len(levels),)
+        sizes = {at: sampler.grid.size << square.level - at for at in sorted(levels)}
+        held = block.lattice.size, block.own and block.own.size
+        more = (sampler.samples(square, at) for at, size in sizes.items() if size not in held)
+        return [sizes[at] for at in levels], *more
 
     def _complete(self, square: Node, level: int) -> np.ndarray:
         sampler, count = self.sampler, 1 << square.level - level
@@ -128,8 +130,10 @@ class Planner:
         if level == 0:
             return [TileNeeds(0, True, False, 0.0, 0, 0)] * count**2
         sampler, colorist, lattice = self.sampler, self.colorist, self.sampler.lattice(level)
-        summary: GroundSummary = self._summary(square, lattice)
-        marks = in_tiles(summary.marks, sampler.grid.size << level - lattice, count, np.bitwise_or)
+        marks = sampler.read(square, max(lattice, 1), self.summaries.marks)
+        assert marks is not None
+        size = sampler.grid.size << level - max(lattice, 1)
+        marks = in_tiles(marks[1:-1, 1:-1], size, count, np.bitwise_or)
         complete, found = self._complete(square, level), []
         for y, x in product(range(count), repeat=2):
             key = Node(level, square.x * count + x, square.y * count + y)

@@ -45,7 +45,14 @@ class TileSamples:
     @cached_property
     def ground(self) -> np.ndarray:
         """What is meshed: the heights without the halo, and with the Earth's curve."""
-        return curved(self.heights[1:-1, 1:-1], self.xs[1:-1], self.ys[1:-1], self.globe)
+        return self.curved(self.heights[1:-1, 1:-1])
+
+    def curved(self, heights: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(heights + self._drop if self.globe else heights, np.float32)
+
+    @cached_property
+    def _drop(self) -> np.ndarray | None:
+        return self.globe and self.globe.drop(self.xs[1:-1], self.ys[1:-1])
 
     @cached_property
     def slack(self) -> float:
@@ -87,10 +94,6 @@ class TileSamples:
             pinned[step // 2 :: step, step // 2 :: step][: len(bent), : bent.shape[1]] |= bent
             step *= 2
         return pinned
-
-
-def curved(heights: np.ndarray, xs: np.ndarray, ys: np.ndarray, globe: Globe | None) -> np.ndarray:
-    return np.ascontiguousarray(heights + globe.drop(xs, ys) if globe else heights, np.float32)
 
 
 def _largest(values: np.ndarray) -> float:

@@ -18,7 +18,8 @@ BLOCK_CELLS = 512
 """Tiles are meshed together in squares of about this many cells, which suits numpy."""
 MAX_BLOCK_LEVELS = 3
 FINER_LEVELS = {128: 2, 256: 2, 512: 1, 1024: 0, 2048: 0}
-"""By tile size: a tile is meshed on samples up to this many levels finer than its own; else 3."""
+"""By tile size: a tile is meshed on samples up to this many levels finer than its own; else 3.
+Drafts, which are denser and are wanted soon, go one level down."""
 _CHANNELS = None, "detail", "materials", "tolerance"
 
 
@@ -28,6 +29,10 @@ class Sampler:
     settings: BuildSettings
     grid: Grid
     globe: Globe | None = None
+    thinned: Callable[[Rect, int], np.ndarray] | None = None
+    """Takes the place of the terrain's window."""
+    coarser: int = 0
+    """The levels by which lattices are coarser than usual."""
     _levels: dict[Node, int | None] = field(default_factory=dict)
     _fingerprints: dict[Node, str] = field(default_factory=dict)
 
@@ -41,8 +46,15 @@ class Sampler:
 
     def lattice(self, level: int) -> int:
         """The level of the samples on which the vertices of a level's tiles stand."""
-        coarsest = max(min(level, self.top.level) - FINER_LEVELS.get(self.grid.size, 3), 0)
-        return 0 if self.settings.seams == "locked" else coarsest
+        finer = min(
+            FINER_LEVELS.get(self.grid.size, 3), 1 if self.settings.quality == "draft" else 3
+        )
+        level = min(level, self.top.level)
+        return (
+            0
+            if self.settings.seams == "locked"
+            else min(max(level - finer, 0) + self.coarser, level)
+        )
 
     def block_of(self, key: Node) -> Node:
         """The square whose tiles of this one's level are meshed together."""
@@ -95,7 +107,7 @@ class Sampler:
         """A square at its own level or a finer one."""
         _, _, columns, rows = self._lattice(key, level)
         terrain, size = self.terrain, self.grid.size << key.level - level
-        heights = self.read(key, level, terrain.window)
+        heights = self.read(key, level, self.thinned or terrain.window)
         assert heights is not None
         return TileSamples(
             heights, columns, rows, terrain.cell_size, size, terrain.rounding, self.globe

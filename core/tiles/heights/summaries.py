@@ -1,18 +1,18 @@
-"""What coarse tiles know of the samples under them: an envelope, and where something is marked.
+"""What coarse tiles know of the samples under them: some of them, an envelope, and marks.
 
 Summaries form a quadtree of squares in the store. Each is made from the four under it, so an edit
 renews one for each level.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from ...meshing.heights.envelope import halved_envelope, pooled
 from ...support.steps import Steps
+from ...terrain.storage.resampling import halved
 from ...tree import Node, Rect
 from ..runner import Runner
 from ..store import fetch
@@ -23,17 +23,25 @@ SIDE = 256
 """The cells along a square's side, unless tiles have more."""
 VOID, TIGHT, MIXED = 1, 2, 4
 """The marks: a hole, ground whose tolerance is below `max_error`, a border between materials."""
+_JOINS: dict[str, tuple[np.generic, list[np.ufunc]]] = {
+    "heights": (np.float32(np.nan), [np.fmax]),
+    "envelope": (np.float32(np.nan), [np.fmin, np.fmax]),
+    "marks": (np.uint8(0), [np.bitwise_or]),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class GroundSummary:
+    heights: np.ndarray
+    """(rows, columns): thinned, as the terrain's own windows are."""
     envelope: np.ndarray
     marks: np.ndarray
     """(rows, columns) uint8: all that is found in the cells round each sample."""
 
 
 def summarise(fine: GroundSummary) -> GroundSummary:
-    return GroundSummary(halved_envelope(fine.envelope), pooled(fine.marks, np.bitwise_or))
+    heights = halved(np.pad(fine.heights, 1, constant_values=np.nan))
+    return GroundSummary(heights, halved_envelope(fine.envelope), pooled(fine.marks, np.bitwise_or))
 
 
 @dataclass(eq=False)
@@ -42,10 +50,13 @@ class Summaries:
     runner: Runner
     _names: dict[Node, str] = field(default_factory=dict)
 
-    def make(self, top: int) -> Steps[None]:
-        """Those of the levels up to `top`, wherever the data is finer."""
+    def __post_init__(self) -> None:
+        self._fetch = lru_cache(16)(partial(fetch, self.runner.store, kind=GroundSummary))
+
+    def make(self) -> Steps[None]:
+        """Those of every level, wherever the data is finer."""
         grid, squares = self.sampler.grid, defaultdict(list)
-        waiting = grid.keys(top + self._up)
+        waiting = grid.keys(grid.root.level + self._up)
         while waiting:
             square = waiting.pop()
             level, data = square.level - self._up, self.sampler.data_level(square)
@@ -61,12 +72,23 @@ class Summaries:
                 lambda square: (self.sampler.fingerprint(square),),
             )
 
-    def window(self, rect: Rect, level: int) -> GroundSummary:
-        cells = rect.grown(1).at_level(-level).overlap(self.sampler.grid.cells)
-        squares = self.sampler.grid.keys(level + self._up, cells) if level else []
-        if not any(square in self._names for square in squares):
-            return self._exact(rect, level)
-        return self._joined(squares, rect, level)
+    def heights(self, rect: Rect, level: int) -> np.ndarray:
+        """As the terrain's window, which would have to read all the samples under it."""
+        return self._joined(self._squares(rect, level), rect, level, "heights")
+
+    def envelope(self, rect: Rect, level: int) -> np.ndarray:
+        return self._joined(self._squares(rect, level), rect, level, "envelope")
+
+    def marks(self, rect: Rect, level: int) -> np.ndarray:
+        return self._joined(self._squares(rect, level), rect, level, "marks")
+
+    def _squares(self, rect: Rect, level: int) -> list[Node]:
+        grid = self.sampler.grid
+        return (
+            grid.keys(level + self._up, rect.grown(1).at_level(-level).overlap(grid.cells))
+            if level
+            else []
+        )
 
     @property
     def _up(self) -> int:
@@ -82,33 +104,39 @@ class Summaries:
     def _finer(self, square: Node) -> tuple[GroundSummary]:
         (x0, y0, x1, y1), level = self._rect(square), square.level - self._up - 1
         rect = Rect(2 * x0, 2 * y0, 2 * x1 - 1, 2 * y1 - 1)
-        if not level:
-            return (self._exact(rect, 0),)
-        return (self._joined(filter(self.sampler.grid.holds, square.children()), rect, level),)
+        below = [*filter(self.sampler.grid.holds, square.children())] if level else []
+        return (GroundSummary(*(self._joined(below, rect, level, name) for name in _JOINS)),)
 
-    def _joined(self, squares: Iterable[Node], rect: Rect, level: int) -> GroundSummary:
-        envelope = np.full((2, *rect.shape), np.nan, np.float32)
-        marks = np.zeros(rect.shape, np.uint8)
+    def _joined(self, squares: list[Node], rect: Rect, level: int, name: str) -> np.ndarray:
+        """A field of the summaries, from squares that share the samples on their sides."""
+        if not any(square in self._names for square in squares):
+            return self._exact(rect, level, name)
+        empty, joins = _JOINS[name]
+        whole = np.full((len(joins), *rect.shape), empty, empty.dtype)
         for square in squares:
             held = self._rect(square)
             if (part := held.overlap(rect)).is_empty:
                 continue
-            if name := self._names.get(square):
-                own = fetch(self.runner.store, name, GroundSummary)
+            if square in self._names:
+                own = getattr(self._fetch(self._names[square]), name)
             else:
-                own, held = self._exact(part, level), part
-            into, taken = part.within(rect), part.within(held)
-            for side, combine in enumerate((np.fmin, np.fmax)):
-                combine(envelope[side][into], own.envelope[side][taken], out=envelope[side][into])
-            marks[into] |= own.marks[taken]
-        return GroundSummary(envelope, marks)
+                own, held = self._exact(part, level, name), part
+            for layer, values, join in zip(whole, own.reshape(-1, *held.shape), joins, strict=True):
+                into = layer[part.within(rect)]
+                join(into, values[part.within(held)], out=into)
+        return whole if len(joins) > 1 else whole[0]
 
-    def _exact(self, rect: Rect, level: int) -> GroundSummary:
-        """Of samples that have no finer ones between them."""
+    def _exact(self, rect: Rect, level: int, name: str) -> np.ndarray:
+        """The same of samples that have no finer ones between them."""
+        if name == "marks":
+            return self._marks(rect, level)
+        heights = self.sampler.terrain.window(rect, level)
+        return heights if name == "heights" else np.stack([heights, heights])
+
+    def _marks(self, rect: Rect, level: int) -> np.ndarray:
         terrain = self.sampler.terrain
         around = terrain.window(rect.grown(1), level)
-        heights, tight = around[1:-1, 1:-1], level_ground(around)
-        void = np.isnan(heights)
+        void, tight = np.isnan(around[1:-1, 1:-1]), level_ground(around)
         _, _, east, north = self.sampler.grid.cells.at_level(level)
         marks = void * np.uint8(VOID)
         marks[max(north + 1 - rect.y0, 0) :] = marks[:, max(east + 1 - rect.x0, 0) :] = 0
@@ -122,15 +150,4 @@ class Summaries:
                 differs = ((m[1:] != m[:-1]) & ~(z[1:] | z[:-1])) * np.uint8(MIXED)
                 out[1:] |= differs
                 out[:-1] |= differs
-        return GroundSummary(np.broadcast_to(heights, (2, *heights.shape)), marks)
-
-    def of(self, key: Node, level: int) -> GroundSummary:
-        """For a square's samples at a level, without a halo."""
-        found: list[GroundSummary] = []
-
-        def read(name: str, rect: Rect, level: int) -> np.ndarray:
-            found.extend(() if found else [self.window(rect, level)])
-            return np.require(getattr(found[0], name), requirements="W")
-
-        parts = (self.sampler.read(key, level, partial(read, n)) for n in ("envelope", "marks"))
-        return GroundSummary(*(part[..., 1:-1, 1:-1] for part in parts))
+        return marks

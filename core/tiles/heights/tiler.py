@@ -1,5 +1,6 @@
 """The tiler of height terrain."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,13 +47,16 @@ class HeightTiler(Tiler[HeightTerrain]):
                 "A triangle budget needs a heightmap with skirts", advice="give max_error"
             )
         max_error, tolerances, light = settings.max_error or 0.0, None, 0
+        is_hasty = "ladder" in self.automatic
         if not settings.max_triangles:
             tolerances, light = self._ladder()
             max_error = tolerances[0]
-        colorist = self._colorist(settings.drape)
+        summaries = Summaries(sampler, runner)
+        sampler = replace(sampler, thinned=summaries.heights)
+        colorist = self._colorist(sampler, settings.drape)
         self.notices += colorist.notices
-        planner = Planner(sampler, Summaries(sampler, runner), colorist, max_error, light)
-        tiles = yield from TileTree(LevelMesher(planner, runner), tolerances).grow()
+        planner = Planner(sampler, summaries, colorist, max_error, light)
+        tiles = yield from TileTree(LevelMesher(planner, runner), tolerances, is_hasty).grow()
         if settings.max_triangles:
             leaves = tiles.keys() - {key.parent() for key in tiles}
             max_error = max((tiles[key].error for key in leaves), default=0.0)
@@ -79,7 +83,7 @@ class HeightTiler(Tiler[HeightTerrain]):
     @cached_property
     def _stand_in_colorist(self) -> Colorist:
         drape = self.settings.drape
-        return self._colorist(drape if drape and drape.is_file() else None)
+        return self._colorist(self._sampler, drape if drape and drape.is_file() else None)
 
     def _ladder(self) -> tuple[list[float], int]:
         """The tolerance of each level, and the vertices of a draft that is not worth splitting."""
@@ -91,9 +95,9 @@ class HeightTiler(Tiler[HeightTerrain]):
             automatic["ladder"] = curve.ladder(max_error, size, top, sampler.lattice)
         return automatic["ladder"], min(LIGHT_DRAFT, size * size // 2)
 
-    def _colorist(self, drape: Path | None) -> Colorist:
+    def _colorist(self, sampler: Sampler, drape: Path | None) -> Colorist:
         ends = self.automatic.setdefault("tint range", tint_range(self.terrain))
-        return Colorist(self._sampler, ends, drape if self.settings.textures else None)
+        return Colorist(sampler, ends, drape if self.settings.textures else None)
 
 
 def _max_error(curve: ErrorCurve, settings: BuildSettings, automatic: dict[str, Any]) -> float:

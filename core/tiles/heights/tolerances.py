@@ -64,7 +64,7 @@ def at_samples(
     """
     for axis, count in enumerate(shape):
         index = np.arange(count, dtype=np.intp)
-        before, after = (index - 1) // size + 1, np.minimum(index, count - 1) // size + 1
+        before, after = (index - 1) // size + 1, index // size + 1
         per_tile = combine(per_tile.take(before, axis), per_tile.take(after, axis))
     return per_tile
 

@@ -40,6 +40,8 @@ class TileTree:
     mesher: LevelMesher
     tolerances: Sequence[float] | None
     """By level; without them the triangles are counted."""
+    is_hasty: bool
+    """For the quick rebuild after a stroke: errors stay true, but are less tight."""
     _grown: dict[Node, _Grown] = field(default_factory=dict)
     _blocks: list[tuple[int, MeshedBlock]] = field(default_factory=list)
     """Each with the number of its first tile."""
@@ -53,7 +55,7 @@ class TileTree:
         """The tiles, not yet linked."""
         sampler, grown = self.sampler, self._grown
         root, budget = sampler.grid.root, sampler.settings.max_triangles
-        yield from self.planner.summaries.make(sampler.lattice(root.level))
+        yield from self.planner.summaries.make()
         keys = [root]
         while keys:
             if self.tolerances:
@@ -80,7 +82,8 @@ class TileTree:
         count = self._blocks[0][1].index.counts[0]
         while count > LIGHT_ROOT and self._grown[key].is_parent:
             tolerance = round_error(2 * self._grown[key].error)
-            [block] = yield from self.mesher.mesh([root], tolerance)
+            planner = self.planner.coarser(min(key.level - root.level + 1, 2))
+            [block] = yield from LevelMesher(planner, self.runner).mesh([root], tolerance)
             if block.index.counts[0] > count * 0.8:
                 return
             key, count = key.parent(), block.index.counts[0]
@@ -93,9 +96,9 @@ class TileTree:
         for n, (key, needs) in enumerate(zip(block.keys, block.needs, strict=True)):
             error, is_finest = errors[n], block.finest[n]
             if error != error:
-                mark = block.names[n], self.sampler.fingerprint(block.square)
-                error = self.runner.recall(mark, partial(self._measure, key, block.names[n]))
-                error += float(block.index.margins[n])
+                error = self._measured(key, block.names[n], block.square) + float(
+                    block.index.margins[n]
+                )
                 yield Progress("Measuring", len(self._grown), len(self._grown))
             self._errors.append(error)
             is_parent = key > self.sampler.grid.root
@@ -111,8 +114,16 @@ class TileTree:
                 texels = needs.texel_level(is_finest)
                 self._grown[key] = _Grown(first + n, block.names[n], error, texels, is_parent)
 
-    def _measure(self, key: Node, name: str) -> float:
-        return tight_error(self.sampler, key, fetch(self.runner.store, name, HeightTile))
+    def _measured(self, key: Node, name: str, square: Node) -> float:
+        def measure(is_hasty: bool) -> tuple[float, bool]:
+            tile = fetch(self.runner.store, name, HeightTile)
+            return tight_error(self.sampler, key, tile, is_hasty), is_hasty
+
+        mark = name, self.sampler.fingerprint(square)
+        error, was_hasty = self.runner.recall(mark, partial(measure, self.is_hasty))
+        if was_hasty and not self.is_hasty:
+            error, _ = self.runner.recall((*mark, "again"), partial(measure, False))
+        return error
 
     def _finished(self) -> Steps[dict[Node, Tile]]:
         """Hang the skirts, and add colours and traits."""

@@ -60,7 +60,7 @@ def painted():
 def test_a_speck_of_paint_on_flat_ground_gets_fine_texels():
     terrain, materials = painted()
     tiles = core.build(terrain, **SETTINGS | {"tile_size": 8})
-    assert [tile.key.level for tile in tiles.leaves()] == [3] * 4
+    assert sorted(tile.key.level for tile in tiles.leaves()) == [1] * 4 + [2] * 3 + [3] * 3
     assert tiles.root.error == 8  # The width of its texels.
     for tile in tiles.leaves():
         texels, held = looked_up(tiles, tile, "color", materials.shape)
