@@ -17,7 +17,7 @@ from ...core.terrain import stored
 from ...core.terrain.base import Terrain
 from ...core.tiles.runner import digest
 from ..jobs.transfer import PackedTerrain
-from . import paths
+from . import paths, undoing
 
 _PREFIX = ".QuadTerra "
 _DATA = "quadterra_region"
@@ -65,6 +65,7 @@ def store(obj: Any, header: dict[str, Any], read: Callable[[str], bytes]) -> Non
     for entry, material in zip(state.materials[known:], fields["palette"][known:], strict=True):
         entry.original = json.dumps(material)
     _resize(state.rules, len(fields.get("rules", ())))
+    undoing.note_change()
     state.list_layers(header["layers"])
     obj.update_tag()  # Or its evaluated copy goes on pointing at the regions that are dropped.
     drop_unused()

@@ -7,7 +7,7 @@ import bpy
 from bpy.app.handlers import persistent
 
 from ...core.support.steps import Steps
-from ..data import sessions, storage
+from ..data import sessions, storage, undoing
 from ..jobs import tasks
 from . import following, objects, rendering, updating, views
 from .objects import TileObjects
@@ -125,6 +125,7 @@ def _before_save(*_: object) -> None:
 
 _HANDLERS = [
     *rendering.HANDLERS,
+    *undoing.HANDLERS,
     ("depsgraph_update_post", _on_change),
     ("save_pre", _before_save),
     *((f"{event}_pre", _before_swap) for event in ("undo", "redo", "load")),

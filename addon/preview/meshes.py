@@ -13,7 +13,7 @@ from ...core.tiles.runner import digest
 from ...core.tiles.tiler import Tiler
 from ...core.tiles.tileset import Tile, TileSet
 from ...core.tree import Node
-from ..data import arrays, sessions
+from ..data import arrays, sessions, undoing
 from . import shading
 from .ground import LOOK, GroundMaterials
 
@@ -135,6 +135,7 @@ class Filler:
 
     def _set_materials(self, data: Any, ground: Any) -> None:
         materials = [ground] if ground else [*self._plain_materials, *self.custom.values()]
+        undoing.note_change()
         # Clearing the list would clear the faces' slots too.
         for slot, material in enumerate(materials):
             if slot >= len(data.materials):

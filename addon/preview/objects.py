@@ -8,6 +8,7 @@ from mathutils import Matrix
 
 from ...core.support.steps import Progress, Steps, finish
 from ...core.tree import Node
+from ..data import undoing
 from . import shading
 from .shading import OWNER
 from .tints import depth_color
@@ -40,6 +41,7 @@ class TileObjects:
 
     def ensure(self, key: Node, depth: int) -> Any:
         """A tile's object, with a mesh that no other shares. A new one is empty."""
+        undoing.note_change()
         if self._made != TileObjects._made:
             self._look()
         collection, tile = self._collection(depth), self.by_key.get(key)
@@ -129,5 +131,6 @@ def drop_orphans() -> None:
 
 def _remove(tiles: list[Any], collections: list[Any]) -> None:
     if tiles or collections:
+        undoing.note_change()
         meshes = [tile.data for tile in tiles if tile.data.users == 1]
         bpy.data.batch_remove([*tiles, *meshes, *collections])

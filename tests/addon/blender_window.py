@@ -399,6 +399,8 @@ def layers_and_their_brushes():
     brush, before = bpy.context.scene.quadterra, heights()
     yield from unfold("Edit", "Layers")
     with in_view():
+        bpy.context.region_data.view_perspective = "PERSP"
+        bpy.ops.quadterra.frame()
         bpy.ops.quadterra.add_layer("INVOKE_DEFAULT", True, kind="ROAD")
     yield from settled()
     laid = heights()
@@ -447,7 +449,7 @@ def layers_and_their_brushes():
 
 def script():
     parts = start, drop_and_stop, import_and_build, stroke_and_undo, shift_drag, paint, fly
-    for part in *parts, render, export, in_japanese, disable:
+    for part in *parts, render, export, layers_and_their_brushes, in_japanese, disable:
         began = time.monotonic()
         yield from part()
         result[part.__name__] = round(time.monotonic() - began, 1)

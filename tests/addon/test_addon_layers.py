@@ -131,6 +131,21 @@ def test_the_panels_buttons_and_undo(ops, tmp_path):
         assert_array_equal(heights_of(obj), heights)
 
 
+def test_undo_takes_back_what_followed_a_curve_after_the_last_step(ops, tmp_path):
+    imported(ops, tmp_path)
+    curve = selected_curve([(0, 10, 30), (64, 10, 30)])
+    ops.add_layer(kind="ROAD")
+    before = heights_of(bpy.data.objects["hills"])
+    for _ in range(3):
+        bpy.ops.ed.undo_push()
+    curve.location.y = 40
+    bpy.ops.ed.undo_push()
+    ops.move_layer(by=0)  # Like the timer, it catches up and makes no step.
+    bpy.ops.ed.undo()
+    assert_array_equal(heights_of(bpy.data.objects["hills"]), before)
+    assert bpy.context.preferences.edit.use_global_undo
+
+
 def test_stamps_follow_an_object_or_hold_an_image(ops, tmp_path):
     obj = imported(ops, tmp_path)
     with pytest.raises(RuntimeError, match="needs a shape"):
