@@ -12,7 +12,7 @@ from ...core.tiles.content import GridStandIn, Splat, Texture
 from ...core.tiles.runner import digest
 from ..data.arrays import set_pixels
 from . import ground_nodes, shading
-from .nodes import Graph, Wire
+from .nodes import Graph, Operand, Wire
 
 MAX_IMAGES = 24
 """What EEVEE leaves to a material. A tile that would need more loses its last normal maps."""
@@ -74,40 +74,64 @@ class GroundMaterials:
         return material
 
     def _template(self, name: str, layers: Sequence[int], has_normals: bool) -> Any:
-        material, surface = shading.new_material(name, "tile")
+        material, plain = shading.new_material(name, "tile")
         graph = Graph(material.node_tree)
-        surface.inputs["Specular IOR Level"].default_value = blending.MIRRORED / 0.08
-        color = baked = graph.node("TexImage", name="color", extension="EXTEND")[0]
+
+        def image(role: str) -> list[Wire]:
+            return graph.node("TexImage", name=role, extension="EXTEND")
+
+        baked, weights = image("color")[0], []
         if has_normals:
-            texels = graph.node("TexImage", name="normal", extension="EXTEND")[0]
-            normal = graph.node("NormalMap", None, texels)[0]
+            normal = graph.node("NormalMap", None, image("normal")[0])[0]
         else:
             normal = graph.node("NewGeometry")[1]
-        if sums := self._layers(graph, layers, normal):
-            finished = graph.call(ground_nodes.finish(), baked, normal, self.fade, *sums)
-            color, roughness, normal = finished
-            graph.feed(surface.inputs["Roughness"], roughness)
-        graph.feed(surface.inputs["Base Color"], color)
-        graph.feed(surface.inputs["Normal"], normal)
-        material.node_tree.nodes.active = baked.socket.node  # Solid shading shows this one.
+        for three, fourth in map(image, _weight_roles(layers)):
+            weights += [*three.split(), fourth]
+        _shade(graph, plain, baked, 1.0, normal)
+        if any(self.palette.get(index).textures for index in layers):
+            graph.tree.nodes.remove(plain.outputs[0].links[0].to_node)
+            for engine in "EEVEE", "CYCLES":
+                sums = self._sums(graph, layers, weights, normal, engine == "CYCLES")
+                look = graph.call(ground_nodes.finish(), baked, normal, self.fade, *sums)
+                shader = _shade(graph, graph.node("BsdfPrincipled")[0].socket.node, *look)
+                if engine == "CYCLES":  # Bounced light shows no detail, so it skips the textures.
+                    bounced = graph.node("LightPath")[2]
+                    shader = graph.node(
+                        "MixShader", bounced, shader, Wire(graph, plain.outputs[0])
+                    )[0]
+                graph.node("OutputMaterial", shader, target=engine)
+        graph.tree.nodes.active = baked.socket.node  # Solid shading shows this one.
         return material
 
-    def _layers(self, graph: Graph, layers: Sequence[int], normal: Wire) -> list[Wire]:
-        weights, roles = [], _weight_roles(layers)
-        for role in roles:
-            three, fourth = graph.node("TexImage", name=role, extension="EXTEND")
-            weights += [*three.split(), fourth]
+    def _sums(
+        self,
+        graph: Graph,
+        layers: Sequence[int],
+        weights: list[Wire],
+        normal: Wire,
+        is_cycles: bool,
+    ) -> list[Wire]:
         materials = [self.palette.get(index) for index in layers]
         patterns = list(dict.fromkeys(m.textures.pattern for m in materials if m.textures))
-        with_relief, sums = patterns[: MAX_IMAGES - 2 - len(roles) - len(patterns)], []
-        sides = graph.call(ground_nodes.sides(), normal)[0] if patterns else None
-        for index, material, weight in zip(layers, materials, weights, strict=False):
+        spare = len(patterns) if is_cycles else MAX_IMAGES - 2 - len(weights) // 4 - len(patterns)
+        sides, sums = graph.call(ground_nodes.sides(is_cycles), normal)[0], []
+        for material, weight in zip(materials, weights, strict=False):
             if textures := material.textures:
-                group = ground_nodes.layer(textures, textures.pattern in with_relief)
+                group = ground_nodes.layer(
+                    textures, textures.pattern in patterns[:spare], is_cycles
+                )
                 tint = tuple(to_linear(material.color[:3]).tolist())
-                own = tint, material.roughness, textures.size, float(textures.shuffle), float(index)
+                own = tint, material.roughness, textures.size, float(textures.shuffle)
                 sums = graph.call(group, *own, weight, sides, *sums, label=material.name)
         return sums
+
+
+def _shade(graph: Graph, surface: Any, color: Wire, roughness: Operand, normal: Wire) -> Wire:
+    graph.feed(surface.inputs["Base Color"], color)
+    graph.feed(surface.inputs["Roughness"], roughness)
+    graph.feed(surface.inputs["Normal"], normal)
+    graph.feed(surface.inputs["Specular IOR Level"], blending.MIRRORED / 0.08)
+    return Wire(graph, surface.outputs[0])
 
 
 def _weight_roles(layers: Sequence[int]) -> list[str]:

@@ -14,12 +14,12 @@ from ...core.materials.surfaces import surface_of
 from ...core.materials.textures import TextureSet
 from ...core.support.images import encode_image
 from ...core.tiles.content import Texture
-from .nodes import Graph, Wire
+from .nodes import Graph, Operand, Wire
 from .shading import ROLE, packed_image
 
 PREFIX = ".QuadTerra Ground 1"
 """Raise the number when the groups change, or saved files would keep their old ones."""
-_ONES = 1.0, 1.0, 1.0
+_X, _Y, _Z, _ONES = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (1.0, 1.0, 1.0)
 
 
 def _shared(make: Callable[..., Any]) -> Callable[..., Any]:
@@ -38,55 +38,61 @@ def _shared(make: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @_shared
-def sides(name: str) -> Any:
-    """The weights of the projections along x, y and z."""
+def sides(name: str, picks_one: bool) -> Any:
+    """The weights of the projections along x, y and z.
+
+    Cycles averages many samples, so each may pick one projection by chance, for a third of the
+    work. EEVEE needs the same projection in neighbouring pixels, to choose its mipmaps.
+    """
     graph, (normal,) = Graph.group(name, normal=tuple)
     sizes = graph.math("ABSOLUTE", normal).split()
     weights = graph.vector(*(graph.math("POWER", n, blending.SIDE_SHARPNESS) for n in sizes))
     weights = weights / graph.math("DOT_PRODUCT", weights, _ONES)
     weights = graph.math("MAXIMUM", weights - blending.SIDE_CUTOFF, 0.0)
-    return graph.returning(sides=weights / graph.math("DOT_PRODUCT", weights, _ONES))
+    weights = weights / graph.math("DOT_PRODUCT", weights, _ONES)
+    if picks_one:
+        (x, y, _), chance = weights.split(), graph.node("TexWhiteNoise", _position(graph))[0]
+        first, upright = (graph.math("LESS_THAN", chance, limit) for limit in (x, x + y))
+        weights = graph.vector(first, upright - first, graph.math("SUBTRACT", 1.0, upright))
+    return graph.returning(sides=weights)
 
 
 @_shared
-def layer(name: str, textures: TextureSet, has_relief: bool) -> Any:
+def layer(name: str, textures: TextureSet, has_relief: bool, picks_one: bool) -> Any:
     """Adds one material to three running sums. `totals` holds score, roughness and weight."""
     graph, inputs = Graph.group(
         name,
-        **{"color": tuple, "roughness": float, "size": float, "shuffle": float, "seed": float},
-        **{"weight": float, "sides": tuple, "colors": tuple, "bumps": tuple, "totals": tuple},
+        **{"color": tuple, "roughness": float, "size": float, "shuffle": float, "weight": float},
+        **{"sides": tuple, "colors": tuple, "bumps": tuple, "totals": tuple},
     )
-    tint, roughness, size, shuffle, seed, weight, shares, colors, bumps, totals = inputs
+    tint, roughness, size, shuffle, weight, shares, colors, bumps, totals = inputs
     # Waiting for the sums makes Cycles finish one layer before the next, or its stack overflows.
-    position = graph.node("NewGeometry")[0] + totals * 1e-30
-    place = position / size
-    patch = _wave(place * blending.PATCH_FREQUENCY) * (blending.PATCH_STEPS / 2)
-    even, odd = graph.math("FLOOR", patch + 0.5), graph.math("FLOOR", patch) + 0.5
-    shifts = [step * shuffle * tuple(2 * n for n in blending.PATCH_SHIFT) for step in (even, odd)]
-    odd_share = graph.math("PINGPONG", patch, 0.5) * 2.0
+    place = graph.math("MULTIPLY_ADD", totals, 1e-30, _position(graph)) / size
+    region = _wave(place * blending.PATCH_FREQUENCY) * (blending.PATCH_STEPS / 2)
+    shift = shuffle * tuple(2 * n for n in blending.PATCH_SHIFT)
+    even, odd = graph.math("FLOOR", region + 0.5), graph.math("FLOOR", region) + 0.5
+    lead = (graph.math("PINGPONG", region, 0.5) - 0.25) * (2 * blending.PATCH_SHARPNESS)
+    far = (graph.node("CameraData")[2] / size / blending.LARGE_DISTANCE).clamped()
+    shared = even * shift, odd * shift, lead, far * shuffle * blending.LARGE_STRENGTH, shuffle
 
-    x, y, z = place.split()
-    side, sums = _side(textures, has_relief), []
-    for axes, share in zip(("yz", "xz", "xy"), shares.split(), strict=True):
-        across = graph.vector(*({"x": x, "y": y, "z": z}[axis] for axis in axes))
-        color, height, relief = graph.call(side, across, *shifts, odd_share)
-        right, up, rough = relief.split()
-        slopes = dict(zip(axes, (right, up), strict=True))
-        bump = graph.vector(*(slopes.get(axis, 0.0) for axis in "xyz"))
-        own = color, bump, graph.vector(height, rough)
-        sums = [
-            graph.math("MULTIPLY_ADD", v, share, sums[n] if sums else 0.0)
-            for n, v in enumerate(own)
-        ]
-    color, bump, (height, rough, _) = sums[0], sums[1], sums[2].split()
+    def project(right: Operand, up: Operand) -> list[Wire]:
+        across = graph.vector(*(graph.math("DOT_PRODUCT", place, way) for way in (right, up)))
+        color, height, relief = graph.call(_side(textures, has_relief), across, *shared)
+        x, y, rough = relief.split()
+        return [color, x * right + y * up, graph.vector(height, rough)]
 
-    lift = _wave(position * blending.BLEND_FREQUENCY + seed) * blending.BLEND_BY_WAVE
-    lift = graph.math("POWER", 2.0, (height - 0.5) * blending.BLEND_BY_HEIGHT + lift)
+    x, y, z = shares.split()
+    if picks_one:
+        color, bump, rest = project(graph.vector(y + z, x), graph.vector(0.0, z, x + y))
+    else:
+        views = project(_Y, _Z), project(_X, _Z), project(_X, _Y)
+        color, bump, rest = (a * x + b * y + c * z for a, b, c in zip(*views, strict=True))
+    height, rough, _ = rest.split()
+    lift = graph.math("POWER", 2.0**blending.BLEND_BY_HEIGHT, height)
     score = graph.math("POWER", weight * lift, blending.BLEND_SHARPNESS)
-    color = color * tint / surface_of(textures).mean_color
     return graph.returning(
-        colors=color * score + colors,
-        bumps=bump * score + bumps,
+        colors=graph.math("MULTIPLY_ADD", color * tint, score, colors),
+        bumps=graph.math("MULTIPLY_ADD", bump, score, bumps),
         totals=graph.vector(score, rough * roughness * score, weight) + totals,
     )
 
@@ -102,7 +108,7 @@ def finish(name: str) -> Any:
     whole = score + graph.math("POWER", rest, blending.BLEND_SHARPNESS)
     far = graph.node("CameraData")[2] / fade
     near = (graph.math("SUBTRACT", 1.0, far) / (1 - blending.FADE_START)).clamped() / whole
-    position = graph.node("NewGeometry")[0]
+    position = _position(graph)
     first, *others = (_wave(position * frequency) for frequency in blending.MOTTLE_FREQUENCIES)
     mottle = sum(others, first) * blending.MOTTLE + 1.0
     color = (colors * mottle - baked * score) * near + baked
@@ -115,23 +121,31 @@ def finish(name: str) -> Any:
 
 @_shared
 def _side(name: str, textures: TextureSet, has_relief: bool) -> Any:
-    """One projection: two shifted copies of the images, of which the higher shows."""
-    graph, (place, even, odd, share) = Graph.group(
-        name, place=tuple, even=tuple, odd=tuple, share=float
+    """One projection: two shifted copies of the images, the higher showing, and a large one."""
+    graph, (place, even, odd, lead, far, shuffle) = Graph.group(
+        name, place=tuple, even=tuple, odd=tuple, lead=float, far=float, shuffle=float
     )
-    places, albedo = (place + even, place + odd), _image(textures, "albedo")
-    (color, height), (other, rival) = (graph.node("TexImage", p, image=albedo) for p in places)
-    lead = (share - 0.5) * blending.PATCH_SHARPNESS + (rival - height) * blending.PATCH_BY_HEIGHT
-    share = (lead + 0.5).clamped()
+    surface, places = (
+        surface_of(textures),
+        (place + even, place + odd, place / blending.LARGE_SCALE),
+    )
+    image = _image(textures, "albedo")
+    colors, heights = zip(*(graph.node("TexImage", p, image=image) for p in places), strict=True)
+    share = ((heights[1] - heights[0]) * blending.PATCH_BY_HEIGHT + lead + 0.5).clamped()
+    color = graph.mix(colors[0], colors[1], share) / surface.mean_color
+    color *= graph.math("MULTIPLY_ADD", colors[2] / surface.mean_color - 1.0, far, 1.0)
+    height = graph.mix(heights[0], heights[1], share) - 0.5
+    height += (heights[2] - 0.5) * shuffle * blending.LARGE_HEIGHT
+    relief = graph.vector(*_Z)
     if has_relief:
-        image, mean = _image(textures, "relief"), surface_of(textures).mean_roughness
-        relief = graph.mix(*(graph.node("TexImage", p, image=image)[0] for p in places), share)
-        relief = graph.math("MULTIPLY_ADD", relief, (2.0, 2.0, 1 / mean), (-1.0, -1.0, 0.0))
-    else:
-        relief = graph.vector(0.0, 0.0, 1.0)
-    return graph.returning(
-        color=graph.mix(color, other, share), height=graph.mix(height, rival, share), relief=relief
-    )
+        image = _image(textures, "relief")
+        first, second, large = (graph.node("TexImage", p, image=image)[0] for p in places)
+        middle = 0.5, 0.5, 0.0
+        relief = (
+            graph.mix(first, second, share) - middle + (large - middle) * graph.vector(far, far)
+        )
+        relief *= 2.0, 2.0, 1 / surface.mean_roughness
+    return graph.returning(color=color, height=height, relief=relief)
 
 
 @_shared
@@ -144,6 +158,10 @@ def _waves(name: str) -> Any:
         warp *= blending.WAVE_WARP
     waves = graph.math("SINE", place + warp)
     return graph.returning(wave=graph.math("DOT_PRODUCT", waves, (1 / 3, 1 / 3, 1 / 3)))
+
+
+def _position(graph: Graph) -> Wire:
+    return graph.node("NewGeometry")[0]
 
 
 def _wave(place: Wire) -> Wire:

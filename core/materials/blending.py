@@ -21,18 +21,22 @@ PATCH_SHARPNESS = 5.0
 PATCH_BY_HEIGHT = 1.5
 
 BLEND_SHARPNESS = 5.0
-BLEND_BY_HEIGHT = 2.6
+BLEND_BY_HEIGHT = 3.0
 """The doublings of a material's weight from its lowest texel to its highest."""
-BLEND_BY_WAVE = 0.9
-"""The doublings that a wave adds, so that wide blends break into patches."""
-BLEND_FREQUENCY = 0.45
+
+LARGE_SCALE = 8.3
+"""A copy that is this much larger gives shape to distant ground, and patches to wide blends."""
+LARGE_STRENGTH = 0.75
+LARGE_DISTANCE = 11.0
+"""In images' widths: where it reaches that strength."""
+LARGE_HEIGHT = 0.8
 
 WAVE_TURN = 0.83, 0.47, 0.61
 WAVE_SECOND_TURN = -0.37, 0.71, 0.53
 WAVE_WARP = 1.4
-MOTTLE_FREQUENCIES = 0.019, 0.083, 0.41
+MOTTLE_FREQUENCIES = 0.011, 0.047, 0.19
 """In radians to the metre. Slow waves of light and hue keep wide areas from looking flat."""
-MOTTLE = 0.17, 0.13, 0.08
+MOTTLE = 0.17, 0.14, 0.11
 
 MIRRORED = 0.012
 """The share of light that the ground mirrors head on."""

@@ -8,11 +8,11 @@ from .textures import TextureSet
 
 # The average colour, the average roughness, and the metres that an image covers.
 _NATURAL = {
-    "grass": (0x5C7238, 0.85, 2.5),
+    "grass": (0x5F6F3B, 0.85, 2.5),
     "rock": (0x78726A, 0.85, 12.0),
-    "sand": (0xC6B48C, 0.9, 3.0),
+    "sand": (0xC0AE8A, 0.9, 3.0),
     "snow": (0xE8ECF2, 0.6, 5.0),
-    "dirt": (0x755C44, 0.95, 2.5),
+    "dirt": (0x75604A, 0.95, 2.5),
     "road": (0x5C5853, 0.85, 3.0),
 }
 

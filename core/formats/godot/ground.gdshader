@@ -15,10 +15,11 @@ uniform sampler2DArray albedos : filter_linear_mipmap_anisotropic, repeat_enable
 uniform sampler2DArray reliefs : filter_linear_mipmap_anisotropic, repeat_enable;
 
 uniform int layer_count;
-// The slice of the arrays, the size in metres, whether to shuffle, and a seed.
-uniform vec4 layers[16];
-// What the colour and the roughness are multiplied by.
+// The slice of the arrays, the size in metres, and 1 to hide the repetition.
+uniform vec3 layers[16];
+// The average colour and roughness that are to show, and those that the images have.
 uniform vec4 tints[16];
+uniform vec4 means[16];
 uniform float fade_distance;
 
 varying vec3 position;
@@ -47,22 +48,31 @@ float wave(vec3 place) {
 	return dot(sin(place + warp), vec3(1.0 / 3.0));
 }
 
-// One projection: two shifted copies of the images, of which the higher shows.
-Texel project(float slice, vec2 place, vec2 dx, vec2 dy, vec4 shifts, float share) {
+Texel fetch(int layer, vec2 place, vec2 dx, vec2 dy) {
 	vec2 down = vec2(1.0, -1.0);
-	vec3 even = vec3((place + shifts.xy) * down, slice);
-	vec3 odd = vec3((place + shifts.zw) * down, slice);
-	vec4 first = textureGrad(albedos, even, dx * down, dy * down);
-	vec4 second = textureGrad(albedos, odd, dx * down, dy * down);
-	float lead = (share - 0.5) * PATCH_SHARPNESS + (second.a - first.a) * PATCH_BY_HEIGHT;
-	lead = clamp(lead + 0.5, 0.0, 1.0);
-	vec3 relief = mix(
-		textureGrad(reliefs, even, dx * down, dy * down).rgb,
-		textureGrad(reliefs, odd, dx * down, dy * down).rgb,
-		lead
+	vec3 at = vec3(place * down, layers[layer].x);
+	vec4 albedo = textureGrad(albedos, at, dx * down, dy * down);
+	vec3 relief = textureGrad(reliefs, at, dx * down, dy * down).rgb;
+	return Texel(
+		vec4(to_linear(albedo.rgb) / means[layer].rgb, albedo.a - 0.5),
+		vec3(relief.xy * 2.0 - 1.0, relief.z / means[layer].a)
 	);
-	vec4 albedo = mix(first, second, lead);
-	return Texel(vec4(to_linear(albedo.rgb), albedo.a), vec3(relief.xy * 2.0 - 1.0, relief.z));
+}
+
+// One projection: two shifted copies of the images, of which the higher shows, and a large one.
+Texel project(int layer, vec2 place, vec2 dx, vec2 dy, float region, float far) {
+	float shuffle = layers[layer].z;
+	vec2 shift = 2.0 * shuffle * PATCH_SHIFT.xy;
+	Texel even = fetch(layer, place + floor(region + 0.5) * shift, dx, dy);
+	Texel odd = fetch(layer, place + (floor(region) + 0.5) * shift, dx, dy);
+	Texel large = fetch(layer, place / LARGE_SCALE, dx / LARGE_SCALE, dy / LARGE_SCALE);
+	float lead = (0.5 - abs(2.0 * fract(region) - 1.0)) * PATCH_SHARPNESS;
+	lead = clamp(lead + (odd.albedo.a - even.albedo.a) * PATCH_BY_HEIGHT + 0.5, 0.0, 1.0);
+	vec4 albedo = mix(even.albedo, odd.albedo, lead);
+	albedo.rgb *= mix(vec3(1.0), large.albedo.rgb, far * shuffle);
+	albedo.a += large.albedo.a * LARGE_HEIGHT * shuffle;
+	vec3 relief = mix(even.relief, odd.relief, lead);
+	return Texel(albedo, relief + vec3(large.relief.xy * far * shuffle, 0.0));
 }
 
 void vertex() {
@@ -95,35 +105,31 @@ void fragment() {
 		if (weight * near <= 0.0) {
 			continue;
 		}
-		float slice = layers[n].x;
 		vec3 p = position / layers[n].y;
 		vec3 px = dx / layers[n].y;
 		vec3 py = dy / layers[n].y;
 		float region = wave(p * PATCH_FREQUENCY) * PATCH_STEPS / 2.0;
-		vec2 shift = 2.0 * layers[n].z * PATCH_SHIFT.xy;
-		vec4 shifts = vec4(floor(region + 0.5) * shift, (floor(region) + 0.5) * shift);
-		float share = 1.0 - abs(2.0 * fract(region) - 1.0);
+		float far = min(length(VERTEX) / layers[n].y / LARGE_DISTANCE, 1.0) * LARGE_STRENGTH;
 
 		vec4 albedo = vec4(0.0);
 		vec4 relief = vec4(0.0); // The bump, and roughness.
 		if (sides.x > 0.0) {
-			Texel texel = project(slice, p.yz, px.yz, py.yz, shifts, share);
+			Texel texel = project(n, p.yz, px.yz, py.yz, region, far);
 			albedo += sides.x * texel.albedo;
 			relief += sides.x * vec4(0.0, texel.relief);
 		}
 		if (sides.y > 0.0) {
-			Texel texel = project(slice, p.xz, px.xz, py.xz, shifts, share);
+			Texel texel = project(n, p.xz, px.xz, py.xz, region, far);
 			albedo += sides.y * texel.albedo;
 			relief += sides.y * vec4(texel.relief.x, 0.0, texel.relief.yz);
 		}
 		if (sides.z > 0.0) {
-			Texel texel = project(slice, p.xy, px.xy, py.xy, shifts, share);
+			Texel texel = project(n, p.xy, px.xy, py.xy, region, far);
 			albedo += sides.z * texel.albedo;
 			relief += sides.z * vec4(texel.relief.xy, 0.0, texel.relief.z);
 		}
 
-		float lift = wave(position * BLEND_FREQUENCY + layers[n].w) * BLEND_BY_WAVE;
-		float score = pow(weight * exp2((albedo.a - 0.5) * BLEND_BY_HEIGHT + lift), BLEND_SHARPNESS);
+		float score = pow(weight * exp2(albedo.a * BLEND_BY_HEIGHT), BLEND_SHARPNESS);
 		sum += score * vec4(albedo.rgb, relief.w) * tints[n];
 		bumps += score * relief.xyz;
 		scores += score;

@@ -33,13 +33,14 @@ class GroundShading:
         for number, image in enumerate(splat.weights):
             file = add_imported(self.output, "weights", "png", image.data, IMAGE_SETTINGS)
             files[f"weights_{number}"] = file
-        layers, tints = zip(*map(self._layer, splat.materials), strict=True)
+        layers, tints, means = zip(*map(self._layer, splat.materials), strict=True)
         values = {
             **{name: self._linked("Texture2D", file) for name, file in files.items()},
             **{name: f'ExtResource("{name}")' for name in ("albedos", "reliefs")},
             "layer_count": len(layers),
             "layers": _floats(layers),
             "tints": _floats(tints),
+            "means": _floats(means),
             "fade_distance": blending.fade_distance(self.palette),
         }
         name = f"Ground_{tile.label}"
@@ -65,7 +66,7 @@ class GroundShading:
         shader = f'[sub_resource type="Shader" id="Ground"]\ncode = "{shader_code()}"'
         return ["\n".join(self._files.values()), shader, *self._materials]
 
-    def _layer(self, index: int) -> tuple[list[float], list[float]]:
+    def _layer(self, index: int) -> tuple[list[float], ...]:
         material = self.palette.get(index)
         textures = material.textures
         assert textures
@@ -75,10 +76,10 @@ class GroundShading:
             self._surfaces[textures.pattern],
             [*self._surfaces].index(textures.pattern),
         )
-        tint = to_linear(material.color[:3]) / surface.mean_color
         return (
-            [number, textures.size, textures.shuffle, index],
-            [*tint, material.roughness / surface.mean_roughness],
+            [number, textures.size, textures.shuffle],
+            [*to_linear(material.color[:3]), material.roughness],
+            [*surface.mean_color, surface.mean_roughness],
         )
 
     def _linked(self, kind: str, file: str, name: str = "") -> str:

@@ -29,7 +29,7 @@ def grass(canvas: Canvas) -> Drawing:
         along = np.linspace(0, 1, 30, dtype=np.float32)
         angle = np.arctan2(down, right)[:, None] + canvas.each(count, -0.5, 0.5)[:, None] * along
         reach, dx, dy = canvas.each(count, 12, 30)[:, None] * along, np.cos(angle), np.sin(angle)
-        kind = 0.36 + 0.085 * dryness[y, x] + canvas.each(count, -0.22, 0.22)
+        kind = 0.36 + 0.11 * dryness[y, x] + canvas.each(count, -0.22, 0.22)
         kind = np.where(canvas.each(count) < 0.06, canvas.each(count, 0.75, 1), kind)
         tones = ramp(kind, (62, 104, 46), (92, 128, 52), (128, 146, 66), (186, 172, 112))
         rise = (layer + canvas.each(count))[:, None] / 4
@@ -40,8 +40,8 @@ def grass(canvas: Canvas) -> Drawing:
             height[pixels] = 3 * rise + 2 * along
             for band, tone in zip(color, tones, strict=True):
                 band[pixels] = tone[:, None] * (light * shade)
-    height = blurred(height.reshape(SIDE, SIDE), 1) * 1.1 + 0.9 * tufts
-    color = color.reshape(3, SIDE, SIDE) * (1 + 0.035 * tufts)
+    height = blurred(height.reshape(SIDE, SIDE), 1) * 1.1 + 1.3 * tufts
+    color = color.reshape(3, SIDE, SIDE) * (1 + 0.045 * tufts)
     return Drawing(color, height, 1.1 - 0.04 * height)
 
 

@@ -160,12 +160,12 @@ class HeightTerrain(Terrain):
 
     @checked
     def material_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
-        blend = self._blend(rect, level)
+        blend = self.material_blend(rect, level)
         return None if blend is None else blend[0].astype(np.uint16)
 
     @checked
     def material_weights(self, rect: Rect, level: int = 0) -> dict[int, np.ndarray]:
-        blend = self._blend(rect, level)
+        blend = self.material_blend(rect, level)
         return {} if blend is None else blends.weights_of(blend)
 
     def detail_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
@@ -235,7 +235,7 @@ class HeightTerrain(Terrain):
             return int(np.isnan(self.window(rect)).sum())
         return sum(map(self.count_voids, halves))
 
-    def _blend(self, rect: Rect, level: int) -> np.ndarray | None:
+    def material_blend(self, rect: Rect, level: int) -> np.ndarray | None:
         """The samples' own materials, and those of the rules for the rest."""
         if not self.regions.levels("materials"):
             ruled = apply_rules(self.rules, self, rect, level) if self.rules else None

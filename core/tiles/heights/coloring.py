@@ -79,7 +79,8 @@ class Colorist:
             image = self._draped(key, level, density) if self.drape else None
             if image is not None and image[..., 3].min() == 255:
                 return None, ends, None, image
-            paint = self._paint(key, level)
+            blend = sampler.read(key, level, sampler.terrain.material_blend)
+            paint = Paint.of(None if blend is None else blend[:, 1:-1, 1:-1], palette)
             is_painted = paint and paint.covers_all
             return None if is_painted else sampler.samples(key, level), ends, paint, image
 
@@ -114,23 +115,10 @@ class Colorist:
         points[..., 0] = columns[1:-1].clip(x0, x1) * dx
         points[..., 1] = rows[1:-1, None].clip(y0, y1) * dy
         points[..., 2] = heights[1:-1, 1:-1]
-        paint = Paint.of(terrain.material_weights(rect, level), terrain.palette)
+        paint = Paint.of(terrain.material_blend(rect, level), terrain.palette)
         image = self.drape and self.drape.window(columns[1:-1], rows[1:-1])
         colors = tile_colors(samples, self.tint_range, paint, image)
         return GridStandIn(points, colors, *(paint.layers(image) if paint else ((), ())))
-
-    def _paint(self, key: Node, level: int) -> Paint | None:
-        indices: list[int] = []
-
-        def stacked(rect: Rect, level: int) -> np.ndarray | None:
-            weights = self.sampler.terrain.material_weights(rect, level)
-            indices.extend(weights)
-            return np.stack(list(weights.values())) if weights else None
-
-        if (planes := self.sampler.read(key, level, stacked)) is None:
-            return None
-        weights = dict(zip(indices, planes[:, 1:-1, 1:-1], strict=True))
-        return Paint.of(weights, self.sampler.terrain.palette)
 
     def _draped(self, key: Node, level: int, density: int) -> np.ndarray:
         assert self.drape
