@@ -10,7 +10,9 @@ from .formats.sources.voxel_files import write_voxels
 from .formats.sources.weight_maps import write_material_weights
 from .materials.marks import SectionMarks
 from .materials.material import Material
+from .materials.natural import natural_material
 from .materials.palette import Palette
+from .materials.textures import TextureSet
 from .meshing.flat import mesh_tree
 from .meshing.heights.mesher import mesh_heights
 from .meshing.mesh import Mesh
@@ -19,6 +21,7 @@ from .sources import load
 from .sources.layering import add_source, regenerate, reload
 from .sources.palettes import load_palette
 from .sources.rasters import from_heights
+from .sources.textures import textured
 from .sources.worlds import open_world, save_world
 from .support.errors import QuadTerraError
 from .terrain.erosion.eroding import erode_heights
