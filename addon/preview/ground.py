@@ -114,7 +114,7 @@ class GroundMaterials:
         materials = [self.palette.get(index) for index in layers]
         patterns = list(dict.fromkeys(m.textures.pattern for m in materials if m.textures))
         spare = len(patterns) if is_cycles else MAX_IMAGES - 2 - len(weights) // 4 - len(patterns)
-        sides, sums = graph.call(ground_nodes.sides(is_cycles), normal)[0], []
+        shared, sums = graph.call(ground_nodes.shared_inputs(is_cycles), normal), []
         for material, weight in zip(materials, weights, strict=False):
             if textures := material.textures:
                 group = ground_nodes.layer(
@@ -122,7 +122,7 @@ class GroundMaterials:
                 )
                 tint = tuple(to_linear(material.color[:3]).tolist())
                 own = tint, material.roughness, textures.size, float(textures.shuffle)
-                sums = graph.call(group, *own, weight, sides, *sums, label=material.name)
+                sums = graph.call(group, *own, weight, *shared, *sums, label=material.name)
         return sums
 
 

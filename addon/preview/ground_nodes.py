@@ -17,7 +17,7 @@ from ...core.tiles.content import Texture
 from .nodes import Graph, Operand, Wire
 from .shading import ROLE, packed_image
 
-PREFIX = ".QuadTerra Ground 1"
+PREFIX = ".QuadTerra Ground 2"
 """Raise the number when the groups change, or saved files would keep their old ones."""
 _X, _Y, _Z, _ONES = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (1.0, 1.0, 1.0)
 
@@ -38,8 +38,8 @@ def _shared(make: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @_shared
-def sides(name: str, picks_one: bool) -> Any:
-    """The weights of the projections along x, y and z.
+def shared_inputs(name: str, picks_one: bool) -> Any:
+    """The weights of the projections along x, y and z, and the slow waves of colour.
 
     Cycles averages many samples, so each may pick one projection by chance, for a third of the
     work. EEVEE needs the same projection in neighbouring pixels, to choose its mipmaps.
@@ -54,7 +54,8 @@ def sides(name: str, picks_one: bool) -> Any:
         (x, y, _), chance = weights.split(), graph.node("TexWhiteNoise", _position(graph))[0]
         first, upright = (graph.math("LESS_THAN", chance, limit) for limit in (x, x + y))
         weights = graph.vector(first, upright - first, graph.math("SUBTRACT", 1.0, upright))
-    return graph.returning(sides=weights)
+    first, *others = (_wave(_position(graph) * rate) for rate in blending.MOTTLE_FREQUENCIES)
+    return graph.returning(sides=weights, mottle=sum(others, first) * blending.MOTTLE)
 
 
 @_shared
@@ -63,9 +64,9 @@ def layer(name: str, textures: TextureSet, has_relief: bool, picks_one: bool) ->
     graph, inputs = Graph.group(
         name,
         **{"color": tuple, "roughness": float, "size": float, "shuffle": float, "weight": float},
-        **{"sides": tuple, "colors": tuple, "bumps": tuple, "totals": tuple},
+        **{"sides": tuple, "mottle": tuple, "colors": tuple, "bumps": tuple, "totals": tuple},
     )
-    tint, roughness, size, shuffle, weight, shares, colors, bumps, totals = inputs
+    tint, roughness, size, shuffle, weight, shares, mottle, colors, bumps, totals = inputs
     # Waiting for the sums makes Cycles finish one layer before the next, or its stack overflows.
     place = graph.math("MULTIPLY_ADD", totals, 1e-30, _position(graph)) / size
     region = _wave(place * blending.PATCH_FREQUENCY) * (blending.PATCH_STEPS / 2)
@@ -88,6 +89,7 @@ def layer(name: str, textures: TextureSet, has_relief: bool, picks_one: bool) ->
         views = project(_Y, _Z), project(_X, _Z), project(_X, _Y)
         color, bump, rest = (a * x + b * y + c * z for a, b, c in zip(*views, strict=True))
     height, rough, _ = rest.split()
+    color *= graph.math("MULTIPLY_ADD", mottle, shuffle, 1.0)
     lift = graph.math("POWER", 2.0**blending.BLEND_BY_HEIGHT, height)
     score = graph.math("POWER", weight * lift, blending.BLEND_SHARPNESS)
     return graph.returning(
@@ -108,10 +110,7 @@ def finish(name: str) -> Any:
     whole = score + graph.math("POWER", rest, blending.BLEND_SHARPNESS)
     far = graph.node("CameraData")[2] / fade
     near = (graph.math("SUBTRACT", 1.0, far) / (1 - blending.FADE_START)).clamped() / whole
-    position = _position(graph)
-    first, *others = (_wave(position * frequency) for frequency in blending.MOTTLE_FREQUENCIES)
-    mottle = sum(others, first) * blending.MOTTLE + 1.0
-    color = (colors * mottle - baked * score) * near + baked
+    color = (colors - baked * score) * near + baked
     return graph.returning(
         color=graph.math("MINIMUM", color, 1.0),
         roughness=((roughness - score) * near + 1.0).clamped(),

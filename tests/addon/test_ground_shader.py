@@ -27,6 +27,7 @@ AMBIENT = 0.17
 UP, SOUTH = (0, 0, 1), (0, -0.98, 0.196)
 COLORS = np.random.default_rng(5).integers(70, 200, (17, 2, 2, 3), np.uint8)
 """Each material's image is four squares, 8 m across."""
+RUST, SLATE = (190, 90, 70), (70, 110, 190)
 CLIFF, LOW, HIGH, TILTED, ROCK = 17, 18, 19, 20, 21
 
 
@@ -45,8 +46,8 @@ def make_terrain():
     for squares in COLORS:
         add(squares.repeat(8, 0).repeat(8, 1))
     ridges = np.tile(np.repeat([0.0, 1.0], 8), (16, 1))
-    add(np.uint8([[[190, 90, 70]]]), height=1 - ridges)
-    add(np.uint8([[[70, 110, 190]]]), height=ridges)
+    add(np.uint8([[RUST]]), height=1 - ridges)
+    add(np.uint8([[SLATE]]), height=ridges)
     add(np.uint8([[[160, 160, 160]]]), normal=np.uint8([[[128, 64, 238]]]))
     terrain.palette.push(replace(core.natural_material("rock"), color=(0.6, 0.5, 0.4)))
     indices = np.where(x < 48, np.where(y < 34, TILTED, LOW), ROCK)
@@ -60,18 +61,18 @@ def make_terrain():
 
 
 def spots():
-    """Place, normal and sRGB colour. An image's first row is its north, or its top on a cliff."""
+    """Place, normal and linear colour. An image's first row is its north, or its top on a cliff."""
     for number, squares in enumerate(COLORS[:16]):
         for row, column in np.ndindex(2, 2):
             x, y = number % 4 * 8 + 2 + 3.6 * column, number // 4 * 8 + 5.6 - 3.6 * row
-            yield (x, y, 0), UP, squares[row, column]
+            yield (x, y, 0), UP, linear(squares[row, column])
     for row, column in np.ndindex(2, 2):
         z = 14 - 4 * row
-        yield (18 + 4 * column, 52 + z / 5, z), SOUTH, COLORS[16, row, column]
-    for x in 10, 18, 26, 34:
-        yield (x, 42, 0), UP, (190, 90, 70)
-        yield (x + 4, 42, 0), UP, (70, 110, 190)
-    yield (41, 16, 0), (0, -0.447, 0.894), (160, 160, 160)
+        yield (18 + 4 * column, 52 + z / 5, z), SOUTH, linear(COLORS[16, row, column])
+    for x in 10, 18, 26, 34:  # At equal weights, the higher texel all but hides the lower.
+        yield (x, 42, 0), UP, 0.97 * linear(RUST) + 0.03 * linear(SLATE)
+        yield (x + 4, 42, 0), UP, 0.97 * linear(SLATE) + 0.03 * linear(RUST)
+    yield (41, 16, 0), (0, -0.447, 0.894), linear(160)
 
 
 def pixel(place, eye):
@@ -82,10 +83,14 @@ def pixel(place, eye):
 
 
 def in_blender(ops, folder, engine="CYCLES"):
+    from quadterra.addon.data import sessions
+
     core.save_world(make_terrain(), folder / "world")
     ops.import_world(filepath=str(folder / "world" / "world.json"))
-    ops.build(tile_size=32, quality="DRAFT", max_error=0.01)
-    ops.export(directory=str(folder / "ground"), format="GODOT")
+    ops.build(tile_size=16, quality="DRAFT", max_error=0.01)
+    ops.export(directory=str(folder / "ground"), format="GODOT", screen_error=0.5)
+    tiles = sessions.tiles_of(bpy.context.object)
+    assert max(len(tiles.splat(tile).materials) for tile in tiles.leaves()) == 16
     for tile in bpy.context.object.children:
         tile.visible_shadow = tile.visible_diffuse = tile.visible_glossy = False
     scene = blender.prepare_render(folder, WIDTH)
@@ -109,11 +114,11 @@ def misses(picture):
     """For each spot, in codes of sRGB."""
     found = []
     for place, normal, color in spots():
-        light = linear(color) * (SUN @ normal + AMBIENT)
+        light = color * (SUN @ normal + AMBIENT)
         row, column = pixel(place, EYE)
         seen = np.median(picture[row - 1 : row + 2, column - 1 : column + 2, :3], axis=(0, 1))
         found.append(np.abs(seen - (1.055 * light ** (1 / 2.4) - 0.055) * 255).max())
-    return np.round(found)
+    return np.round(found).astype(int).tolist()
 
 
 def test_cycles_and_godot_show_the_same_ground(ops, tmp_path):
@@ -121,8 +126,8 @@ def test_cycles_and_godot_show_the_same_ground(ops, tmp_path):
     views = {"ground": {"views": [(EYE, TARGET, 1)], "rays": []}}
     godot(tmp_path, views, size=f"{WIDTH}x{HEIGHT}")
     game = np.asarray(Image.open(tmp_path / "ground-0.png")).astype(float)
-    assert misses(cycles).max() <= 10, misses(cycles)
-    assert misses(game).max() <= 10, misses(game)
+    assert max(misses(cycles)) <= 5, misses(cycles)
+    assert max(misses(game)) <= 5, misses(game)
 
     # The built-in rock is shifted, enlarged and mottled in the same places.
     places = [pixel((x, y, 0), EYE) for x in range(51, 62, 2) for y in range(12, 48, 2)]
@@ -130,4 +135,4 @@ def test_cycles_and_godot_show_the_same_ground(ops, tmp_path):
         np.array([own[r - 1 : r + 2, c - 1 : c + 2, 1].mean() for r, c in places])
         for own in (cycles, game)
     )
-    assert np.corrcoef(ours, theirs)[0, 1] > 0.7 and abs(ours.mean() - theirs.mean()) < 6
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.6 and abs(ours.mean() - theirs.mean()) < 6

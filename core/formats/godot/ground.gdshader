@@ -95,6 +95,8 @@ void fragment() {
 	sides = max(sides / dot(sides, vec3(1.0)) - SIDE_CUTOFF, 0.0);
 	sides /= dot(sides, vec3(1.0));
 
+	float mottle = wave(position * MOTTLE_FREQUENCIES.x) + wave(position * MOTTLE_FREQUENCIES.y)
+		+ wave(position * MOTTLE_FREQUENCIES.z);
 	vec4 sum = vec4(0.0); // Colour and roughness.
 	vec3 bumps = vec3(0.0);
 	float scores = 0.0;
@@ -130,6 +132,7 @@ void fragment() {
 		}
 
 		float score = pow(weight * exp2(albedo.a * BLEND_BY_HEIGHT), BLEND_SHARPNESS);
+		albedo.rgb *= 1.0 + mottle * MOTTLE * layers[n].z;
 		sum += score * vec4(albedo.rgb, relief.w) * tints[n];
 		bumps += score * relief.xyz;
 		scores += score;
@@ -138,9 +141,7 @@ void fragment() {
 
 	// The rest of the weight shows the baked colour, and so does all from afar.
 	near /= scores + pow(max(rest, 1e-4), BLEND_SHARPNESS);
-	float mottle = wave(position * MOTTLE_FREQUENCIES.x) + wave(position * MOTTLE_FREQUENCIES.y)
-		+ wave(position * MOTTLE_FREQUENCIES.z);
-	vec3 color = clamp(base + (sum.rgb * (1.0 + mottle * MOTTLE) - base * scores) * near, 0.0, 1.0);
+	vec3 color = clamp(base + (sum.rgb - base * scores) * near, 0.0, 1.0);
 	normal += bumps * near;
 
 	ALBEDO = OUTPUT_IS_SRGB ? to_srgb(color) : color;
