@@ -73,7 +73,7 @@ def erode_steps(
     """`source` is float32 [y, x]. In its voids the heights stay NaN, and the maps are 0."""
     voids = np.isnan(source)
     if voids.all() or min(source.shape) < 3:
-        return ErodedLand(source.copy(), *np.zeros((3, *source.shape), np.float32))
+        return ErodedLand(source.copy(), *(np.zeros_like(source) for _ in range(3)))
     # Holes are eroded as if they had ground, or their rims would be left standing.
     whole, extent = patched(source), np.multiply(cell_size, np.subtract(source.shape, 1)[::-1])
     spacing = feature_size(source.shape, cell_size, settings) / _CELLS_IN_A_FEATURE

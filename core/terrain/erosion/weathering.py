@@ -47,7 +47,7 @@ class Weathering:
         self._free = inland(shape, 2) * ~self.sea
         self._ashore = np.clip(2 * softened(self._free, 3) - 1, 0, 1) * self._free
         self.heights = source.copy()
-        self.sediment, self.scree = np.zeros((2, *shape), np.float32)
+        self.sediment, self.scree = np.zeros_like(source), np.zeros_like(source)
         """Depths in metres."""
         if coarser:
             self._inherit(coarser)
@@ -58,7 +58,9 @@ class Weathering:
         self._relief = self._missing_relief(relief)
         self._softness = (1 + 0.5 * waves(shape, 6, self._seed + 5)) * (0.1 + 0.9 * self._bare)
         self._softness *= self._free * (self._relief + least) / (relief + least)
-        self.deepest = self._slope * inland(shape, 2 * _DEEPEST) * (_DEEPEST * self._cell)
+        self.deepest: np.ndarray = (
+            self._slope * inland(shape, 2 * _DEEPEST) * (_DEEPEST * self._cell)
+        )
         """The metres that may be worn away. It keeps plains level, and walls from the edges."""
         if coarser:
             self.deepest += resampled(coarser.deepest, shape)
