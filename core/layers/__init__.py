@@ -3,18 +3,22 @@
 from ..terrain.stack.fields import Field
 from ..terrain.stack.layer import TerrainLayer
 from .erosion import Erosion
+from .lake import Lake
 from .managing import bake_down, duplicate, fade, hide, refresh
 from .river import River
 from .road import Road
 from .sculpt import Sculpt
+from .sea import Sea
 from .stamp import Stamp
 
 __all__ = [
     "Erosion",
     "Field",
+    "Lake",
     "River",
     "Road",
     "Sculpt",
+    "Sea",
     "Stamp",
     "TerrainLayer",
     "bake_down",

@@ -22,6 +22,7 @@ from ..terrain.stack.patches import Effect, Ground, Place, RegionPatch
 from ..terrain.storage.channels import EMPTY
 from ..terrain.storage.region import Entry, checksum_of
 from ..tree import REGION_SIZE, Rect
+from .sea import Sea
 
 _SHADES = 64
 """Few, so that the maps' trees merge and pack well."""
@@ -85,7 +86,7 @@ class Erosion(TerrainLayer, ErosionSettings):
         return self.replace(change=change, maps=fields, recipe=recipe, eroded=eroded)
 
     def _known_sea(self, beneath: Terrain) -> float | None:
-        seas = (sea.settings["level"] for sea in beneath.layers if type(sea).__name__ == "Sea")
+        seas = (sea.level for sea in beneath.layers if isinstance(sea, Sea))
         return max(seas, default=None) if self.sea_level is None else self.sea_level
 
     def _recipe(self, beneath: Terrain) -> str:

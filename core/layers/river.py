@@ -1,12 +1,18 @@
-"""A river's bed, which never climbs."""
+"""A river's bed and its water, which never climb."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..settings.base import setting
+from ..terrain.base import Terrain
 from ..terrain.stack.patches import Ground
+from ..terrain.stack.water import WaterBody, WaterLayer
+from ..terrain.storage.region import checksum_of
+from ..tree import Rect
 from .corridors import Corridor, Section
 
 FREEBOARD = 0.15
@@ -14,8 +20,8 @@ FREEBOARD = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class River(Corridor):
-    """Carve a bed along a curve that only descends from its higher end"""
+class River(WaterLayer, Corridor):
+    """Carve a bed along a curve, with water that only descends from its higher end"""
 
     icon = "FORCE_CURVE"
 
@@ -32,6 +38,16 @@ class River(Corridor):
         high=65535,
         unit="material",
     )
+    water: bool = setting(True, "Fill the bed with water")
+
+    def body(self, terrain: Terrain, index: int) -> WaterBody | None:
+        if not self.water:
+            return None
+        ground, (beneath, stream) = terrain.ground(index), _streams.get(self, (None, None))
+        if beneath is not ground:
+            stream = _Stream(self.stations(ground), self.section(ground).level, ground.cell_size)
+            _streams[self] = ground, stream
+        return stream
 
     def stations(self, ground: Ground) -> np.ndarray:
         """From the source to the mouth. Their height is that of the water."""
@@ -58,3 +74,43 @@ class River(Corridor):
             floor=floor,
             rim=FREEBOARD * self.depth,
         )
+
+
+class _Stream(WaterBody):
+    """As high as the nearest point of its line, like the bed."""
+
+    is_level = False
+
+    def __init__(self, stations: np.ndarray, reach: float, cell_size: tuple[float, float]) -> None:
+        self._segments = np.stack([stations[:-1, :3], stations[1:, :3]], axis=1)
+        self._reach, self._cell_size = reach, np.array(cell_size)
+        ends = np.sort(self._segments[..., :2], axis=1)
+        self._low, self._high = ((ends + [[-reach], [reach]]) / cell_size).transpose(1, 0, 2)
+
+    def surface(self, columns: np.ndarray, rows: np.ndarray, spread: float) -> np.ndarray:
+        more = spread * self._cell_size.max()
+        low, high = self._low - more / self._cell_size, self._high + more / self._cell_size
+        boxes = np.array(
+            [np.searchsorted(at, end[:, n]) for end in (low, high) for n, at in enumerate((columns, rows))]
+        ).T
+        is_near = (boxes[:, :2] < boxes[:, 2:]).all(axis=1)
+        surface = np.full((len(rows), len(columns)), np.nan, np.float32)
+        nearest = np.full(surface.shape, (self._reach + more) ** 2)
+        xs, ys = columns * self._cell_size[0], rows[:, None] * self._cell_size[1]
+        for (start, end), (x0, y0, x1, y1) in zip(
+            self._segments[is_near].tolist(), boxes[is_near].tolist(), strict=True
+        ):
+            east, north, rise = (b - a for a, b in zip(start, end, strict=True))
+            x, y, inside = xs[x0:x1] - start[0], ys[y0:y1] - start[1], np.s_[y0:y1, x0:x1]
+            along = ((x * east + y * north) / max(east * east + north * north, 1e-12)).clip(0, 1)
+            squared = (x - along * east) ** 2 + (y - along * north) ** 2
+            np.copyto(surface[inside], start[2] + along * rise, where=squared < nearest[inside])
+            np.minimum(nearest[inside], squared, out=nearest[inside])
+        return surface
+
+    def token(self, rect: Rect) -> Hashable:
+        near = self._segments[((self._low < rect[2:]) & (self._high > rect[:2])).all(axis=1)]
+        return (self._reach, checksum_of(near.tobytes())) if len(near) else None
+
+
+_streams: WeakKeyDictionary[River, tuple[Ground, _Stream]] = WeakKeyDictionary()
