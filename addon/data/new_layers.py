@@ -7,10 +7,11 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ...core.layers import Stamp, TerrainLayer
+from ...core.layers import Lake, Stamp, TerrainLayer
 from ...core.sources.meshes.stamping import footprint
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import finish
+from ...core.terrain.heights.edits import MAX_HEIGHT
 from ...core.terrain.picking import pick
 from ..preview import following, views
 from . import curves, geometry, images, sessions
@@ -102,8 +103,24 @@ def _stamp(_kind: Any, obj: Any, chosen: Any, image: str) -> list[NewLayer]:
     return [NewLayer(Stamp(**placing, mode="raise", name=chosen.name), chosen)]
 
 
+def _lake(_kind: Any, obj: Any, chosen: Any, _image: str) -> list[NewLayer]:
+    """At the selected empty, or else full to its rim at the 3D cursor or the middle of the view."""
+    if chosen and chosen.type == "EMPTY" and chosen not in [i.object for i in obj.quadterra.layers]:
+        return [NewLayer(Lake(*following.frame_of(chosen, obj)[:3, 3].tolist()), chosen)]
+    terrain, (middle, width) = sessions.terrain_of(obj), site(obj)
+    if any(cursor := bpy.context.scene.cursor.location):
+        middle = _on_ground(obj, np.array([obj.matrix_world.inverted_safe() @ cursor])[:, :2])[0]
+    x, y, z = middle.tolist()
+    full = Lake(x, y, MAX_HEIGHT).body(terrain, len(terrain.layers))
+    empty = bpy.data.objects.new("Lake", None)
+    empty.empty_display_type, empty.empty_display_size = "SPHERE", width / 50
+    empty.location = x, y, full.level if full.holds.any() else z + 1
+    return [NewLayer(Lake(*empty.location), adopt(empty, obj))]
+
+
 STARTERS: dict[str, Callable[[Any, Any, Any, str], list[NewLayer]]] = {
     "curve": _along_curve,
     "object": _stamp,
+    "point": _lake,
 }
 """By a kind's `follows`: from the kind, the terrain's object, the selected one and an image."""

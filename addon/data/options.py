@@ -212,6 +212,8 @@ def _number_property(option: Option, common: dict[str, Any]) -> Any:
     details = {"min": low, "max": high, **common}
     if option.type is float:
         details |= {"precision": 3, "unit": "LENGTH" if option.unit == "m" else "NONE"}
+    if option.unit == "color":
+        details["subtype"] = "COLOR_GAMMA"
     start = option.type(np.clip(1, low, high))
     if not option.parts:
         details["default"] = start if option.default is None else option.default

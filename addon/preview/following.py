@@ -111,9 +111,15 @@ def _from_object(obj: Any, item: Any, layer: Any) -> dict[str, Any]:
     return placing
 
 
+def _from_point(obj: Any, item: Any, layer: Any) -> dict[str, Any]:
+    place = zip(("x", "y", "level"), frame_of(item.object, obj)[:3, 3].tolist(), strict=True)
+    return {name: value for name, value in place if getattr(layer, name) != value}
+
+
 FOLLOWERS: dict[str, Callable[[Any, Any, Any], dict[str, Any]]] = {
     "curve": _from_curve,
     "object": _from_object,
+    "point": _from_point,
 }
 """By a kind's `follows`: from the terrain's object, the row and the layer, what has to change."""
 

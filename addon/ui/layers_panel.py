@@ -92,6 +92,9 @@ def _draw_settings(layout: Any, item: Any) -> None:
         layout.prop(item, "object")
     if item.object and layer.follows == "object":
         hidden += _PLACING
+    if item.object and layer.follows == "point":
+        layout.prop(item.object, "location", index=2, text="Level")
+        hidden += "x", "y", "level"
     if item.object and item.object.type == "CURVE" and len(item.object.data.splines) > 1:
         layout.prop(item, "spline")
     if not getattr(layer, "follow_ground", True):

@@ -126,7 +126,9 @@ class _Survey:
         """A river's water holds a lake back as a bank does. Voids hold nothing back."""
         self.read.append((rect, level))
         ground, rivers = self.terrain.window(rect, level), self.rivers.window(rect, level)
-        return np.nan_to_num(ground if rivers is None else np.fmax(ground, rivers), nan=-np.inf, neginf=-np.inf)
+        return np.nan_to_num(
+            ground if rivers is None else np.fmax(ground, rivers), nan=-np.inf, neginf=-np.inf
+        )
 
 
 _HIGH = "is dry, as the ground at its point is {:.2f} m high: raise its level"

@@ -55,7 +55,18 @@ class River(WaterLayer, Corridor):
         if stations[-1, 2] > stations[0, 2]:
             stations = stations[::-1]
         stations[:, 2], stations[:, 3] = np.minimum.accumulate(stations[:, 2]), 0
-        return stations
+        return np.vstack([stations, *self._outflow(stations, ground)])
+
+    def _outflow(self, stations: np.ndarray, ground: Ground) -> list[np.ndarray]:
+        """Where the ground falls away from the mouth, the river runs on down into it.
+
+        It so dips under a sea or a lake of any level, where a bank would have dammed it.
+        """
+        mouth, heading = stations[-1], stations[-1, :2] - stations[-2, :2]
+        length = 2 * self.section(ground).level
+        beyond = mouth[:2] + heading * length / max(math.hypot(*heading), 1e-9)
+        bed = round(ground.heights_at(beyond[None]).item(), 4)
+        return [np.r_[beyond, bed - 2 * FREEBOARD * self.depth, 0]] if bed < mouth[2] else []
 
     def section(self, ground: Ground) -> Section:
         cell, slope = math.hypot(*ground.cell_size), math.tan(math.radians(self.bank_slope))
@@ -85,17 +96,23 @@ class _Stream(WaterBody):
         self._segments = np.stack([stations[:-1, :3], stations[1:, :3]], axis=1)
         self._reach, self._cell_size = reach, np.array(cell_size)
         ends = np.sort(self._segments[..., :2], axis=1)
-        self._low, self._high = ((ends + [[-reach], [reach]]) / cell_size).transpose(1, 0, 2)
+        self._low, self._high = ((ends + np.array([[-reach], [reach]])) / cell_size).transpose(
+            1, 0, 2
+        )
 
     def surface(self, columns: np.ndarray, rows: np.ndarray, spread: float) -> np.ndarray:
         more = spread * self._cell_size.max()
         low, high = self._low - more / self._cell_size, self._high + more / self._cell_size
         boxes = np.array(
-            [np.searchsorted(at, end[:, n]) for end in (low, high) for n, at in enumerate((columns, rows))]
+            [
+                np.searchsorted(at, end[:, n])
+                for end in (low, high)
+                for n, at in enumerate((columns, rows))
+            ]
         ).T
         is_near = (boxes[:, :2] < boxes[:, 2:]).all(axis=1)
         surface = np.full((len(rows), len(columns)), np.nan, np.float32)
-        nearest = np.full(surface.shape, (self._reach + more) ** 2)
+        nearest = np.full(surface.shape, (self._reach + more) ** 2, np.float64)
         xs, ys = columns * self._cell_size[0], rows[:, None] * self._cell_size[1]
         for (start, end), (x0, y0, x1, y1) in zip(
             self._segments[is_near].tolist(), boxes[is_near].tolist(), strict=True

@@ -16,6 +16,7 @@ from .stack.layer import TerrainLayer
 from .stack.maps import EROSION_MAPS, map_fingerprint, strongest_map
 from .stack.patches import Ground
 from .stack.stacking import Stack
+from .stack.water import Waters
 from .storage import blends, channels
 from .storage.regions import Regions
 
@@ -106,10 +107,12 @@ class Terrain(ABC):
     def fingerprint(self, rect: Rect, level: int = 0, channel: str | None = None) -> str:
         """Differs whenever a window of these samples may. It is made of regions' checksums.
 
-        `channel` is "materials", "detail" or a map's name for those, and None for the shape.
+        `channel` is "materials", "detail", "water" or a map's name, and None for the shape.
         """
         if channel in EROSION_MAPS:
             return map_fingerprint(self.layers, channel, rect, level)
+        if channel == "water":
+            return Waters(self).fingerprint(rect, level) + self.fingerprint(rect, level)
         return f"{self.bounds}{self.regions.fingerprint(channel or self.kind, rect, level)}"
 
     def extend(self, span: Rect) -> None:
@@ -154,6 +157,10 @@ class Terrain(ABC):
     def map_window(self, name: str, rect: Rect, level: int = 0) -> np.ndarray:
         """Erosion's "flow", "wear" or "deposit": float32 from 0 to 1, and 0 where there is none."""
         return strongest_map(self.layers, name, Rect(*rect), level)
+
+    def water_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
+        """The water's surface: float32 metres, NaN where it is dry. None if all is dry."""
+        return Waters(self).window(Rect(*rect), level)
 
     def fidelity_window(self, rect: Rect, level: int = 0) -> np.ndarray:
         """uint8 per node: that of the data it lies in, or else the lowest of its children's."""

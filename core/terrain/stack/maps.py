@@ -1,6 +1,7 @@
 """What layers say about the ground besides its height, for rules and scatter to read."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -24,12 +25,15 @@ def strongest_map(layers: Sequence[TerrainLayer], name: str, rect: Rect, level: 
 
 
 def map_fingerprint(layers: Sequence[TerrainLayer], name: str, rect: Rect, level: int) -> str:
-    def under(field: Field) -> tuple[object, ...]:
-        reach = {at: shapers(rect.grown(1), at - level) for at in field.levels}
-        nodes = [node for at in reach for node in nodes_among(field.entries, reach[at], at)]
-        return field.default, *((node, field.entries[node]) for node in nodes)
-
+    under = partial(field_token, rect=rect, level=level)
     return token_checksum(tuple((under(a), under(b), c) for a, b, c in _shown(layers, name)))
+
+
+def field_token(field: Field, rect: Rect, level: int) -> tuple[object, ...]:
+    """Stands for a window of it."""
+    reach = {at: shapers(rect.grown(1), at - level) for at in field.levels}
+    nodes = [node for at in reach for node in nodes_among(field.entries, reach[at], at)]
+    return field.default, *((node, field.entries[node]) for node in nodes)
 
 
 def _shown(layers: Sequence[TerrainLayer], name: str) -> Iterator[tuple[Field, Field, float]]:
