@@ -76,6 +76,8 @@ class AddNaturalMaterials(PaletteEdit):
 
     def edit(self, terrain: HeightTerrain, state: Any) -> None:
         add_natural_rules(terrain)
+        if terrain.base.levels("materials"):
+            self.report({"INFO"}, "Rules show only where no paint or material map covers them")
 
 
 class ToggleTrait(NeedsMaterial, PaletteEdit):

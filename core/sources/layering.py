@@ -14,8 +14,9 @@ from ..support.errors import QuadTerraError
 from ..support.steps import Steps, finish
 from ..terrain.base import Terrain
 from ..terrain.fidelity import Fidelity
-from ..terrain.generator.generating import generate_steps
+from ..terrain.generator.generating import generate_steps, landscape_of, set_rules, set_sea
 from ..terrain.generator.horizon import extend_horizon_steps
+from ..terrain.heights.natural_rules import has_generated_rules, sea_level
 from ..terrain.heights.terrain import HeightTerrain
 from ..terrain.origins import SourceFiles
 from ..terrain.voxels.terrain import VoxelTerrain
@@ -108,10 +109,18 @@ def regenerate_steps(terrain: HeightTerrain, changes: dict[str, Any]) -> Steps[N
         terrain.beneath(0),
         GenerateSettings(**terrain.defaults["generator"] | changes),
     )
+    old, new = (
+        landscape_of(GenerateSettings(**terrain.defaults["generator"])),
+        landscape_of(settings),
+    )
     draft.defaults["generator"], draft.foundation = settings.changed(), None
+    if has_generated_rules(draft):
+        set_rules(draft, new)
     yield from _remake(draft, terrain.sources or [], terrain)
     draft.sources = terrain.sources
     terrain.rebase(draft)
+    if new.sea_level > old.sea_level:
+        set_sea(terrain, new)
 
 
 def _with(known: list[SourceFiles], new: SourceFiles) -> list[SourceFiles]:
@@ -148,7 +157,8 @@ def _remake(
     for group in sorted(filter(None, groups), key=lambda group: group[0].fidelity):
         yield from _lay(fresh, group)
     if (yield from merge_heights(terrain, fresh, fidelities)) and "horizon" in terrain.defaults:
-        yield from extend_horizon_steps(terrain, HorizonSettings(**terrain.defaults["horizon"]))
+        settings = HorizonSettings(**terrain.defaults["horizon"])
+        yield from extend_horizon_steps(terrain, settings, sea=sea_level(layered))
 
 
 def _grouped(sources: Sequence[SourceFiles], has_coordinates: bool) -> list[list[SourceFiles]]:

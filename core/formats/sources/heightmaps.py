@@ -24,6 +24,7 @@ from ...support.folders import write_file
 from ...support.images import encode_image
 from ...terrain.base import Terrain
 from ...terrain.georeference import Georeference, parse_crs
+from ...terrain.heights.natural_rules import sea_level
 from ...terrain.heights.terrain import HeightTerrain
 from ...terrain.storage.channels import MATERIAL_TREES
 from ...tree import Rect
@@ -87,6 +88,8 @@ def write_heightmap(
 
     sidecars, before = _material_map(terrain, rect, level, path), notes(path)
     noted |= {"has_material_map": True} if sidecars else {}
+    if (sea := sea_level(terrain)) is not None:
+        noted["sea_level"] = sea
     if sidecars and (splats := _splat_maps(terrain, rect, level, path)):
         sidecars, noted["has_splat_map"] = splats | sidecars, True
     if overwritten := _overwritten(terrain, path, before):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...layers import Sea
 from ...settings import ReadSettings
 from ...support.arguments import checked
 from ...support.errors import QuadTerraError
@@ -28,7 +29,7 @@ from .material_maps import write_material_map
 from .mosaics import mosaic_name
 from .notices import note_shades, note_steps, note_voids, step_in
 from .raster import MAX_SAMPLES_IN_MEMORY, Raster, array_reader, check_size, shifted
-from .sidecars import noted_material_map, shaping, without_applied
+from .sidecars import noted_material_map, notes, shaping, without_applied
 from .smoothing import deterraced
 from .source import RasterSource
 from .storing import store
@@ -45,6 +46,9 @@ def read(paths: Paths, settings: ReadSettings) -> Steps[HeightTerrain]:
     source, used = yield from _opened(paths, settings)
     terrain = yield from _terrain(source, mosaic_name(Path(paths[0])), used)
     _remember(terrain, paths, settings)
+    sea = notes(Path(paths[0])).get("sea_level") if len(paths) == 1 else None
+    if sea is not None and not used.height_range:
+        terrain.layers.append(Sea(level=sea * used.exaggeration))
     return terrain
 
 

@@ -119,6 +119,7 @@ def notes(path: Path) -> dict[str, Any]:
         if (old := noted.pop("replacing", None)) and old["checksum"] == checksum(path):
             noted = dict(old["notes"])
         noted |= {key: kind(noted[key]) for key, kind in _KINDS.items() if key in noted}
+        noted |= {"sea_level": float(noted["sea_level"])} if "sea_level" in noted else {}
     except (ValueError, TypeError, KeyError, RecursionError):
         raise QuadTerraError(f"{path.name}.json is damaged") from None
     if "checksum" in noted and noted["checksum"] != checksum(path):

@@ -1,11 +1,11 @@
 """New terrain from a landscape, or from a user's function."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from ...materials.material import Material
 from ...settings.generating import GenerateSettings
 from ...support.arguments import checked
 from ...support.errors import QuadTerraError
@@ -13,11 +13,11 @@ from ...support.steps import Progress, Steps, finish
 from ...tree import REGION_SIZE, Rect
 from ..fidelity import Fidelity
 from ..heights.brush import positions
-from ..heights.slopes import slopes
+from ..heights.natural_rules import sea_level, set_generated_rules, slot
 from ..heights.terrain import HeightTerrain
 from ..origins import MATERIALS_READ, as_read
 from ..storage.regions import check_level
-from .landscape import BIOMES, Landscape
+from .landscape import Landscape
 
 Function = Callable[[np.ndarray, np.ndarray], Any]
 """From arrays of x and y in metres: heights, or a pair of heights and palette indices."""
@@ -35,12 +35,10 @@ def generate(function: Source | None = None, **settings: Any) -> HeightTerrain:
 def generate_steps(
     settings: GenerateSettings, function: Source | None = None
 ) -> Steps[HeightTerrain]:
-    width, preset = (settings.size - 1) * settings.cell_size, settings.preset or "island"
-    scale = settings.scale or width / {"island": 1, "continents": 4, "mountains": 1.5}[preset]
-    landscape = Landscape(
-        settings.seed, preset, scale, settings.relief or scale / 8, centre=(width / 2, width / 2)
+    landscape = landscape_of(settings)
+    terrain = HeightTerrain(
+        name=landscape.preset, cell_size=(settings.cell_size, settings.cell_size)
     )
-    terrain = HeightTerrain(name=preset, cell_size=(settings.cell_size, settings.cell_size))
     rect, fidelity = Rect(0, 0, settings.size, settings.size), settings.fidelity or "surface"
     yield from generate_into_steps(
         terrain, function or landscape, rect, 0, Fidelity[fidelity.upper()]
@@ -51,6 +49,14 @@ def generate_steps(
     return terrain
 
 
+def landscape_of(settings: GenerateSettings) -> Landscape:
+    width, preset = (settings.size - 1) * settings.cell_size, settings.preset or "island"
+    scale = settings.scale or width / {"island": 1, "continents": 4, "mountains": 1.5}[preset]
+    return Landscape(
+        settings.seed, preset, scale, settings.relief or scale / 8, centre=(width / 2, width / 2)
+    )
+
+
 @checked
 def generate_into(
     terrain: HeightTerrain,
@@ -59,7 +65,10 @@ def generate_into(
     level: int = 0,
     fidelity: Fidelity = Fidelity.SURFACE,
 ) -> None:
-    """Write these samples of a level, except where the terrain has better ones."""
+    """Write these samples of a level, except where the terrain has better ones.
+
+    A `Landscape` brings its rules to a terrain that has none, and its sea to an empty one.
+    """
     finish(generate_into_steps(terrain, source, rect, level, fidelity))
 
 
@@ -71,10 +80,15 @@ def generate_into_steps(
     fidelity: Fidelity,
 ) -> Steps[None]:
     check_level(level)
+    if isinstance(source, Landscape):
+        if terrain.bounds.is_empty:
+            set_sea(terrain, source)
+        if not terrain.rules:
+            set_rules(terrain, source)
     parts = rect.bounds.parts(STEP)
     for done, part in enumerate(parts):
         yield Progress("Generating", done, len(parts))
-        everywhere = np.ones(part.grown(1).shape, bool)
+        everywhere = np.ones(part.shape, bool)
         write_generated(terrain, source, part, level, fidelity, everywhere)
 
 
@@ -115,32 +129,31 @@ def write_generated(
     fidelity: Fidelity,
     where: np.ndarray,
     lift: np.ndarray | float = 0.0,
-    has_biomes: bool = True,
+    flat_sea: float = -np.inf,
 ) -> None:
-    """`where` and `lift` have a margin of one sample, from which slopes are taken."""
-    around, materials = ground(terrain, source, rect.grown(1), level, fidelity, where)
-    around += lift
-    inner = rect.within(rect.grown(1))
-    heights, where = around[inner], where[inner]
-    materials = None if materials is None else materials[inner]
-    if isinstance(source, Landscape):
-        if has_biomes:
-            east, north = slopes(around, tuple(side * 2**level for side in terrain.cell_size))
-            slope = np.sqrt(east * east + north * north)[where]
-            x, y = points_in_metres(terrain, rect, level, where)
-            biomes = source.biomes(x, y, heights[where], slope)
-            materials = np.zeros(rect.shape, np.uint16)
-            materials[where] = np.take([_slot(terrain, biome) for biome in BIOMES], biomes)
-        heights = np.maximum(heights, np.float32(source.sea_level))
+    """Ground below `flat_sea` is raised to it, as in a heightmap that shows a sea's surface."""
+    heights, materials = ground(terrain, source, rect, level, fidelity, where)
+    heights += lift
+    if (is_sea := heights <= flat_sea).any():
+        heights[is_sea] = flat_sea
+        water = slot(terrain.palette, "water") if terrain.rules else 0
+        if water and all(rule.material != water for rule in terrain.rules):
+            materials = is_sea * np.uint16(water)
     if materials is not None:
         terrain.write_materials(rect, materials, level=level, fidelity=fidelity)
     terrain.write(rect, heights, level=level, fidelity=fidelity)
 
 
-def _slot(terrain: HeightTerrain, biome: Material) -> int:
-    """By name, so that a biome which the user gave another colour keeps it."""
-    named = (n for n, material in enumerate(terrain.palette, 1) if material.name == biome.name)
-    return next(named, 0) or terrain.palette.push(biome)
+def set_rules(terrain: HeightTerrain, landscape: Landscape) -> None:
+    has_sea = landscape.sea_level > -np.inf
+    set_generated_rules(terrain, landscape.base, landscape.relief, landscape.scale, has_sea)
+
+
+def set_sea(terrain: HeightTerrain, landscape: Landscape) -> None:
+    """Add a Sea layer if the landscape has a sea and the terrain has none."""
+    if landscape.sea_level > -np.inf and sea_level(terrain) is None:
+        layers = import_module("...layers", __package__)  # They come after this package.
+        terrain.layers.append(layers.Sea(level=landscape.sea_level))
 
 
 def points_in_metres(

@@ -13,12 +13,13 @@ from ...support.steps import Progress, Steps, finish
 from ...tree import REGION_SIZE, Rect
 from ..base import Terrain
 from ..fidelity import HAND_EDIT, Fidelity
+from ..heights.natural_rules import sea_level
 from ..heights.terrain import HeightTerrain
 from ..storage.changes import apply, changed
 from ..storage.channels import EMPTY, MATERIAL_BITS, given_heights, own
 from ..storage.regions import MAX_REGION_LEVEL, shaping, span_of, square_of
 from ..storage.resampling import dilated
-from .generating import Source, ground, write_generated
+from .generating import Source, ground, set_rules, write_generated
 from .landscape import Landscape
 from .surroundings import Mirrored, surroundings
 
@@ -32,9 +33,12 @@ def extend_horizon(terrain: Terrain, function: Source | None = None, **settings:
 
 
 def extend_horizon_steps(
-    terrain: Terrain, settings: HorizonSettings, function: Source | None = None
+    terrain: Terrain,
+    settings: HorizonSettings,
+    function: Source | None = None,
+    sea: float | None = None,
 ) -> Steps[None]:
-    """The terrain changes only in the last step."""
+    """The terrain changes only in the last step. `sea` stands in for a Sea layer's level."""
     terrain = HeightTerrain.check_kind(terrain)
     fidelity = Fidelity[(settings.fidelity or "biome_only_simulate_height").upper()]
     site = better_than(terrain, fidelity)
@@ -54,34 +58,39 @@ def extend_horizon_steps(
     x0, y0, x1, y1 = site.bounds
     whole = span_of(shaping(Rect(x0 - east, y0 - north, x1 + east, y1 + north), top), top)
 
-    source = function or surroundings(site, settings)
+    sea = sea_level(terrain) if sea is None else sea
+    source = function or surroundings(site, settings, sea)
+    # Without a Sea layer, the site shows only the surface of its sea, and so does the horizon.
+    flat_sea = source.sea_level if isinstance(source, Landscape) and sea is None else -np.inf
     lifts = HeightTerrain()
     if not isinstance(source, Mirrored):
-        lifts = yield from _lifts(site, source, fidelity, whole, top)
-    # Rules, and the tint of a terrain without materials, reach the horizon by themselves.
-    has_biomes = not site.rules and _has_own_materials(site)
+        lifts = yield from _lifts(site, source, fidelity, whole, top, flat_sea)
     wider = site.copy()
+    # Rules, and the tint of a terrain without materials, reach the horizon by themselves.
+    if isinstance(source, Landscape) and not site.rules and _has_own_materials(site):
+        set_rules(wider, source)
     for level in range(levels[0], top + 1):
         # The first two rings are long, and only have to lead away from the edge.
         reach = max(width >> max(levels[0] + 2 - level, 0), _SWEEPS)
         parts = list(_near(site, whole, level, None if level == top else reach))
         for done, rect in enumerate(parts):
             yield Progress(f"Generating ring {level - levels[0] + 1}", done, len(parts))
-            known = ~np.isnan(site.window(rect.grown(reach + 1), level))
+            known = ~np.isnan(site.window(rect.grown(reach), level))
             where = ~known[reach:-reach, reach:-reach]
             if level < top:
                 where &= dilated(known, reach)
-            if where[1:-1, 1:-1].any():
-                used = rect.holding(where[1:-1, 1:-1])
-                rect, where = used, where[used.grown(1).within(rect.grown(1))]
-                lift = np.nan_to_num(given_heights(lifts.regions, rect.grown(1), level))
-                write_generated(wider, source, rect, level, fidelity, where, lift, has_biomes)
+            if where.any():
+                used = rect.holding(where)
+                rect, where = used, where[used.within(rect)]
+                lift = np.nan_to_num(given_heights(lifts.regions, rect, level))
+                write_generated(wider, source, rect, level, fidelity, where, lift, flat_sea)
     terrain.defaults.setdefault("frame", list(site.bounds))
     terrain.defaults["horizon"] = settings.changed()  # To be made again when the site changes.
     if function:
         del terrain.defaults["horizon"]
         terrain.sources = None
     terrain.base, terrain.bounds, terrain.palette = wider.base, wider.bounds, wider.palette
+    terrain.rules = wider.rules
 
 
 def _has_own_materials(site: HeightTerrain) -> bool:
@@ -114,7 +123,7 @@ def _near(site: HeightTerrain, whole: Rect, level: int, reach: int | None) -> It
 
 
 def _lifts(
-    site: HeightTerrain, source: Source, fidelity: Fidelity, whole: Rect, top: int
+    site: HeightTerrain, source: Source, fidelity: Fidelity, whole: Rect, top: int, flat_sea: float
 ) -> Steps[HeightTerrain]:
     """What to add to the generated land so that it meets the site, dying away with distance.
 
@@ -134,9 +143,9 @@ def _lifts(
                 continue
             made, _ = ground(site, source, around, level, fidelity, edge)
             if isinstance(source, Landscape):
-                # The site shows only the surface of its sea. Its floor may lie at any depth.
+                # The floor under a flat sea may lie at any depth.
                 floor = np.minimum(made, source.base - 0.1 * source.relief)
-                heights = np.where(heights <= source.sea_level, floor, heights)
+                heights = np.where(heights <= flat_sea, floor, heights)
             lift = np.nan_to_num(
                 np.where(edge, heights - made, given_heights(coarser, around, level))
             )

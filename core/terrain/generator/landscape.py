@@ -1,4 +1,4 @@
-"""An endless, seeded landscape: continents, ridges cut by gullies, biomes and sea."""
+"""An endless, seeded landscape: continents, ridges cut by gullies, and a seabed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,8 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ...materials.colors import from_hex
-from ...materials.material import Material
 from ...settings.generating import LandscapeSettings
 from ...support.errors import QuadTerraError
 from ..fidelity import Fidelity
@@ -15,30 +13,6 @@ from .noise import Noise, smoothstep
 
 _BATCH = 1 << 14
 _GULLY_OCTAVES = {Fidelity.BIOME_ONLY_SIMULATE_HEIGHT: 4, Fidelity.SURFACE: 9}
-_COLORS = {
-    "deep_ocean": 0x1B4A78,
-    "ocean": 0x205A88,
-    "lukewarm_ocean": 0x29739B,
-    "warm_ocean": 0x3C95AC,
-    "warm_ocean_shallows": 0x6DB8B8,
-    "beach": 0xDCCFA0,
-    "desert": 0xCDB982,
-    "savanna": 0xA3A55C,
-    "plains": 0x819D4E,
-    "meadow": 0x678B43,
-    "forest": 0x4A7339,
-    "dark_forest": 0x3A6034,
-    "taiga": 0x3F5E41,
-    "tundra": 0x7E8560,
-    "stony_slopes": 0x8C8472,
-    "stony_peaks": 0x6F6A64,
-    "snowy_slopes": 0xF0F3F6,
-}
-BIOMES = [
-    Material((*from_hex(color), 1.0), name, roughness=0.35 if index < 5 else 0.9)
-    for index, (name, color) in enumerate(_COLORS.items())
-]
-_INDEX = {name: index for index, name in enumerate(_COLORS)}
 
 
 @dataclass(frozen=True)
@@ -77,28 +51,6 @@ class Landscape:
 
         return self.base + self.relief * self._in_batches(heights, x, y)
 
-    def biomes(
-        self, x: np.ndarray, y: np.ndarray, ground: np.ndarray, slope: np.ndarray
-    ) -> np.ndarray:
-        """Indices into `BIOMES`. The slope is in metres per metre."""
-        height = (ground - self.base) / self.relief
-        steep = slope * (self.scale / self.relief / 10)
-        patches = self._in_batches(lambda x, y: self.noise.fractal(x * 22, y * 22, 40, 3), x, y)
-        wet = self._in_batches(self._wetness, x, y) + 0.22 * patches + 0.9 * np.minimum(steep, 0.4)
-        cold = height + 0.05 * patches
-        biomes = _INDEX["desert"] + np.digitize(wet, [-0.62, -0.25, 0.1, 0.36, 0.62])
-        for name, where in {
-            "taiga": (cold > 0.33) & (wet > 0.3),
-            "tundra": cold > 0.43,
-            "stony_slopes": steep + cold > 1.12,
-            "stony_peaks": steep + 0.5 * cold > 1.3,
-            "snowy_slopes": cold - 0.22 * steep > 0.52,
-            "beach": (ground < self.sea_level + 0.007 * self.relief) & (steep < 0.5),
-        }.items():
-            biomes[where] = _INDEX[name]
-        depths = np.digitize(height, [-0.055, -0.034, -0.017, -0.005])
-        return np.where(ground <= self.sea_level, depths, biomes)
-
     @cached_property
     def noise(self) -> Noise:
         return Noise(self.seed)
@@ -136,7 +88,10 @@ class Landscape:
             # Whatever the seed, a summit.
             ridges += (1.05 - ridges) * 0.7 * smoothstep(2.2 * land - 1)
         inland = smoothstep((land + 0.05) / 1.05)
-        return 0.13 * np.minimum(land, 1) + 0.85 * inland * (0.15 + 0.85 * ridges * ridges) * peaks
+        # The shallows go on as the shore does, and drop to a level floor, which merges.
+        out = np.clip(land / -0.3, 0, 1)
+        plain = 0.13 * np.clip(land, -0.3, 1) * (1 - out) * (1 - out) - 0.08 * smoothstep(out)
+        return plain + 0.85 * inland * (0.15 + 0.85 * ridges * ridges) * peaks
 
     def _heights(
         self, x: np.ndarray, y: np.ndarray, spacing: float, fidelity: Fidelity
@@ -150,6 +105,8 @@ class Landscape:
         # Gullies run down the slope. Each octave follows the slopes that the last one made, so
         # they branch, and spares its crests and floors, so those stay sharp.
         depth = 0.012 + 0.05 * smoothstep(heights * 3.5)
+        if self.preset != "mountains":
+            depth *= smoothstep(heights * 30 + 1.6)  # Past the shallows, the seabed is smooth.
         share = smoothstep(np.sqrt(east * east + north * north) / 2.2)
         crest, frequency = np.clip(heights * 2.6 - 1, -1, 1), 11.0
         for octave in range(_GULLY_OCTAVES[min(fidelity, Fidelity.SURFACE)]):

@@ -51,11 +51,17 @@ class Mirrored(Landscape):
         return heights
 
 
-def surroundings(site: HeightTerrain, settings: HorizonSettings) -> Landscape:
+def surroundings(site: HeightTerrain, settings: HorizonSettings, sea: float | None) -> Landscape:
+    """`sea` is the level of the site's Sea layer."""
     low, high = site.height_range() or (0, 0)
+    low = low if sea is None else min(sea, high)
     # Ground that lies well above the sea is inland, and so is dry ground well below it.
-    preset = settings.preset or ("continents" if -10 <= low <= 1 else "mountains")
-    relief = settings.relief or max(1.5 * (high - low), settings.horizon / 400)
+    preset = settings.preset or (
+        "continents" if sea is not None or -10 <= low <= 1 else "mountains"
+    )
+    relief = settings.relief or max(
+        (1.5 if sea is None else 1) * (high - low), settings.horizon / 400
+    )
     scale = settings.scale or max(10 * relief, settings.horizon / 3)
     x0, y0, x1, y1 = site.bounds
     centre = (x0 + x1 - 1) / 2 * site.cell_size[0], (y0 + y1 - 1) / 2 * site.cell_size[1]
@@ -65,7 +71,7 @@ def surroundings(site: HeightTerrain, settings: HorizonSettings) -> Landscape:
     rect = site.bounds.at_level(level)
     heights = site.window(rect, level)
     rim = ~np.isnan(heights) & dilated(np.pad(np.isnan(heights), 1, constant_values=True), 1)
-    base = min(float(heights[rim].min(initial=0)), 0)
+    base = min(float(heights[rim].min(initial=0)), 0) if sea is None else sea
     if preset == "mountains" and rim.any():
         # On average as high as the site's rim, so that the site lies in no pit and on no mesa.
         x, y = points_in_metres(site, rect, level, rim)

@@ -53,11 +53,14 @@ def natural_rules(terrain: HeightTerrain) -> list[Rule]:
     if sea is None and low < -10 < 10 < high:
         sea = 0.0
     rules, floor = [Rule(slot(palette, "grass"))], low if sea is None else sea
+    grain = _rounded(max(Rule(0).noise_size, 8 * max(terrain.cell_size)))
     if (relief := high - floor) > 0:
         shore = 0.03 * relief if sea is None else _beach(relief)
-        rules.append(_below(slot(palette, "sand"), floor + shore, shore / 2))
-        rules.append(_above(slot(palette, "snow"), floor + 0.75 * relief, relief / 25))
-    rules.append(Rule(slot(palette, "rock"), min_slope=32, slope_blend=8, slope_noise=4))
+        rules.append(_below(slot(palette, "sand"), floor + shore, shore / 2, grain))
+        rules.append(_above(slot(palette, "snow"), floor + 0.75 * relief, relief / 25, grain))
+    rules.append(
+        Rule(slot(palette, "rock"), min_slope=32, slope_blend=8, slope_noise=4, noise_size=grain)
+    )
     if sea is None and high > low and -10 <= low <= 1 and _is_flat_at(terrain, low):
         rules.append(Rule(slot(palette, "water"), max_height=low + 0.01))
     return rules
@@ -118,12 +121,12 @@ def _beach(relief: float) -> float:
     return min(max(relief / 100, 1.5), 4, relief / 10)
 
 
-def _above(material: int, height: float, blend: float, grain: float = 30.0) -> Rule:
+def _above(material: int, height: float, blend: float, grain: float) -> Rule:
     fading = {"height_blend": _rounded(blend), "height_noise": _rounded(blend / 2)}
     return Rule(material, min_height=_rounded(height), noise_size=grain)._replace(**fading)
 
 
-def _below(material: int, height: float, blend: float, grain: float = 30.0) -> Rule:
+def _below(material: int, height: float, blend: float, grain: float) -> Rule:
     rule = _above(material, height, blend, grain)
     return rule._replace(min_height=Rule(0).min_height, max_height=rule.min_height)
 

@@ -34,6 +34,15 @@ class Measure(NamedTuple):
     """The standard deviation of the finer samples that each stands for."""
 
 
+def height(terrain: Terrain, rect: Rect, level: int) -> Measure:
+    """In metres. Its spread keeps a narrow beach from breaking into dots."""
+    if not level:
+        return Measure(terrain.window(rect))
+    around = terrain.window(rect.grown(1), level)
+    east, north = slopes(around, (1, 1))
+    return Measure(around[1:-1, 1:-1], np.sqrt((east * east + north * north) / 6))
+
+
 def steepness(terrain: Terrain, rect: Rect, level: int) -> Measure:
     """In degrees."""
     return _measured(terrain, _slope, 0, rect, level)

@@ -12,13 +12,14 @@ from ...tree import Rect
 from ..base import Terrain
 from ..generator.noise import Noise, smoothstep
 from ..stack.maps import EROSION_MAPS
-from .relief import Measure, hollowness, refined, steepness
+from .relief import Measure, height, hollowness, refined, steepness
 
 UNLIMITED = 1e9
 MAPS = (*EROSION_MAPS, "hollows", "ridges", "patches")
 _WIDTH_PER_SPREAD = 4.2
 """A smooth step this many standard deviations wide is close to the normal distribution."""
 _NOISE_SPREAD = 0.45
+_TINY = np.float32(1e-12)
 _noise = lru_cache(1)(Noise)
 
 
@@ -87,7 +88,6 @@ def apply_rules(
     rules: Sequence[Rule], terrain: Terrain, rect: Rect, level: int
 ) -> dict[int, np.ndarray]:
     """float32 [y, x] by palette index. They add up to 1 with that of 0, where no rule holds."""
-    heights = terrain.window(rect, level)
     noise = cache(lambda size: _noise_window(size, terrain.cell_size, rect, level))
 
     @cache
@@ -97,7 +97,7 @@ def apply_rules(
         if name == "ridges":
             return Measure(-measured("hollows").mean, measured("hollows").spread)
         if name == "height":
-            return Measure(heights)
+            return height(terrain, rect, level)
         return (steepness if name == "slope" else hollowness)(terrain, rect, level)
 
     def share(limit: _Limit, size: float) -> np.ndarray:
@@ -112,10 +112,12 @@ def apply_rules(
         if not limit.blend and not np.any(spread):
             return (inside >= 0).astype(np.float32)
         width = np.sqrt(spread * _WIDTH_PER_SPREAD**2 + limit.blend**2, dtype=np.float32)
-        return smoothstep(np.fmax(inside / np.maximum(width, np.float32(1e-9)) + 0.5, 0))
+        # Where nothing fades, the limit itself is inside.
+        return smoothstep(np.fmax((inside + _TINY) / (width + _TINY) + 0.5, 0))
 
     weights: dict[int, np.ndarray] = {}
-    left = (~np.isnan(heights)).astype(np.float32)
+    is_void = np.isnan(measured("height").mean)
+    left = (~is_void).astype(np.float32)
     for rule in reversed(rules):
         weight = left
         for limit in _limits(rule.check()):
@@ -124,7 +126,7 @@ def apply_rules(
         if weight.any():
             weights[int(rule.material)] = weights.get(rule.material, 0) + weight
             left = left - weight
-    if (bare := left + np.isnan(heights)).any():
+    if (bare := left + is_void).any():
         weights[0] = weights.get(0, 0) + bare
     return weights
 
@@ -142,7 +144,7 @@ def _noise_window(
     size: float, cell_size: tuple[float, float], rect: Rect, level: int
 ) -> np.ndarray:
     """Within -2 to 2. It is worked out a few times to a patch, at the same places for any level."""
-    up = max(int(size / 6 / max(cell_size)).bit_length() - level, 0)
+    up = max(int(size / 4 / max(cell_size)).bit_length() - level, 0)
     around = rect.at_level(up).grown(1) if up else rect
     x, y = (
         np.arange(around[n], around[n + 2], dtype=np.float64) * (side * 2 ** (level + up) / size)

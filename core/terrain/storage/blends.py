@@ -5,6 +5,7 @@ first has the sample's fidelity and the others have their weights, so a pure sam
 code and three zeros. The index 0 is the share that is left to the rules.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from functools import reduce
 
@@ -20,6 +21,8 @@ FULL = 255 * 16
 """A sample's weights add up to this, so that those of an 8-bit image are exact."""
 LEAST = 0.5 / FULL
 """A weight below this is none."""
+_BATCH = 1 << 15
+"""Samples that fit the processor's cache."""
 _INDEX = np.uint32(0xFFFF)
 
 Part = tuple[np.ndarray | int, np.ndarray]
@@ -49,7 +52,19 @@ def parts_of(blend: np.ndarray) -> list[Part]:
 
 def blend_of(parts: Iterable[Part], fidelity: np.ndarray | int = 0) -> np.ndarray:
     """The four strongest, scaled to a whole. In a tie, the lower index wins, unless it is 0."""
-    parts = _without_repeats(parts)
+    parts = list(parts)
+    shape = parts[0][1].shape
+    blend = np.empty((4, *shape), np.uint32)
+    step = max(_BATCH // math.prod(shape[1:]), 1)
+    for start in range(0, shape[0], step):
+        rows = slice(start, start + step)
+        batch = [(i[rows] if isinstance(i, np.ndarray) else i, w[rows]) for i, w in parts]
+        blend[:, rows] = _strongest(_without_repeats(batch))
+    blend[0] |= np.asarray(fidelity, np.uint32) << MATERIAL_BITS
+    return blend
+
+
+def _strongest(parts: list[Part]) -> np.ndarray:
     keys = np.zeros((4, *parts[0][1].shape), np.uint32)
     for count, (index, weight) in enumerate(parts, 1):
         key = np.rint(weight * FULL).astype(np.uint32) << MATERIAL_BITS | _reversed(index)
@@ -64,7 +79,7 @@ def blend_of(parts: Iterable[Part], fidelity: np.ndarray | int = 0) -> np.ndarra
     for key, weight in zip(keys[1:used], weights[1:used], strict=True):
         weight = (weight.astype(np.float32) * scale).astype(np.uint32)
         key[...] = (weight << MATERIAL_BITS | _reversed(key)) * (weight > 0)
-    keys[0] = _reversed(keys[0]) * (total > 0) | np.asarray(fidelity, np.uint32) << MATERIAL_BITS
+    keys[0] = _reversed(keys[0]) * (total > 0)
     return keys
 
 
@@ -160,4 +175,6 @@ def _halved(fine: np.ndarray) -> np.ndarray:
     return coarse
 
 
-_BLENDS = channels.Channel("materials", given, _halved, name="blends", empty=pure(np.uint32(0)))
+_BLENDS = channels.Channel(
+    "materials", given, _halved, name="blends", empty=pure(np.uint32(0)), repeats_edges=True
+)

@@ -9,7 +9,7 @@ import numpy as np
 from ...support.errors import QuadTerraError
 from ...tree import REGION_SIZE, Node, Rect
 from ..fidelity import HAND_EDIT
-from .regions import Regions, gather, square_of
+from .regions import Regions, gather, shaping, square_of
 from .resampling import doubled, halved
 
 MATERIAL_BITS = 16
@@ -43,6 +43,8 @@ class Channel(NamedTuple):
     """A derived sample where there is none. Its axes come before y and x."""
     finest: int = 0
     """The level from which thinning starts."""
+    repeats_edges: bool = False
+    """If thinning takes means, which would fade into what lies beyond the bounds."""
 
     def blank(self, rect: Rect) -> np.ndarray:
         empty = np.asarray(EMPTY[self.tree] if self.empty is None else self.empty)
@@ -77,7 +79,8 @@ def sample(regions: Regions, bounds: Rect, channel: Channel, rect: Rect, level: 
             inner = inner.holding(needed)
         if not inner.is_empty:
             x0, y0, x1, y1 = inner.at_level(-1)
-            finer = sample(regions, bounds, channel, Rect(x0 - 1, y0 - 1, x1, y1), level - 1)
+            read = _with_edges_repeated if channel.repeats_edges else sample
+            finer = read(regions, bounds, channel, Rect(x0 - 1, y0 - 1, x1, y1), level - 1)
             samples[..., *inner.within(part)] = channel.halve(finer)
         return samples
 
@@ -93,6 +96,20 @@ def sample(regions: Regions, bounds: Rect, channel: Channel, rect: Rect, level: 
             else channel.given(regions, part, level)
         )
     return window
+
+
+def _with_edges_repeated(
+    regions: Regions, bounds: Rect, channel: Channel, rect: Rect, level: int
+) -> np.ndarray:
+    held = shaping(bounds, level)
+    if held.is_empty or rect.overlap(held) == rect:
+        return sample(regions, bounds, channel, rect, level)
+    x, y = (
+        np.arange(rect[n], rect[n + 2], dtype=np.int64).clip(held[n], held[n + 2] - 1)
+        for n in (0, 1)
+    )
+    inner = Rect(int(x[0]), int(y[0]), int(x[-1]) + 1, int(y[-1]) + 1)
+    return sample(regions, bounds, channel, inner, level).take(x - x[0], -1).take(y - y[0], -2)
 
 
 def fidelities(regions: Regions, rect: Rect, level: int) -> np.ndarray:

@@ -72,6 +72,24 @@ def test_a_sample_keeps_its_four_strongest_and_hard_paint_replaces_them():
         terrain.write_weights(whole, {1: np.full(whole.shape, np.nan)})
 
 
+@pytest.mark.parametrize("shape", [(65, 65), (70, 43)])
+def test_a_blend_reaches_the_edge_at_every_level(shape):
+    terrain = core.from_heights(np.zeros(shape))
+    terrain.write_weights(terrain.bounds, {1: np.full(shape, 0.75), 2: np.full(shape, 0.25)})
+    for level in range(8):
+        assert_allclose(dense(terrain, level=level)[1], 0.75, atol=0.002)
+
+
+def test_paint_in_a_layer_remeshes_nothing():
+    terrain = core.from_heights(hills(97), material_rules=RULES)
+    tiles = core.build(terrain, tile_size=16, quality="draft", workers=1)
+    terrain.layers.append(core.layers.Sculpt())
+    edits.paint_material(terrain, Circle(40, 40, 20), 3, falloff=15, layer=0)
+    again = core.build(terrain, reuse=tiles)
+    assert [tile.mesh_key for tile in again] == [tile.mesh_key for tile in tiles]
+    assert [tile.textures_key for tile in again] != [tile.textures_key for tile in tiles]
+
+
 def test_a_layers_paint_fades_and_leaves_no_trace():
     terrain = flat(material_rules="grass")
     terrain.layers.append(core.layers.Sculpt(opacity=0.5))

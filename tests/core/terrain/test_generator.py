@@ -8,6 +8,7 @@ from quadterra.core import Circle, Fidelity, Rect, edits
 from quadterra.core.cli import main
 from quadterra.core.settings.generating import HorizonSettings
 from quadterra.core.terrain.generator.horizon import extend_horizon_steps
+from quadterra.core.terrain.heights.natural_rules import add_natural_rules
 
 equal = np.testing.assert_array_equal
 
@@ -16,22 +17,59 @@ def everything(terrain):
     return terrain.window(terrain.bounds)
 
 
+def named(terrain, rect, level=0):
+    names = np.array(["", *(material.name for material in terrain.palette)])
+    return names[terrain.material_window(rect, level)]
+
+
 def hillside():
     y, x = np.indices((90, 70))
     return (900 + 0.2 * x + 6 * np.sin(x / 9) * np.cos(y / 7)).astype(np.float32)
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_an_island_has_a_summit_biomes_and_sea_all_round(seed):
+def test_an_island_has_a_summit_beaches_and_a_seabed_all_round(seed):
     terrain = core.generate(seed=seed, size=129, cell_size=64)
-    heights, materials = everything(terrain), terrain.material_window(terrain.bounds)
-    assert not heights[[0, -1]].any()
-    assert not heights[:, [0, -1]].any()
+    heights, names = everything(terrain), named(terrain, terrain.bounds)
+    assert max(heights[[0, -1]].max(), heights[:, [0, -1]].max()) < -10
+    assert [(type(layer), layer.level) for layer in terrain.layers] == [(core.layers.Sea, 0)]
     assert 0.2 < (heights > 0).mean() < 0.6
     assert 600 < heights.max() < 1400
-    is_sea = np.array([False, *("ocean" in material.name for material in terrain.palette)])
-    equal(is_sea[materials], heights == 0)
-    assert len(np.unique(materials)) > 10
+    assert set(names[heights < -30]) == {"seabed"}
+    assert (names[abs(heights) < 1] == "sand").mean() > 0.9
+    assert {"grass", "forest", "rock", "snow"} <= set(names[heights > 10])
+
+
+def test_a_new_cliff_turns_to_rock_and_the_rules_follow_a_new_relief():
+    terrain = core.generate(size=65)
+    edits.raise_ground(terrain, Rect(0, 0, 9, 9), 60)
+    assert named(terrain, Rect(8, 4, 9, 5)).item() == "rock"
+    terrain.rules.append(own := core.Rule(1, 1e4))
+    core.regenerate(terrain, relief=500)
+    assert terrain.rules == [*core.generate(size=65, relief=500).rules, own]
+    add_natural_rules(terrain)
+    assert terrain.rules[4:] == [own]
+    heights, names = everything(terrain), named(terrain, terrain.bounds)
+    assert set(names[heights < 0]) <= {"sand", "rock"}
+    assert set(names[heights > 10]) == {"grass", "rock", "snow"}
+
+
+@pytest.mark.parametrize("has_seabed", [True, False])
+def test_a_horizon_continues_an_islands_sea_and_land(has_seabed):
+    terrain = core.generate(size=65)
+    if not has_seabed:
+        terrain = core.from_heights(everything(terrain).clip(0), cell_size=16)
+    add_natural_rules(terrain)
+    site = terrain.bounds
+    core.extend_horizon(terrain, horizon=8000)
+    near = terrain.window(site.grown(3))
+    assert abs(np.diff(near[:5], axis=0)).max() < 3
+    assert near[0].max() < -1 if has_seabed else not near[0].any()
+    rect = terrain.bounds.at_level(4)
+    heights, names = terrain.window(rect, 4), named(terrain, rect, 4)
+    assert 0.1 < (heights > 0).mean() < 0.9
+    assert np.isin(names[heights > 8], ["grass", "rock", "snow"]).mean() > 0.95
+    assert heights.min() < -5 if has_seabed else (names[heights == 0] == "water").mean() > 0.95
 
 
 def test_a_seed_gives_the_same_land_in_any_pieces_and_about_the_same_at_any_level():
@@ -111,6 +149,7 @@ def test_the_command_writes_a_heightmap_or_a_world(tmp_path, monkeypatch, capsys
     monkeypatch.chdir(tmp_path)
     assert main(["generate", "--out", "a.tif", "--size", "65"]) == 0
     equal(everything(core.load("a.tif")), everything(core.generate(size=65)))
+    assert [layer.level for layer in core.load("a.tif").layers] == [0]
     capsys.readouterr()
     assert main(["generate", "a.tif", "--out", "w", "--horizon", "900", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["extent"][0] >= 1024 + 1800
