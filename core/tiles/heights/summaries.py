@@ -22,7 +22,7 @@ from .tolerances import level_ground
 SIDE = 256
 """The cells along a square's side, unless tiles have more."""
 VOID, TIGHT, MIXED = 1, 2, 4
-"""The marks: a hole, ground whose tolerance is below `max_error`, a border between materials."""
+"""The marks: a hole, ground whose tolerance is below `max_error`, a change of materials."""
 _JOINS: dict[str, tuple[np.generic, list[np.ufunc]]] = {
     "heights": (np.float32(np.nan), [np.fmax]),
     "envelope": (np.float32(np.nan), [np.fmin, np.fmax]),
@@ -145,9 +145,11 @@ class Summaries:
         if (caps := terrain.tolerance_window(rect, level)) is not None:
             tight |= np.isfinite(caps)
         marks |= tight * np.uint8(TIGHT)
-        if (materials := terrain.material_window(rect, level)) is not None:
-            for z, m, out in (void, materials, marks), (void.T, materials.T, marks.T):
-                differs = ((m[1:] != m[:-1]) & ~(z[1:] | z[:-1])) * np.uint8(MIXED)
+        if (blend := terrain.material_blend(rect, level)) is not None:
+            blend[0] = blend[0].astype(np.uint16)  # Without the fidelity.
+            for z, m, out in (void, blend, marks), (void.T, blend.swapaxes(1, 2), marks.T):
+                differs = (m[:, 1:] != m[:, :-1]).any(axis=0) & ~(z[1:] | z[:-1])
+                differs = differs * np.uint8(MIXED)
                 out[1:] |= differs
                 out[:-1] |= differs
         return marks

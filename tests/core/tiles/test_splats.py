@@ -29,7 +29,7 @@ def built(terrain, **settings):
     return core.build(terrain, tile_size=16, quality="draft", **settings)
 
 
-@pytest.mark.parametrize("most", [1])
+@pytest.mark.parametrize("most", [1, 0.45])
 def test_the_finest_tiles_of_a_plain_carry_every_weight(most):
     """With 0.45, the strongest material is the same everywhere."""
     sand = np.random.default_rng(1).random((SIDE, SIDE)) * most
