@@ -9,7 +9,7 @@ import numpy as np
 
 def roots_of(parents: np.ndarray) -> np.ndarray:
     """Where each chain of indices ends, at one that is its own parent."""
-    while not np.array_equal(further := parents.take(parents), parents):
+    while not np.array_equal(further := parents[parents], parents):
         parents = further
     return parents
 
@@ -30,9 +30,9 @@ def lowest_passes(one: np.ndarray, other: np.ndarray, height: np.ndarray, count:
         chosen.append(passes[best[~is_root[1:]]])
         numbers = np.cumsum(is_root, dtype=np.int64) - 1
         merged, count = numbers[roots_of(np.where(is_root, own, into))], int(numbers[-1]) + 1
-        one, other = merged.take(one), merged.take(other)
+        one, other = merged[one], merged[other]
         apart = np.flatnonzero(one != other)
-        one, other, height, passes = (a.take(apart) for a in (one, other, height, passes))
+        one, other, height, passes = (a[apart] for a in (one, other, height, passes))
     return np.concatenate(chosen)
 
 
@@ -46,10 +46,10 @@ def _lowest_of_each(
         # `minimum.at` is slow in numpy 1.24, so a few of the passes first rule out most others.
         np.minimum.at(lowest, side[::8], height[::8])
     for side in one, other:
-        near.append(low := np.flatnonzero(height <= lowest.take(side)))
-        np.minimum.at(lowest, side.take(low), height.take(low))
+        near.append(low := np.flatnonzero(height <= lowest[side]))
+        np.minimum.at(lowest, side[low], height[low])
     best = np.zeros((2, count), np.int64)
     for side, low, last in zip((one, other), near, best, strict=True):
-        low = low[height.take(low) == lowest.take(side.take(low))]
-        last[side.take(low)] = low
+        low = low[height[low] == lowest[side[low]]]
+        last[side[low]] = low
     return best.max(axis=0)

@@ -61,11 +61,11 @@ class Drainage:
         forks = np.concatenate(branches)
         self._below = forks >> 3
         """Counted within the generation before."""
-        self.lengths = lengths.astype(heights.dtype).take(forks & 7)
+        self.lengths = lengths.astype(heights.dtype)[forks & 7]
         """Metres to the sample that it drains to."""
 
     def ordered(self, grid: np.ndarray) -> np.ndarray:
-        return grid.take(self.order)
+        return grid.ravel()[self.order]
 
     def gridded(self, values: np.ndarray) -> np.ndarray:
         grid = np.empty(len(values), values.dtype)
@@ -95,7 +95,7 @@ class Drainage:
         """Each raised to the highest on its way out."""
         level = heights.copy()
         for here, lower, below in self.upstream():
-            np.fmax(level[here], level[lower].take(below), out=level[here])
+            np.fmax(level[here], level[lower][below], out=level[here])
         return level
 
 
@@ -140,15 +140,15 @@ def _link_hollows(
         return
     numbers = np.zeros(len(ways), np.int32)
     numbers[pits] = np.arange(1, len(pits) + 1, dtype=np.int32)
-    receivers = np.append(offsets, 0).take(ways) + np.arange(len(ways), dtype=np.int64)
+    receivers = np.append(offsets, 0)[ways] + np.arange(len(ways), dtype=np.int64)
     basins = numbers.take(roots_of(receivers))
     # Pairs that wrap around a row's end are both outlets, so in one basin.
     parts = [np.flatnonzero(basins[:-offset] != basins[offset:]) for offset in offsets[4:]]
     across = np.repeat(np.arange(4, 8, dtype=np.uint8), [len(part) for part in parts])
     near = np.concatenate(parts)
-    far = near + offsets.take(across)
-    height = np.maximum(heights.take(near), heights.take(far))
-    one, other = (basins.take(side).astype(np.int64) for side in (near, far))
+    far = near + offsets[across]
+    height = np.maximum(heights[near], heights[far])
+    one, other = (basins[side].astype(np.int64) for side in (near, far))
     chosen = lowest_passes(one, other, height, len(pits) + 1)
     for way in range(4, 8):
         passes = chosen[across[chosen] == way]
@@ -164,11 +164,11 @@ def _walked(
     Links have no sense, so the walk itself turns round the water between a pit and its pass.
     """
     generations, branches = [outlets], [np.arange(len(outlets), dtype=np.int64) << 3]
-    samples, onward = outlets, links.take(outlets)
+    samples, onward = outlets, links[outlets]
     while len(forks := np.unpackbits(onward, bitorder="little").view(bool).nonzero()[0]):
         ways = forks & 7
-        samples = samples.take(forks >> 3) + offsets.take(ways)
-        onward = links.take(samples) & _ONWARD.take(ways)
+        samples = samples[forks >> 3] + offsets[ways]
+        onward = links[samples] & _ONWARD[ways]
         generations.append(samples)
         branches.append(forks)
     return generations, branches

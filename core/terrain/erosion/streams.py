@@ -14,7 +14,7 @@ def incised(drainage: Drainage, heights: np.ndarray, power: np.ndarray) -> np.nd
     own, pull, new = heights * kept, 1 - kept, heights.copy()
     for here, lower, below in drainage.upstream():
         # Streams only cut: the floor of a lake is not drawn up to its outlet.
-        np.minimum(new[here], own[here] + pull[here] * new[lower].take(below), out=new[here])
+        np.minimum(new[here], own[here] + pull[here] * new[lower][below], out=new[here])
     return new
 
 

@@ -50,15 +50,17 @@ def test_one_step_is_that_of_fastscapelib(cell_size, has_hollows):
     assert (flooded(heights) > heights).any() == has_hollows
     grid = fs.RasterGrid(list(heights.shape), list(cell_size[::-1]), fs.NodeStatus.FIXED_VALUE)
     graph = fs.FlowGraph(grid, [fs.SingleFlowRouter(), fs.MSTSinkResolver()])
-    filled = graph.update_routes(heights).copy()
+    filled = graph.update_routes(heights)
     area = graph.accumulate(1.0)
-    worn = fs.SPLEroder(graph, 1e-3, 0.5, 1.0, 1e-9).erode(filled, area, 100.0)
+    worn = fs.SPLEroder(graph, 1e-3, 0.5, 1.0, 1e-9).erode(heights, area, 100.0)
 
     drainage = Drainage(heights, cell_size)
     own_area = drainage.accumulated(np.full(heights.size, np.prod(cell_size)))
-    own_filled = drainage.filled(drainage.ordered(heights))
-    after = drainage.gridded(incised(drainage, own_filled, 0.1 * np.sqrt(own_area)))
-    assert_allclose(drainage.gridded(own_filled), filled, rtol=0, atol=1e-9)
+    before = drainage.ordered(heights)
+    # It spares the samples on the way up from a pit to its pass, which we let the outflow breach.
+    power = 0.1 * np.sqrt(own_area) * (before[drainage.receivers()] <= before)
+    after = drainage.gridded(incised(drainage, before, power))
+    assert_allclose(drainage.gridded(drainage.filled(before)), filled, rtol=0, atol=1e-9)
     # Where a pass has several ways down, either library may take either.
-    assert (abs(after - (filled - worn)) < 1e-9).mean() >= (0.95 if has_hollows else 1)
+    assert (abs(after - (heights - worn)) < 1e-9).mean() >= (0.95 if has_hollows else 1)
     assert worn.mean() > 0.1
