@@ -53,7 +53,7 @@ class Planner:
 
     def coarser(self, levels: int) -> "Planner":
         """One that meshes on coarser lattices."""
-        return replace(self, sampler=replace(self.sampler, coarser=levels))
+        return replace(self, sampler=replace(self.sampler, coarser=levels), _needs={})
 
     def needs(self, square: Node, level: int) -> list[TileNeeds]:
         """For all of a block's tiles, row by row."""
@@ -141,7 +141,8 @@ class Planner:
                 found.append(TileNeeds(0, False, False, 0.0, level, level))
                 continue
             own, is_mixed = int(marks[y, x]), bool(marks[y, x] & MIXED)
-            coarse = colorist.texel_level(key, is_mixed)
+            # From level 2 on, tiles are shown so near that their own samples would blur the relief.
+            coarse = colorist.texel_level(key, (is_mixed or level > 1) and not sampler.coarser)
             fine = (
                 max(finest, lattice) if sampler.settings.textures and not colorist.drape else coarse
             )

@@ -146,6 +146,10 @@ class TileTree:
         if settings.textures:
             texel_levels = {key: tile.texel_level for key, tile in grown.items() if key <= root}
             colors = yield from self.planner.colorist.bake(texel_levels, self.runner)
+            if above := [key for key in grown if key > root]:
+                shared = {root: grown[above[0]].texel_level}
+                baked = yield from self.planner.colorist.bake(shared, self.runner)
+                colors |= dict.fromkeys(above, baked[root])
         traits = self._traits()
         return {
             key: Tile(
@@ -154,7 +158,7 @@ class TileTree:
                 error,
                 counts[n],
                 name,
-                colors.get(min(key, root)),
+                colors.get(key),
                 traits=traits.get(key, ()),
                 skirts=hung[n],
                 leans=leant[n],
