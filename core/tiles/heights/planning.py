@@ -126,15 +126,15 @@ class Planner:
         return np.array([[sampler.finest(first.moved(x, y)) == level for x in ring] for y in ring])
 
     def _find_needs(self, square: Node, level: int) -> list[TileNeeds]:
-        count = 1 << square.level - level
-        if level == 0:
-            return [TileNeeds(0, True, False, 0.0, 0, 0)] * count**2
+        count, complete = 1 << square.level - level, self._complete(square, level)
+        if level == 0 or (complete[1:-1, 1:-1].all() and not self.colorist.drape):
+            return [TileNeeds(0, True, False, 0.0, level, level)] * count**2
         sampler, colorist, lattice = self.sampler, self.colorist, self.sampler.lattice(level)
         marks = sampler.read(square, max(lattice, 1), self.summaries.marks)
         assert marks is not None
         size = sampler.grid.size << level - max(lattice, 1)
         marks = in_tiles(marks[1:-1, 1:-1], size, count, np.bitwise_or)
-        complete, found = self._complete(square, level), []
+        found = []
         for y, x in product(range(count), repeat=2):
             key = Node(level, square.x * count + x, square.y * count + y)
             if (finest := sampler.finest(key)) is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...settings import BuildSettings
 from ...terrain.heights.terrain import HeightTerrain
-from ...tree import REGION_LEVEL, Node, Rect
+from ...tree import REGION_LEVEL, REGION_SIZE, Node, Rect
 from ..globe import Globe
 from ..grid import Grid
 from ..runner import digest
@@ -46,15 +46,26 @@ class Sampler:
 
     def lattice(self, level: int) -> int:
         """The level of the samples on which the vertices of a level's tiles stand."""
-        finer = min(
-            FINER_LEVELS.get(self.grid.size, 3), 1 if self.settings.quality == "draft" else 3
-        )
-        level = min(level, self.top.level)
-        return (
-            0
-            if self.settings.seams == "locked"
-            else min(max(level - finer, 0) + self.coarser, level)
-        )
+        if self.settings.seams == "locked":
+            return 0
+        level, finer = min(level, self.top.level), FINER_LEVELS.get(self.grid.size, 3)
+        stored = self.terrain.regions.levels("heights")
+        if stored and stored[0] < level <= stored[-1]:
+            # Round a site, most tiles of this level have no finer data to read.
+            tiles = (
+                self._finest_regions
+                * (REGION_SIZE << stored[0]) ** 2
+                / (self.grid.size << level) ** 2
+            )
+            finer = finer if tiles >= 32 else min(finer, tiles >= 2)
+        if self.settings.quality == "draft":
+            finer = min(finer, 1)
+        return min(max(level - finer, 0) + self.coarser, level)
+
+    @cached_property
+    def _finest_regions(self) -> int:
+        levels = [node.level for node in self.terrain.regions.entries]
+        return levels.count(self.terrain.regions.levels("heights")[0])
 
     def block_of(self, key: Node) -> Node:
         """The square whose tiles of this one's level are meshed together."""
