@@ -5,8 +5,10 @@ from ..terrain.stack.layer import TerrainLayer
 from .erosion import Erosion
 from .lake import Lake
 from .managing import bake_down, duplicate, fade, hide, refresh
+from .models import ModelMaterial, ModelPart, SceneModel
 from .river import River
 from .road import Road
+from .scatter import Scatter
 from .sculpt import Sculpt
 from .sea import Sea
 from .stamp import Stamp
@@ -15,8 +17,12 @@ __all__ = [
     "Erosion",
     "Field",
     "Lake",
+    "ModelMaterial",
+    "ModelPart",
     "River",
     "Road",
+    "Scatter",
+    "SceneModel",
     "Sculpt",
     "Sea",
     "Stamp",

@@ -22,6 +22,7 @@ from .grid import Grid
 from .heights.detail import apply_mask
 from .heights.tiler import HeightTiler
 from .runner import Runner
+from .scatter.placing import scattered
 from .store import Store
 from .tiler import Tiler
 from .tileset import TileSet, nested
@@ -90,10 +91,9 @@ def build_steps(
         tiles, max_error = yield from tiler.build(runner)
     if not tiles:
         raise nothing
-    runner.finish()
 
     dx, dy = terrain.cell_size
-    return TileSet(
+    built = TileSet(
         nested(tiles),
         store,
         terrain.name,
@@ -110,6 +110,10 @@ def build_steps(
         tiler=tiler,
         computed=runner.computed,
     )
+    runner.executor = None  # Reading the ground is most of the work, and workers cannot do that.
+    built = yield from scattered(built, terrain, runner)
+    runner.finish()
+    return built
 
 
 def tiler_for(tiles: TileSet, terrain: Terrain) -> Tiler:

@@ -10,6 +10,7 @@ import numpy as np
 from ..materials.palette import Palette
 from ..settings import BuildSettings
 from ..tree import Node
+from .scatter.planting import Planting
 from .store import Store
 from .tileset import Box, Tile, TileSet
 
@@ -65,6 +66,7 @@ def tileset_from(
         tuple(about["origin"]),
         tuple(about["span"]),
         matrix=np.array(about["matrix"], float).reshape(4, 4) if "matrix" in about else None,
+        plantings=tuple(map(Planting.from_json, about.get("plantings", ()))),
         automatic=about.get("automatic", {}),
         reading=about.get("reading", {}),
         notices=tuple(about.get("notices", ())),
@@ -80,6 +82,7 @@ def to_index(tiles: TileSet) -> str:
         for tile in tiles
     ]
     own = {"building": vars(tiles.settings), "automatic": tiles.automatic, "notices": tiles.notices}
+    own["plantings"] = [planting.to_json() for planting in tiles.plantings]
     return json.dumps(
         about(tiles) | own | {"tiles": rows},
         default=lambda value: value.item() if hasattr(value, "item") else str(value),

@@ -1,5 +1,6 @@
 """The result of a build. Preview and export see only this, whatever the kind of terrain."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..layers.models import SceneModel
 from ..materials.palette import Palette
 from ..meshing.heights.skirts import SIDES, hems, with_skirts
 from ..meshing.mesh import Mesh
@@ -17,6 +19,9 @@ from ..terrain.base import Terrain
 from ..tree import Node
 from .collision import Collider
 from .content import Baked, Images, Meshed, Part, Splat, TileContent
+from .scatter.planting import Planting
+from .scatter.standing import Footing
+from .scatter.thinning import InstanceGroup, grouped, step_for
 from .store import Store, fetch
 from .tiler import Tiler
 
@@ -99,8 +104,10 @@ class TileSet:
     """(4, 4) from the terrain's frame to that of flat tiles, if these were moved or scaled."""
     rounding: float = 0.0
     """The metres by which such a move may have blurred their vertices."""
-    models: Mapping[str, tuple[Part, ...]] = field(default_factory=dict)
-    """What the tiles' instances show, by name."""
+    models: Mapping[str, SceneModel] = field(default_factory=dict)
+    """What the tiles' instances show, by name. A scatter that has no model is missing."""
+    plantings: tuple[Planting, ...] = ()
+    """One for each scatter."""
     automatic: Mapping[str, Any] = field(default_factory=dict)
     """What the build worked out from the data, for a quick rebuild to keep."""
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -182,9 +189,51 @@ class TileSet:
         return fetch(self.store, tile.textures_key, Baked).splat if tile.textures_key else None
 
     def instances(self, tile: Tile) -> dict[str, np.ndarray]:
-        """By the name of one of `models`, (n, 4, 4) matrices in the tiles' frame."""
+        """By the name of one of `models`, (n, 4, 4) matrices in the tiles' frame.
+
+        A tile without children has all of a scatter's, and a coarse one those that its distance
+        calls for. Any first few are spread evenly.
+        """
         key = tile.instances_key
-        return fetch(self.store, key, dict[str, np.ndarray]) if key else {}
+        found = dict(fetch(self.store, key, dict[str, np.ndarray])) if key else {}
+        for planting in self.plantings:
+            found |= self.planted(tile, planting)
+        return found
+
+    def planted(self, tile: Tile, planting: Planting) -> dict[str, np.ndarray]:
+        """The `instances` of one scatter. They are stood on the mesh now, and are not kept."""
+        square = self.square(tile.key)
+        if not any(planting.keys_in(square)):
+            return {}
+        footing = Footing.of(fetch(self.store, tile.mesh_key, Meshed), planting.cell_size)
+        step = self.thinning(tile, planting)
+        return planting.instances(self.store, square, step, footing, self.globe_radius)
+
+    def instance_groups(self, tile: Tile) -> dict[str, InstanceGroup]:
+        """`instances`, with a way to thin them further: flat ground has large tiles."""
+        owners = {name: planting for planting in self.plantings for name in planting.names}
+        return {
+            name: grouped(matrices, self.thinning(tile, owner), owner.full_distance)
+            if (owner := owners.get(name))
+            else InstanceGroup(matrices, np.array(Box.around(matrices[:, :3, 3])))
+            for name, matrices in self.instances(tile).items()
+        }
+
+    def thinning(self, tile: Tile, planting: Planting) -> int:
+        """The tile keeps one in 4 to this power."""
+        return step_for(tile.error, planting.full_distance) if tile.children else 0
+
+    @property
+    def globe_radius(self) -> float:
+        """Infinite for tiles that are not bent."""
+        if self.transform is None or self.kind != "heights":
+            return math.inf
+        return float(np.linalg.norm(self.transform[:3, 3]))
+
+    @property
+    def store_keys(self) -> set[str]:
+        places = (key for planting in self.plantings for key in planting.blocks.values())
+        return {key for tile in self.tiles.values() for key in tile.store_keys}.union(places)
 
     def places(self, tile: Tile) -> np.ndarray | None:
         """(n, 2): the source's column and row at each vertex of `mesh`, if they were noted."""

@@ -9,6 +9,7 @@ import numpy as np
 from ..meshing.mesh import Mesh
 from ..support.errors import QuadTerraError
 from .content import Collision, TileContent
+from .scatter.thinning import InstanceGroup
 from .tileset import Box, Tile, TileSet
 
 
@@ -50,7 +51,12 @@ class _MovedTiles(TileSet):
         return replace(_moved_mesh(mesh, self.by), error=tile.error)
 
     def instances(self, tile: Tile) -> dict[str, np.ndarray]:
-        return {name: self.by @ own for name, own in self.original.instances(tile).items()}
+        own = self.original.instances(self.original.tiles[tile.key])
+        return {name: self.by @ matrices for name, matrices in own.items()}
+
+    def instance_groups(self, tile: Tile) -> dict[str, InstanceGroup]:
+        groups = self.original.instance_groups(self.original.tiles[tile.key])
+        return {name: group.moved(self.by) for name, group in groups.items()}
 
     @property
     def vertex_step(self) -> None:
