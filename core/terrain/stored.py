@@ -117,10 +117,10 @@ def restore(header: dict[str, Any], read: Callable[[str], bytes]) -> Terrain:
     """The terrain of a header. `read` gives a checksum's bytes, when its region is needed."""
     with unsealed(header, "The terrain's header"):
         state = {n: _REVIVERS.get(n, _plain)(value) for n, value in header["fields"].items()}
+        state["palette"] = Palette.from_json(state["palette"], partial(_image, read))
         if header["version"] == 1 and header["kind"] == VoxelTerrain.kind:
             is_merged = "similarity" in state["defaults"].get("reading", {})
             state["palette"] = Palette(with_drawing_traits(m, is_merged) for m in state["palette"])
-        state["palette"] = Palette.from_json(state["palette"], partial(_image, read))
         base = Regions(_entries(header["regions"], read))
         layers = [_layer(layer, read) for layer in header.get("layers", ())]
         foundation = restore(header["foundation"], read) if "foundation" in header else None

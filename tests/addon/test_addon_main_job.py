@@ -195,7 +195,7 @@ def test_a_blend_cannot_name_a_scheduler(ops, tmp_path):
     obj = built(ops, tmp_path, tile_size=64)
     state = obj.quadterra
     index = json.loads(state.tiles)
-    index["settings"]["scheduler"] = state.building.scheduler = "not an address"
+    index["building"]["scheduler"] = state.building.scheduler = "not an address"
     state.tiles, state.built = json.dumps(index), "another"
     assert sessions.tiles_of(obj).settings.scheduler is None
     assert sessions.settings_of(obj).scheduler is None
