@@ -87,22 +87,25 @@ def house() -> Row:
     return "scene_house6.vox in the scene", "0.55 s, 12,582 triangles", measured
 
 
-def dabs(folder: Path, size: int) -> Row:
+def dabs(folder: Path, size: int, kind: str = "RAISE") -> Row:
     """A stroke across the finest tiles: the edit, the mesh, and the scene's evaluation."""
     path = write_geotiff(folder / "large.tif", heights(SOURCE, size), CELL)
     timed_import(ops.import_heightmap, path, 1, quality="DRAFT")
     obj, brush = bpy.context.object, bpy.context.scene.quadterra
     middle, brush.radius = size * CELL / 2, 32 * CELL
+    if kind == "PAINT":
+        ops.add_natural_materials()
     bpy.ops.object.camera_add(location=(middle, middle, 12_000))
     obj.quadterra.preview.camera, times = bpy.context.object, []
-    with strokes.Stroke(obj, "RAISE", brush, False) as stroke:
+    with strokes.Stroke(obj, kind, brush, False) as stroke:
         for step in np.linspace(-300, 300, 60) * CELL:
             start = time.perf_counter()
             stroke.move_to(strokes.SurfacePoint((middle + step, middle + step / 3, 0)))
             bpy.context.view_layer.update()
             times.append(time.perf_counter() - start)
     measured = f"{statistics.median(times) * 1000:.0f} ms (slowest {max(times) * 1000:.0f} ms)"
-    return f"A dab of radius 32 on {size}², without drawing", "50 ms (median)", measured
+    dab = "A dab of paint among textured materials," if kind == "PAINT" else "A dab"
+    return f"{dab} of radius 32 on {size}², without drawing", "50 ms (median)", measured
 
 
 def choosing(folder: Path) -> Row:
@@ -134,6 +137,7 @@ def rows(folder: Path) -> Iterator[Row]:
     yield house()
     yield choosing(folder)
     yield from (dabs(folder, size) for size in (1025, 4097))
+    yield dabs(folder, 4097, "PAINT")
     yield from against_decimate(folder)
     yield from against_decimate(folder, max_error=50)
 

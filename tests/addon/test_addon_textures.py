@@ -23,9 +23,9 @@ def painted_plain(ops, folder):
     return obj, obj.quadterra.materials[0]
 
 
-def west_and_east(folder):
+def west_and_east(folder, height=10):
     """The colours at x = 10 and 14, from above."""
-    camera = add_camera((12, 12, 10))
+    camera = add_camera((12, 12, height))
     camera.data.type, camera.data.ortho_scale = "ORTHO", 8
     return rendered(folder, 16)[4:12, [4, 12], :3].mean(axis=0) * 255
 
@@ -41,6 +41,8 @@ def test_an_image_shows_at_its_size_and_is_kept_in_the_file(ops, tmp_path):
     ops.load_texture(map="color", filepath=str(tmp_path / "halves.png"))
     entry.size, entry.shuffle = 8, False
     assert is_halved(west_and_east(tmp_path))
+    # From afar, both are the average of the two in linear light.
+    assert np.abs(west_and_east(tmp_path, 1300) - (147, 51, 140)).max() < 8
     assert all("untouched" in tile.data.attributes for tile in obj.children)
 
     (tmp_path / "halves.png").unlink()
