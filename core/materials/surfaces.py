@@ -18,7 +18,7 @@ HEIGHT_DEVIATION = 0.17
 _LINEAR = to_linear(np.linspace(0, 1, 256))
 
 
-class Surface(NamedTuple):
+class PackedTextures(NamedTuple):
     """The images are square uint8, with row 0 at the top."""
 
     albedo: np.ndarray
@@ -30,7 +30,7 @@ class Surface(NamedTuple):
     mean_roughness: float
 
 
-def surface_of(textures: TextureSet) -> Surface:
+def surface_of(textures: TextureSet) -> PackedTextures:
     return _surface(replace(textures, size=1.0, shuffle=True))
 
 
@@ -59,7 +59,7 @@ def resized(pixels: np.ndarray, side: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=8)
-def _surface(textures: TextureSet) -> Surface:
+def _surface(textures: TextureSet) -> PackedTextures:
     maps = _drawn(textures.preset) if textures.preset else {}
     maps |= {name: decode_image(image.read()) for name, image in textures.images.items()}
     side = max(map(len, maps.values()), default=1)
@@ -70,7 +70,7 @@ def _surface(textures: TextureSet) -> Surface:
     )
     # Without a height map, what is lighter is taken to be higher.
     height = resized(maps["height"], side) if "height" in maps else color[..., 1:2]
-    return Surface(
+    return PackedTextures(
         np.dstack([color, _levelled(height)]),
         np.dstack([normal[..., :2], roughness]),
         mean_color(color),

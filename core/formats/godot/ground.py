@@ -8,7 +8,7 @@ import numpy as np
 
 from ...materials import blending
 from ...materials.colors import to_linear
-from ...materials.surfaces import Surface, resized, surface_of
+from ...materials.surfaces import PackedTextures, resized, surface_of
 from ...support.images import encode_image
 from ...support.steps import Progress, Steps
 from ...tiles.tileset import Tile
@@ -19,7 +19,7 @@ from .importing import ARRAY_SETTINGS, IMAGE_SETTINGS, add_imported
 class GroundShading:
     def __init__(self, output: TileOutput) -> None:
         self.output, self.palette = output, output.tiles.palette
-        self._surfaces: dict[str, Surface] = {}
+        self._surfaces: dict[str, PackedTextures] = {}
         """By pattern, in the order of the arrays' slices."""
         self._files: dict[str, str] = {}
         """The resource lines of images, by id."""

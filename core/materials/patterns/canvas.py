@@ -8,7 +8,7 @@ SIDE = 1024
 Color = tuple[float, float, float]
 
 
-class Cells(NamedTuple):
+class NearestPoints(NamedTuple):
     """Of the nearest of some scattered points, in cells (Worley 1996)."""
 
     number: np.ndarray
@@ -41,7 +41,7 @@ class Canvas:
         noise = np.fft.irfft2(spectrum, (SIDE, SIDE)).astype(np.float32)
         return noise / noise.std()
 
-    def cells(self, columns: int, rows: int, x: np.ndarray, y: np.ndarray) -> Cells:
+    def cells(self, columns: int, rows: int, x: np.ndarray, y: np.ndarray) -> NearestPoints:
         """At these (SIDE, SIDE) places, which may be warped."""
         x, y = x * np.float32(columns / SIDE), y * np.float32(rows / SIDE)
         column, row = np.floor(x), np.floor(y)
@@ -60,7 +60,7 @@ class Canvas:
             first, second = np.minimum(first, far), np.minimum(second, np.maximum(first, far))
         chosen = (first & 15) * (rows * columns) + home
         edge = (np.sqrt(second, dtype=np.float32) - np.sqrt(first, dtype=np.float32)) / 4096
-        return Cells(near.take(chosen), x - xs.take(chosen), y - ys.take(chosen), edge)
+        return NearestPoints(near.take(chosen), x - xs.take(chosen), y - ys.take(chosen), edge)
 
     def each(self, count: int, low: float = 0.0, high: float = 1.0) -> np.ndarray:
         return low + (high - low) * self.random.random(count, np.float32)
