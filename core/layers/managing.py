@@ -94,7 +94,8 @@ def differences(before: Terrain, after: Terrain) -> list[Rect]:
             differs = np.zeros(SQUARE, bool)
             for tree in {*(one.leaves if one else ()), *(other.leaves if other else ())} & {*EMPTY}:
                 cells = [regions.cells(node, tree, EMPTY[tree]) for regions in (old, new)]
-                differs |= np.not_equal(*(array.view(f"u{array.itemsize}") for array in cells))
+                if cells[0] is not cells[1]:
+                    differs |= np.not_equal(*(a.view(f"u{a.itemsize}") for a in cells))
             if differs.any():
                 rects.append(square_of(node).holding(differs).grown(1).at_level(-node.level))
     return rects

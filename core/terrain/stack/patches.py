@@ -10,7 +10,7 @@ import numpy as np
 from ...tree import REGION_SIZE, Node, Rect
 from ..storage import channels
 from ..storage.region import Entry, LazyRegion, Region, checksum_of
-from ..storage.regions import Regions, shaping, square_of
+from ..storage.regions import SQUARE, Regions, shaping, square_of
 from ..storage.resampling import interpolated
 from .cells import Excerpt, kept
 from .fields import Field, nodes_among, samples_in, shapers
@@ -99,6 +99,17 @@ class RegionPatch:
         """Cut down to a rectangle around `where`, with flat arrays."""
         return kept(self, "effect", self._effect)
 
+    @property
+    def places(self) -> np.ndarray:
+        """Where the effect's samples lie in a region's flattened array."""
+
+        def find() -> np.ndarray:
+            (rect, effect), marks = self.effect, np.zeros(SQUARE, bool)
+            marks[rect.within(square_of(self.place.node))] = effect.where
+            return np.flatnonzero(marks)
+
+        return kept(self, "places", find)
+
     def _effect(self) -> tuple[Rect, Effect]:
         where, *members = self._make(self.place, *self._inputs)
         rect = self.place.rect.holding(where)
@@ -109,6 +120,14 @@ class RegionPatch:
             return member[where] if np.ndim(member) == 2 else member
 
         return rect, Effect(where[rect.within(self.place.rect)], *map(flat, members))
+
+
+class _Probe(NamedTuple):
+    """The heights at some points of one region, and the regions that gave them."""
+
+    cells: np.ndarray
+    entries: dict[Node, Entry]
+    heights: np.ndarray
 
 
 class Ground:
@@ -126,8 +145,8 @@ class Ground:
         """The regions that have heights."""
         self.material = 0
         """The palette index that the layer is to paint."""
-        self.read: dict[Node, Entry] = {}
-        """The regions that the layer has looked at. It is laid again when one changes."""
+        self.probes: dict[bytes, _Probe] = {}
+        """What the layer has looked at. It is laid again when that changes."""
 
     @cached_property
     def levels(self) -> list[int]:
@@ -175,11 +194,32 @@ class Ground:
         squares = cells[:, 0] // REGION_SIZE + 1j * (cells[:, 1] // REGION_SIZE)
         for square in np.unique(squares[inside]):
             chosen = inside & (squares == square)
-            rect = Rect.around(cells[chosen])
-            self.read |= (entries := self.over(rect, 0))
-            window = channels.given_heights(Excerpt(entries), rect, 0)
-            heights[chosen] = interpolated(window, *(cells[chosen] - rect[:2]).T)
+            heights[chosen] = self._probed(cells[chosen])
         return heights
+
+    def looks_like(self, other: "Ground") -> bool:
+        """In all that a layer has asked of the other."""
+        self.probes = dict(other.probes)
+        if (self.nodes, self.cell_size, self.bounds) != (
+            other.nodes,
+            other.cell_size,
+            other.bounds,
+        ):
+            return False
+        return all(
+            np.array_equal(self._probed(probe.cells), probe.heights, equal_nan=True)
+            for probe in other.probes.values()
+            if any(self.entries.get(node) is not entry for node, entry in probe.entries.items())
+        )
+
+    def _probed(self, cells: np.ndarray) -> np.ndarray:
+        rect, probe = Rect.around(cells), self.probes.get(key := cells.tobytes())
+        entries = self.over(rect, 0)
+        if not probe or probe.entries != entries:
+            window = channels.given_heights(Excerpt(entries), rect, 0)
+            heights = interpolated(window, *(cells - rect[:2]).T)
+            probe = self.probes[key] = _Probe(cells, entries, heights)
+        return probe.heights
 
 
 _patches: WeakValueDictionary[Hashable, RegionPatch] = WeakValueDictionary()

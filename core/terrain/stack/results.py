@@ -11,7 +11,6 @@ from ..fidelity import HAND_EDIT
 from ..storage import blends, channels
 from ..storage.channels import EMPTY, MATERIAL_TREES
 from ..storage.region import CHUNKS, Entry, LazyRegion, Region, Summary
-from ..storage.regions import square_of
 from .cells import Excerpt, cells_of, is_kept, kept
 from .fields import Field
 from .patches import Effect, Ground, RegionPatch, token, token_checksum
@@ -86,8 +85,8 @@ class LayeredRegion(LazyRegion):
         cells = {tree: cells_of(self.beneath, tree, EMPTY[tree]) for tree in self.patch.trees}
         if rect.is_empty:
             return cells
-        where, inside = effect.where, rect.within(square_of(node))
-        old = {tree: array[inside][where] for tree, array in cells.items()}
+        where, places = effect.where, self.patch.places
+        old = {n: _taken(array, places) for n, array in cells.items() if n not in MATERIAL_TREES}
         strength = np.float32(self.opacity)
         if self.mask or self.mask.default != 1:
             strength = strength * self.mask.window(rect, node.level)[where]
@@ -95,19 +94,31 @@ class LayeredRegion(LazyRegion):
         if self.coarser:
             ground = channels.given_heights(self._ground, rect, node.level)[where]
         new = _changed(effect, old, ground, strength, self.patch.place.refines)
-        if "materials" in old:
-            own = shown = np.stack([old[tree] for tree in MATERIAL_TREES])
-            if self.coarser:
-                shown = blends.given(self._ground, rect, node.level)[:, where]
+        cells |= {tree: _put(cells[tree], places, old[tree], new[tree]) for tree in new}
+        if "materials" in cells:
             strength = strength * (~np.isnan(new["heights"]) | ~np.isnan(ground))
-            new |= _painted(effect, own, shown, strength)
-        for tree, values in new.items():
-            if values.tobytes() == old[tree].tobytes():
-                continue
-            cells[tree] = cells[tree].copy()
-            cells[tree][inside][where] = values
-            cells[tree].flags.writeable = False
+            cells |= self._painted({tree: cells[tree] for tree in MATERIAL_TREES}, strength)
         return cells
+
+    def _painted(
+        self, beneath: dict[str, np.ndarray], strength: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """The last answer is kept, as a change of the heights beneath seldom changes it."""
+        (rect, effect), places = self.patch.effect, self.patch.places
+        inputs = [any(array.strides) and id(array) for array in beneath.values()]
+        last = kept(self.patch, "painted", dict)
+        if self.coarser or last.get("inputs") != (inputs, strength.tobytes()):
+            own = shown = np.stack([_taken(array, places) for array in beneath.values()])
+            if self.coarser:
+                shown = blends.given(self._ground, rect, self.patch.place.level)[:, effect.where]
+            new = _blended(effect, own, shown, strength)
+            last["cells"] = {
+                tree: _put(beneath[tree], places, old, new[tree])
+                for tree, old in zip(beneath, own, strict=True)
+            }
+            last["inputs"] = None if self.coarser else (inputs, strength.tobytes())
+            last["beneath"] = beneath  # So that no other array gets the identity of these.
+        return last["cells"]
 
     @property
     def _ground(self) -> Excerpt:
@@ -159,6 +170,20 @@ def is_complete(entry: Entry | None) -> bool:
     return entry is not None and entry.summary.fidelities[0] > 0
 
 
+def _taken(cells: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """A tree that a region lacks is one value, which `take` would spread out first."""
+    return cells.take(places) if any(cells.strides) else cells[0, :1].repeat(len(places))
+
+
+def _put(cells: np.ndarray, places: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The very same array if nothing changes."""
+    if new.tobytes() != old.tobytes():
+        cells = cells.copy()
+        cells.reshape(-1)[places] = new
+        cells.flags.writeable = False
+    return cells
+
+
 def _changed(
     effect: Effect,
     old: dict[str, np.ndarray],
@@ -196,7 +221,7 @@ def _changed(
     return new
 
 
-def _painted(
+def _blended(
     effect: Effect, own: np.ndarray, shown: np.ndarray, strength: np.ndarray
 ) -> dict[str, np.ndarray]:
     """`shown` has the materials of coarser levels too."""

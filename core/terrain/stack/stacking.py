@@ -82,17 +82,11 @@ def _laid(layer: TerrainLayer, ground: Ground, material: int, old: _Stage | None
         return old
     beneath = Ground(ground.entries, ground.nodes, ground.cell_size, ground.bounds)
     beneath.material = material
-    if old and _looks_the_same(old.beneath, beneath):
-        patches, beneath.read = old.patches, old.beneath.read
+    if old and beneath.looks_like(old.beneath):
+        patches = old.patches
     else:
         patches = list(layer.patches(beneath)) if layer.visible and layer.opacity else []
     results = {p.place.node: result_of(p, beneath, layer.opacity, layer.mask) for p in patches}
     nodes = ground.nodes if ground.nodes.issuperset(results) else ground.nodes.union(results)
     result = Ground({**ground.entries, **results}, nodes, ground.cell_size, ground.bounds)
     return _Stage(layer, beneath, patches, result)
-
-
-def _looks_the_same(old: Ground, new: Ground) -> bool:
-    """In all that a layer has asked of it."""
-    is_alike = (old.nodes, old.cell_size, old.bounds) == (new.nodes, new.cell_size, new.bounds)
-    return is_alike and all(new.entries.get(node) is entry for node, entry in old.read.items())
