@@ -35,6 +35,7 @@ class Shading(NamedTuple):
 
 
 GROUND = Shading("ground", False, 1.0, 0.0, 0.0, is_faceted=False)
+WATER = Shading("water", True, 0.1, 0.0, 0.0, False, (0.1, 0.36, 0.44, 0.75), collides=False)
 
 
 class Shadings:

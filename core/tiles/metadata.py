@@ -36,7 +36,8 @@ def about(tiles: TileSet) -> dict[str, Any]:
 def facts(tile: Tile) -> dict[str, Any]:
     """What an export says of a tile, beyond its box, error and content."""
     traits = {"traits": tile.traits} if tile.traits else {}
-    return {"key": tile.key, "triangles": tile.triangle_count, **traits}
+    parts = {"parts": len(tile.part_keys)} if tile.part_keys else {}
+    return {"key": tile.key, "triangles": tile.triangle_count, **traits, **parts}
 
 
 def tile_from(facts: Mapping[str, Any], box: Box, mesh_key: str) -> Tile:

@@ -49,10 +49,22 @@ def write(output: TileOutput) -> Steps[Path]:
         terrain = scene.group("Terrain", "Null", ROOT, output.attached)
         for done, chain in enumerate(found, 1):
             start, group = file.tell(), scene.group(chain.name, engine.group, terrain, {})
+            waters = []
             for number, level in enumerate(chain.levels):
-                parts = [converter.polygons(t, p) for t in level for p in tiles.content(t).parts]
-                scene.mesh(f"{chain.name}_LOD{number}", parts, group)
+                solid, water = [], []
+                for tile in level:
+                    for part in tiles.content(tile).parts:
+                        (solid if part.shading.collides else water).append(
+                            converter.polygons(tile, part)
+                        )
+                scene.mesh(f"{chain.name}_LOD{number}", solid, group)
+                waters.append(water)
                 yield Progress("Writing", done, len(found))
+            # Apart from the ground, since engines make a collider of a whole mesh.
+            if waters := [water for water in waters if water]:
+                group = scene.group(name := f"Water_{chain.name}", engine.group, terrain, {})
+                for number, water in enumerate(waters):
+                    scene.mesh(f"{name}_LOD{number}", water, group)
             output.sizes[chain.tile.key] += file.tell() - start
     return path
 
@@ -98,6 +110,8 @@ class _PartConverter:
             if role == "normal" and self.engine.has_green_down:
                 data = encode_image(decode_image(data) ^ np.uint8([0, 255, 0]), suffix)
             images[role] = "tiles/" + self.output.add(tile, f"{role}.{suffix}", data)
+        if images and part.shading.transparent:
+            images["alpha"], color = images["color"], (1.0, 1.0, 1.0, part.shading.color[3])
         if materials is not None and not images:
             images["color"] = self._palette_image
             if part.shading.emission:

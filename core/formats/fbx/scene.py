@@ -15,7 +15,12 @@ ROOT = Id(0)
 _KINDS = "Model", "NodeAttribute", "Geometry", "Material", "Texture", "Video"
 _AXES = {"y": ((1, 1), (2, 1), (0, 1)), "z": ((2, 1), (1, -1), (0, 1))}
 """The number and the sign of the axes that point up, to the front and to the right."""
-_CHANNELS = {"color": "DiffuseColor", "normal": "NormalMap", "emission": "EmissiveColor"}
+_CHANNELS = {
+    "color": "DiffuseColor",
+    "normal": "NormalMap",
+    "emission": "EmissiveColor",
+    "alpha": "TransparentColor",
+}
 _CLAMP = 1
 
 Property = tuple[Value, ...]

@@ -15,12 +15,13 @@ from ..gltf.document import Glb
 from ..output import TileOutput, printable
 from .ground import GroundShading
 from .importing import IMAGE_SETTINGS, MESH_SETTINGS, add_imported
+from .water import WaterShading
 
 ENTRY = "terrain.tscn"
 
 
 def write(output: TileOutput) -> Steps[bytes]:
-    tiles, ground = output.tiles, GroundShading(output)
+    tiles, ground, water = output.tiles, GroundShading(output), WaterShading()
     resources, nodes, editable = [], [], []
     coarser: dict[Node, str | None] = {tiles.root.key: None}
     for done, tile in enumerate(tiles, 1):
@@ -34,12 +35,14 @@ def write(output: TileOutput) -> Steps[bytes]:
             file = "tiles/" + add_imported(output, tile, "glb", glb.content(), MESH_SETTINGS)
             resources.append(f'[ext_resource type="PackedScene" path="{file}" id="{name}"]')
             look = ground.override(tile, images(content.parts[0]))
+            look += water.override(tile, content, images)
             nodes += _nodes(output, tile, content, name, coarser[tile.key], look)
             editable.append(f'[editable path="{name}"]')
         yield Progress("Writing", done, len(tiles))
     root = f'[node name="Terrain" type="Node3D"]\nmetadata/terrain = {_quoted(tiles.name)}'
     root += f"\nmetadata/files = {json.dumps(output.attached)}"
-    sections = ["[gd_scene format=3]", "\n".join(resources), *(yield from ground.resources())]
+    sections = ["[gd_scene format=3]", "\n".join(resources + water.files)]
+    sections += *(yield from ground.resources()), *water.resources()
     sections += root, *nodes, "\n".join(editable)
     return "\n\n".join(sections).encode() + b"\n"
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from ...materials.colors import to_srgb
 from ...meshing.mesh import Mesh
-from ...meshing.parts import GROUND, Shadings
+from ...meshing.parts import GROUND, WATER, Shadings
 from ...support.images import decode_image, encode_image
-from ...tiles.content import Meshed, Texture
+from ...tiles.content import Images, Meshed, Part, Texture
 from ..gltf import draco
 from ..gltf.container import COMPONENTS, TYPES
 from ..gltf.document import PLACES
@@ -21,6 +21,9 @@ from ..gltf.materials import WEBP
 
 _DTYPES = {code: "<" + name for name, code in COMPONENTS.items()}
 _WIDTHS = {name: width for width, name in TYPES.items()}
+
+TileFile = tuple[Meshed | Part, ...]
+"""The terrain's own surface, and then the further parts."""
 
 
 class _GlbReader:
@@ -63,8 +66,8 @@ class _GlbReader:
         return np.ndarray(shape, dtype, self.binary, view["byteOffset"], strides)
 
 
-def read_glb(path: Path, shadings: Shadings) -> Meshed:
-    file, parts, images, places = _GlbReader(path.read_bytes()), [], {}, None
+def read_glb(path: Path, shadings: Shadings) -> TileFile:
+    file, parts, places = _GlbReader(path.read_bytes()), [], None
     (node,) = file.document["nodes"]
     for primitive in file.document["meshes"][node["mesh"]]["primitives"]:
         found, triangles = file.geometry(primitive)
@@ -73,7 +76,7 @@ def read_glb(path: Path, shadings: Shadings) -> Meshed:
             "color": material["pbrMetallicRoughness"].get("baseColorTexture"),
             "normal": material.get("normalTexture"),
         }
-        images |= {role: file.texture(each["index"]) for role, each in textures.items() if each}
+        images = {role: file.texture(each["index"]) for role, each in textures.items() if each}
         colors = found.get("COLOR_0")
         if PLACES in found:
             places = found[PLACES].reshape(len(found["POSITION"]), 2).T
@@ -88,33 +91,43 @@ def read_glb(path: Path, shadings: Shadings) -> Meshed:
         )
         if colors is not None:
             colors = np.c_[to_srgb(colors[:, :3]), colors[:, 3]]
-        parts.append(_colored(part, material["name"], colors, shadings))
-    return Meshed(mesh=joined(parts), images=images, places=places)
+        parts.append((material["name"], _colored(part, material["name"], colors, shadings), images))
+    return _sorted(parts, places)
 
 
-def read_vrml(path: Path, shadings: Shadings) -> Meshed:
+def read_vrml(path: Path, shadings: Shadings) -> TileFile:
     def numbers(shape: bytes, start: bytes, width: int, dtype: type = np.float32) -> np.ndarray:
         text, _ = shape.split(start)[1].split(b"]", 1)
         return np.array(text.split(), dtype).reshape(-1, width)
 
-    parts, images = [], {}
+    parts = []
     for shape in path.read_bytes().split(b"\nShape {")[1:]:
         ((name, skirt_count),) = re.findall(rb"# (\w+), skirt triangles: (\d+)", shape)
         part = Mesh(
             numbers(shape, b" Coordinate { point [", 3),
             numbers(shape, b"coordIndex [", 4, np.int32)[:, :3],
             0.0,
-            numbers(shape, b"vector [", 3) if name.decode() == GROUND.name else None,
+            numbers(shape, b"vector [", 3) if b"vector [" in shape else None,
             skirt_count=int(skirt_count),
         )
+        images = {}
         for image in re.findall(rb'url "([-\w.]+)"', shape):
             file = path.with_name(image.decode())
             images["color"] = Texture(file.read_bytes(), file.suffix[1:])
             upright = numbers(shape, b"TextureCoordinate { point [", 2)
             part = replace(part, uvs=abs(upright - np.float32([0, 1])))
         colors = numbers(shape, b"color [", 3) if b"color [" in shape else None
-        parts.append(_colored(part, name.decode(), colors, shadings))
-    return Meshed(mesh=joined(parts), images=images)
+        parts.append((name.decode(), _colored(part, name.decode(), colors, shadings), images))
+    return _sorted(parts, None)
+
+
+def _sorted(parts: list[tuple[str, Mesh, Images]], places: np.ndarray | None) -> TileFile:
+    solid = [(mesh, images) for name, mesh, images in parts if name != WATER.name]
+    images = {role: image for _, own in solid for role, image in own.items()}
+    return (
+        Meshed(mesh=joined([mesh for mesh, _ in solid]), images=images, places=places),
+        *(Part(WATER, joined([mesh]), own) for name, mesh, own in parts if name == WATER.name),
+    )
 
 
 def joined(parts: list[Mesh]) -> Mesh:

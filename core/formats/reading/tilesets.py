@@ -15,14 +15,14 @@ import numpy as np
 from ...materials.palette import Palette
 from ...meshing.parts import Shadings
 from ...support.errors import QuadTerraError
-from ...tiles.content import Meshed
+from ...tiles.content import Meshed, Part
 from ...tiles.metadata import tile_from, tileset_from
 from ...tiles.tileset import Box, Tile, TileSet
 from ...tree import Node
 from ..gltf import tiles3d
 from ..output import PALETTE
 from ..vrml import quadlod
-from .meshes import joined, read_glb, read_vrml
+from .meshes import TileFile, joined, read_glb, read_vrml
 
 _STRING = r'"((?:[^"\\]|\\.)*)"'
 
@@ -55,20 +55,21 @@ def read_export(directory: str | os.PathLike[str]) -> tuple[TileSet, dict[str, A
 
 
 @dataclass(eq=False)
-class _ExportStore(MutableMapping[str, Meshed]):
-    """A store whose keys are the names of mesh files."""
+class _ExportStore(MutableMapping[str, Meshed | Part]):
+    """A store whose keys are the names of mesh files, with "#1" and so on for further parts."""
 
     folder: Path
-    parse: Callable[[Path, Shadings], Meshed]
+    parse: Callable[[Path, Shadings], TileFile]
     shadings: Shadings
-    _latest: tuple[str, Meshed] | None = None
+    _latest: tuple[str, TileFile] | None = None
 
-    def __getitem__(self, name: str) -> Meshed:
-        if not self._latest or self._latest[0] != name:
-            with _parsing(path := self.folder / name):
-                arrays = self.parse(path, self.shadings) if name else Meshed(mesh=joined([]))
-            self._latest = name, arrays
-        return self._latest[1]
+    def __getitem__(self, key: str) -> Meshed | Part:
+        name, _, number = key.partition("#")
+        with _parsing(path := self.folder / name):
+            if not self._latest or self._latest[0] != name:
+                found = self.parse(path, self.shadings) if name else (Meshed(mesh=joined([])),)
+                self._latest = name, found
+            return self._latest[1][int(number or 0)]
 
     def __iter__(self) -> Iterator[str]:
         return iter(())
@@ -76,7 +77,7 @@ class _ExportStore(MutableMapping[str, Meshed]):
     def __len__(self) -> int:
         return 0
 
-    def __setitem__(self, name: str, arrays: Meshed) -> None:
+    def __setitem__(self, name: str, arrays: Meshed | Part) -> None:
         raise TypeError("An export is read-only")
 
     def __delitem__(self, name: str) -> None:
@@ -117,7 +118,8 @@ def _note(
     tile = tile_from(facts, box, file)
     if (key := tile.key) in tiles or any(child.parent() != key for child in children):
         raise ValueError("The tiles are no quadtree")
-    tiles[key] = replace(tile, textures_key=file)
+    parts = (f"{file}#1",) if facts.get("parts") else ()
+    tiles[key] = replace(tile, textures_key=file, part_keys=parts)
     return key
 
 

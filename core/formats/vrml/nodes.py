@@ -84,8 +84,11 @@ def shape(
     start = f"Shape {{\n# {part.shading.name}, skirt triangles: {mesh.skirt_count}\n"
     start += f"appearance Appearance {{ {' '.join(looks)} }}\ngeometry IndexedFaceSet {{\n"
     start += "solid FALSE\n" * part.shading.is_double_sided
-    pieces = [start.encode()]
+    pieces: list[bytes | memoryview] = [start.encode()]
     for container, node, field, text in attributes(part, shadings):
         pieces += [f"{container} {node} {{ {field} [".encode(), text, b"\n] }\n"]
     faces = memoryview(to_text(mesh.triangles, start=b" -1\n"))[3:]
-    return [*pieces, b"coordIndex [", faces, b" -1\n]\n}\n}\n"]
+    pieces += [b"coordIndex [", faces, b" -1\n]\n}\n}\n"]
+    if part.shading.collides:
+        return pieces
+    return [b"Collision { collide FALSE children [\n", *pieces, b"] }\n"]

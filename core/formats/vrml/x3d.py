@@ -19,6 +19,7 @@ ENTRY = "terrain.x3d"
 _START = """<?xml version="1.0" encoding="UTF-8"?>
 <X3D profile="Interactive" version="4.0">
 <head>
+<component name="Navigation" level="2"/>
 <component name="Networking" level="3"/>
 <component name="Shape" level="2"/>
 </head>
@@ -117,7 +118,10 @@ def _shape(output: TileOutput, tile: Tile, part: Part) -> list[bytes]:
     pieces = [start.encode(), to_text(part.mesh.triangles), b'">\n']
     for _, node, field, text in attributes(part, output.tiles.shadings):
         pieces += [f'<{node} {field}="'.encode(), text, b'"/>\n']
-    return [*pieces, b"</IndexedTriangleSet>\n</Shape>\n"]
+    pieces.append(b"</IndexedTriangleSet>\n</Shape>\n")
+    if part.shading.collides:
+        return pieces
+    return [b'<Collision enabled="false">\n', *pieces, b"</Collision>\n"]
 
 
 def _attribute(text: str) -> str:

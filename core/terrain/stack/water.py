@@ -1,6 +1,6 @@
 """What seas, lakes and rivers share, and the one surface that they make together."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -99,15 +99,16 @@ class Waters:
 
     def window(self, rect: Rect, level: int) -> np.ndarray | None:
         """As `Terrain.water_window`."""
-        if not (near := self.near(rect, level)):
+        if not self.near(rect, level):
             return None
-        flood = self.flood_over(rect, level, near)
+        flood = self.flood_over(rect, level)
         return np.where(flood.is_wet, flood.surface, np.nan) if flood.is_wet.any() else None
 
-    def flood_over(self, rect: Rect, level: int, near: Sequence[int]) -> Flood:
+    def flood_over(self, rect: Rect, level: int) -> Flood:
         columns, rows = (np.arange(rect[n], rect[n + 2], dtype=np.int64) << level for n in (0, 1))
-        masks = {n: mask.window(rect, level) for n in near if (mask := self.bodies[n][0].mask)}
-        return self.flood(self.terrain.window(rect, level), columns, rows, level, near, masks)
+        fields = {n: self.bodies[n][0].mask for n in self.near(rect, level)}
+        masks = {n: mask.window(rect, level) if mask else None for n, mask in fields.items()}
+        return self.flood(self.terrain.window(rect, level), columns, rows, level, masks)
 
     def flood(
         self,
@@ -115,16 +116,18 @@ class Waters:
         columns: np.ndarray,
         rows: np.ndarray,
         level: int,
-        near: Sequence[int],
-        masks: dict[int, np.ndarray],
+        masks: Mapping[int, np.ndarray | None],
     ) -> Flood:
-        """Over samples of a level, which lie at these places in cells of level 0."""
+        """Over samples of a level, which lie at these places in cells of level 0.
+
+        `masks` has an entry for each body that is near: its layer's mask, if one is painted.
+        """
         surface, beside = np.full((2, *ground.shape), -np.inf, np.float32)
         owner, neighbour = np.zeros((2, *ground.shape), np.int16)
-        for n in near:
+        for n, mask in masks.items():
             layer, body = self.bodies[n]
             is_wet = body.surface(columns, rows, 0) > ground
-            is_wet &= masks.get(n, layer.mask.default) >= 0.5
+            is_wet &= (layer.mask.default if mask is None else mask) >= 0.5
             if not is_wet.any():
                 continue
             own = body.surface(columns, rows, 2.5 * 2**level)

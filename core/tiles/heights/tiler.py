@@ -11,6 +11,7 @@ from ...settings import BuildSettings
 from ...support.errors import QuadTerraError
 from ...support.steps import Steps
 from ...terrain.heights.terrain import HeightTerrain
+from ...terrain.stack.water import Waters
 from ...tree import Node
 from ..content import GridStandIn
 from ..runner import Runner
@@ -24,6 +25,7 @@ from .planning import Planner
 from .sampling import Sampler
 from .summaries import Summaries
 from .tree import TileTree
+from .watering import add_water
 
 
 class HeightTiler(Tiler[HeightTerrain]):
@@ -60,7 +62,9 @@ class HeightTiler(Tiler[HeightTerrain]):
         if settings.max_triangles:
             leaves = tiles.keys() - {key.parent() for key in tiles}
             max_error = max((tiles[key].error for key in leaves), default=0.0)
-        return tiles, max_error
+        waters = Waters(self.terrain)
+        self.notices += waters.notices
+        return (yield from add_water(tiles, waters, sampler, runner)), max_error
 
     def check(self, tiles: TileSet) -> Steps[list[str]]:
         return check_heights(tiles, self._sampler)
