@@ -12,6 +12,7 @@ from .operators import (
     editing,
     exporting,
     flat,
+    grounding,
     importing,
     layers,
     palette,
@@ -19,12 +20,13 @@ from .operators import (
     textures,
 )
 from .preview import handlers, overlays
-from .ui import layers_panel, menus, palette_panel, panels, preview_panel, tools
+from .ui import layers_panel, menus, objects_panel, palette_panel, panels, preview_panel, tools
 
 _MODULES = (
     *(palette_items, layer_items, properties),
     *(importing, converting, flat, building, editing, radius, layers, palette, textures, exporting),
-    *(menus, panels, layers_panel, palette_panel, preview_panel),
+    grounding,
+    *(menus, panels, layers_panel, palette_panel, objects_panel, preview_panel),
 )
 CLASSES: list[Any] = [
     cls

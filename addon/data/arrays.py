@@ -5,7 +5,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-_FIELDS = {"FLOAT_VECTOR": "vector", "FLOAT2": "vector", "INT": "value", "BOOLEAN": "value"}
+_FIELDS = {"FLOAT_VECTOR": "vector", "FLOAT2": "vector"} | dict.fromkeys(
+    ("FLOAT", "INT", "BOOLEAN"), "value"
+)
+_FIELDS |= dict.fromkeys(("FLOAT_COLOR", "BYTE_COLOR"), "color")
 _TYPES = {"INT": np.int32, "BOOLEAN": bool}
 _HAS_FREE_NORMALS = bpy.app.version >= (4, 5)
 
@@ -50,6 +53,19 @@ def fill_mesh(
 def move_vertices(mesh: Any, positions: np.ndarray) -> None:
     _write(mesh, "position", "FLOAT_VECTOR", "POINT", positions)
     mesh.update()
+
+
+def set_attribute(
+    mesh: Any, name: str, domain: str, values: np.ndarray, kind: str = "FLOAT"
+) -> None:
+    if len(values):
+        _write(mesh, name, kind, domain, values)
+
+
+def attribute_of(mesh: Any, name: str) -> np.ndarray:
+    """(n, 1) floats or (n, 4) colours. A mesh without geometry has none."""
+    is_color = name in mesh.color_attributes
+    return _attribute(mesh, name, np.float32, 4 if is_color else 1, 0)
 
 
 def positions_of(mesh: Any) -> np.ndarray:

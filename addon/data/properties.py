@@ -8,7 +8,7 @@ from bpy import props
 from ...core.settings import BuildSettings, ExportSettings
 from ...core.support.steps import finish
 from ..jobs import tasks
-from ..preview import updating, views
+from ..preview import ground_object, updating, views
 from . import options, paths, sessions
 from .layer_items import LayerItem, list_layers
 from .options import distance, factor
@@ -128,6 +128,36 @@ class PreviewOptions(bpy.types.PropertyGroup):
         return tuple(getattr(self, name) for name in names)
 
 
+def _ground_changed(ground: Any, _: Any) -> None:
+    if bpy.app.background:
+        finish(ground_object.refresh(ground.id_data, tasks.here))
+
+
+_GROUND: dict[str, Any] = {"update": _ground_changed, "options": set()}
+_PLAN: dict[str, Any] = {"size": 2, "subtype": "XYZ", "unit": "LENGTH", **_GROUND}
+
+
+class GroundOptions(bpy.types.PropertyGroup):
+    object: props.PointerProperty(type=bpy.types.Object)
+    max_triangles: props.IntProperty(
+        name="Max Triangles",
+        description="Take coarser tiles if the finest of the area have more triangles than this",
+        default=2_000_000,
+        min=1,
+        max=20_000_000,
+        **_GROUND,
+    )
+    use_area: props.BoolProperty(
+        name="Limit to Area", description="Cover a rectangle, and not the whole site", **_GROUND
+    )
+    center: props.FloatVectorProperty(name="Center", description="Centre the area here", **_PLAN)
+    size: props.FloatVectorProperty(name="Size", description="Set the area's size", min=0, **_PLAN)
+
+    def values_now(self) -> tuple[Any, ...]:
+        area = (*self.center, *self.size) if self.use_area else None
+        return self.object and (self.object.session_uid, self.object.mode), self.max_triangles, area
+
+
 @options.declaring(BuildSettings)
 class BuildOptions(bpy.types.PropertyGroup):
     pass
@@ -181,6 +211,7 @@ class TerrainState(bpy.types.PropertyGroup):
     )
     directory_link: paths.LINK
     preview: props.PointerProperty(type=PreviewOptions)
+    ground: props.PointerProperty(type=GroundOptions)
 
     @property
     def paint(self) -> int:

@@ -26,7 +26,9 @@ from ...core.terrain.origins import MATERIALS_READ, SourceFiles, as_read
 from ...core.terrain.voxels.blocky import blocky
 from ...core.terrain.voxels.terrain import VoxelTerrain
 from ...core.tiles.build import build_steps
-from ...core.tiles.metadata import to_index
+from ...core.tiles.finest import Area, FinestSurface, finest_surface
+from ...core.tiles.metadata import from_index, to_index
+from ...core.tiles.tileset import Tile
 from ...core.tiles.transforming import transformed
 from .tile_cache import TileCache
 from .transfer import PackedTerrain, pack
@@ -126,6 +128,12 @@ def build(
     tiles = yield from build_steps(packed.open(), flat, cache, kept, refresh=False)
     cache.note_build(f"Scene {tiles.name}")
     return to_index(replace(tiles, settings=settings))
+
+
+def ground_surface(
+    packed: PackedTerrain, index: str, cache: TileCache, chosen: list[Tile], area: Area
+) -> Steps[FinestSurface]:
+    return finest_surface(from_index(index, cache), packed.open(), chosen, area)
 
 
 def export(

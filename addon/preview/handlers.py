@@ -58,7 +58,8 @@ def _watch(obj: Any, is_scene_changed: bool) -> None:
         is_same = tile_objects.visible(bpy.context.view_layer) == session.shown
         session.seen = session.seen if is_same else None
     # A failure is shown, and tried again only after a change.
-    situation: Any = state.content, state.built, obj.name, state.preview.values_now()
+    values = state.preview.values_now(), state.ground.values_now()
+    situation: Any = state.content, state.built, obj.name, values
     with suppress(*tasks.FAILURES):
         if not session.problem and sessions.tiles_of(obj):
             situation += (_sight(obj),)

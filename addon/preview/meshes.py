@@ -13,7 +13,7 @@ from ...core.tiles.runner import digest
 from ...core.tiles.tiler import Tiler
 from ...core.tiles.tileset import Tile, TileSet
 from ...core.tree import Node
-from ..data import arrays, sessions, undoing
+from ..data import arrays, painting, sessions, undoing
 from . import shading
 from .ground import LOOK, GroundMaterials
 
@@ -47,7 +47,7 @@ class Filler:
     def fill(self, target: Any, tile: Tile) -> None:
         data, textures = target.data, self.tiles.textures(tile)
         if data.get(SHAPE) != self._shape(tile):
-            self._set_geometry(data, self.tiles.mesh(tile), bool(textures))
+            self._set_geometry(target, self.tiles.mesh(tile), bool(textures))
         ground = textures and self._ground.of_tile(target.name, textures, self.tiles.splat(tile))
         self._set_materials(data, ground)
         data[SHAPE], data[SKIN] = self._shape(tile), self._skin(tile)
@@ -55,7 +55,7 @@ class Filler:
     def fill_stand_in(self, target: Any, key: Node) -> None:
         data, stand_in = target.data, self.tiler.stand_in(key)
         if isinstance(stand_in, Mesh):
-            self._set_geometry(data, stand_in, False)
+            self._set_geometry(target, stand_in, False)
             self._set_materials(data, None)
             data[SHAPE] = data[SKIN] = STAND_IN
             return
@@ -66,7 +66,8 @@ class Filler:
             arrays.move_vertices(data, points[grid_quads(void)[1]] if void.any() else points)
         else:
             quads, used, uvs = grid_quads(void)
-            arrays.fill_mesh(data, points[used], quads, smooth=True, uvs=uvs)
+            with painting.keeping_paint(target, from_above=True):
+                arrays.fill_mesh(data, points[used], quads, smooth=True, uvs=uvs)
         earlier = data.materials[0] if data.get(SKIN) == STAND_IN else None
         self._set_materials(data, self._ground.of_stand_in(target.name, stand_in, earlier))
         data[SHAPE], data[SKIN] = shape, STAND_IN
@@ -123,7 +124,7 @@ class Filler:
     def _custom_names(self) -> list[str]:
         return [material.name_full for material in self.custom.values()]
 
-    def _set_geometry(self, data: Any, mesh: Mesh, is_textured: bool) -> None:
+    def _set_geometry(self, target: Any, mesh: Mesh, is_textured: bool) -> None:
         indices = _indices(mesh)
         if is_textured and mesh.uvs is not None:
             uvs = (mesh.uvs * np.float32([1, -1]) + np.float32([0, 1])).take(mesh.triangles, axis=0)
@@ -131,7 +132,9 @@ class Filler:
             uvs = shading.palette_uvs(indices).repeat(3, axis=0)
         has_slots = self._slots_mark and mesh.materials is not None
         slots = self._slots.take(indices, mode="clip") if has_slots else None
-        arrays.fill_mesh(data, mesh.positions, mesh.triangles, mesh.normals, uvs=uvs, slots=slots)
+        shape = mesh.positions, mesh.triangles, mesh.normals
+        with painting.keeping_paint(target, from_above=self.tiles.kind == "heights"):
+            arrays.fill_mesh(target.data, *shape, uvs=uvs, slots=slots)
 
     def _set_materials(self, data: Any, ground: Any) -> None:
         materials = [ground] if ground else [*self._plain_materials, *self.custom.values()]
@@ -163,7 +166,7 @@ def _indices(mesh: Mesh) -> np.ndarray:
 
 def empty(target: Any) -> None:
     """Free a tile's geometry, where its object cannot be removed."""
-    if target.data.pop(SHAPE, None):
+    if not painting.is_painted(target) and target.data.pop(SHAPE, None):
         target.data.clear_geometry()
 
 

@@ -8,7 +8,7 @@ from mathutils import Matrix
 
 from ...core.support.steps import Progress, Steps, finish
 from ...core.tree import Node
-from ..data import undoing
+from ..data import painting, undoing
 from . import shading
 from .shading import OWNER
 from .tints import depth_color
@@ -92,7 +92,10 @@ class TileObjects:
                 tile.hide_render = key not in keys
 
     def keep_only(self, keys: Collection[Node]) -> Steps[None]:
-        while unwanted := [key for key in self.by_key if key not in keys]:
+        """A tile that the user has added to stays, hidden, until it is shown again."""
+        while unwanted := [
+            k for k, t in self.by_key.items() if k not in keys and not is_adopted(t)
+        ]:
             _remove([self.by_key.pop(key) for key in unwanted[: shading.REMOVED_AT_ONCE]], [])
             yield Progress("Tidying up", 0, len(unwanted))
 
@@ -111,6 +114,11 @@ class TileObjects:
         if not collection.users:
             self.obj.users_collection[0].children.link(collection)
         return collection
+
+
+def is_adopted(tile: Any) -> bool:
+    """Has the user put something on it?"""
+    return painting.is_painted(tile) or bool(tile.modifiers or tile.rigid_body)
 
 
 def drop_orphans() -> None:

@@ -18,7 +18,7 @@ from ...core.support.steps import Progress, Steps, finish
 from ...core.tiles.tileset import Tile, TileSet
 from ..data import sessions
 from ..jobs import tasks
-from . import following, meshes, updating, views
+from . import following, ground_object, meshes, updating, views
 from .objects import TileObjects, drop_orphans
 
 PATIENCE_SECONDS = 20
@@ -113,6 +113,7 @@ def _prepare(obj: Any, scene: Any, depsgraph: Any, run: tasks.Run) -> Steps[None
         return updating.for_view(obj, world, view, preview.render_error)
 
     yield from updating.build_if_stale(obj, run)
+    yield from ground_object.refresh(obj, run)
     chosen = {tile.key for tile in (yield from updating.load_choice(obj, objects, choice, run))}
     objects.render(chosen)
     objects.show(shown, view_layer)

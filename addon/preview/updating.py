@@ -13,7 +13,7 @@ from ...core.tiles.viewing import View, tiles_for_view
 from ...core.tree import Node
 from ..data import sessions, textures
 from ..jobs import tasks
-from . import shading, views
+from . import ground_object, shading, views
 from .meshes import Filler, is_stand_in
 from .objects import TileObjects
 
@@ -42,6 +42,7 @@ def update(obj: Any, run: tasks.Run) -> Steps[None]:
     objects.show(shown, view_layer)
     session.shown = shown
     views.redraw()
+    yield from ground_object.refresh(obj, run)
     if is_resident(obj, tiles):
         kept = tiles.tiles.keys()
         yield from load(obj, objects, list(tiles), run)
