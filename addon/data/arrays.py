@@ -9,6 +9,7 @@ _FIELDS = {"FLOAT_VECTOR": "vector", "FLOAT2": "vector"} | dict.fromkeys(
     ("FLOAT", "INT", "BOOLEAN"), "value"
 )
 _FIELDS |= dict.fromkeys(("FLOAT_COLOR", "BYTE_COLOR"), "color")
+_FIELDS |= {"FLOAT4X4": "value", "FLOAT_COLOR": "color"}
 _TYPES = {"INT": np.int32, "BOOLEAN": bool}
 _HAS_FREE_NORMALS = bpy.app.version >= (4, 5)
 
@@ -50,6 +51,23 @@ def fill_mesh(
         mesh.normals_split_custom_set_from_vertices(normals.tolist())
 
 
+def fill_points(mesh: Any, name: str, matrices: np.ndarray) -> None:
+    """Replace a mesh's geometry by a vertex for each of (n, 4, 4), which it has as an attribute."""
+    mesh.clear_geometry()
+    if len(matrices):
+        mesh.vertices.add(len(matrices))
+        _write(mesh, "position", "FLOAT_VECTOR", "POINT", matrices[:, :3, 3])
+        _write(mesh, name, "FLOAT4X4", "POINT", matrices.swapaxes(1, 2))
+        # A shader's random number for an instance stays the same while others come and go.
+        x, y = matrices[:, :2, 3].astype(np.float32).view(np.int32).T
+        _write(mesh, "id", "INT", "POINT", (x >> 4) * np.int32(92821) ^ y >> 4)
+    mesh.update()
+
+
+def set_colors(mesh: Any, name: str, colors: np.ndarray) -> None:
+    _write(mesh, name, "FLOAT_COLOR", "POINT", colors)
+
+
 def move_vertices(mesh: Any, positions: np.ndarray) -> None:
     _write(mesh, "position", "FLOAT_VECTOR", "POINT", positions)
     mesh.update()
@@ -81,6 +99,21 @@ def slots_of(mesh: Any) -> np.ndarray:
     """The material slot of each of `triangles_of`."""
     slots = _attribute(mesh, "material_index", np.int32, 1, len(mesh.polygons))
     return slots.take(_read(mesh.loop_triangle_polygons, "value", np.int32, 1)[:, 0])
+
+
+def corners_of(mesh: Any) -> np.ndarray:
+    """(triangles, 3, 12) float32: position, normal, UV and linear colour, which may be white."""
+    vertices = _attribute(mesh, ".corner_vert", np.int32, 1, len(mesh.loops))[:, 0]
+    corners = np.ones((len(vertices), 12), np.float32)
+    corners[:, :3] = positions_of(mesh).take(vertices, axis=0)
+    corners[:, 3:6] = _read(mesh.corner_normals, "vector", np.float32, 3)
+    if layer := next((layer for layer in mesh.uv_layers if layer.active_render), None):
+        corners[:, 6:8] = _read(layer.uv, "vector", np.float32, 2)
+    if painted := mesh.color_attributes:
+        chosen = painted[max(painted.render_color_index, 0)]
+        colors = _read(chosen.data, "color", np.float32, 4)
+        corners[:, 8:] = colors.take(vertices, axis=0) if chosen.domain == "POINT" else colors
+    return corners.take(_read(mesh.loop_triangles, "loops", np.uint32, 3), axis=0)
 
 
 def uvs_of(mesh: Any) -> np.ndarray:

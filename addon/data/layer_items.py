@@ -10,7 +10,7 @@ from bpy import props
 from ...core.layers import TerrainLayer
 from ...core.layers.managing import unused_name
 from ..preview import following
-from . import geometry, options, sessions
+from . import geometry, options, scattering, sessions
 
 COMMON = [option.name for option in TerrainLayer.options()]
 
@@ -26,9 +26,9 @@ def _read(holder: Any, name: str) -> Any:
 def _write(holder: Any, name: str, value: Any) -> None:
     with following.changing(obj := holder.id_data) as terrain:
         layer = layer_of(holder).replace(**{name: value})
-        terrain.layers[holder.position] = following.followed(
-            obj, obj.quadterra.layers[holder.position], layer
-        )
+        if layer.follows != "model":  # No setting bears on a model, which is slow to read.
+            layer = following.followed(obj, obj.quadterra.layers[holder.position], layer)
+        terrain.layers[holder.position] = layer
 
 
 def _rename(item: Any, name: str) -> None:
@@ -51,6 +51,8 @@ globals().update({group.__name__: group for group in _GROUPS.values()})  # To be
 
 
 def _can_follow(item: Any, obj: Any) -> bool:
+    if layer_of(item).follows == "model" and not scattering.can_be_scattered(obj):
+        return False
     is_curved = layer_of(item).follows == "curve"
     return obj.type == "CURVE" if is_curved else obj.type in (*geometry.SHAPED, "EMPTY")
 
@@ -83,6 +85,12 @@ class LayerItem(bpy.types.PropertyGroup):
         description="Take the layer's shape from this object, and keep up with it",
         poll=_can_follow,
         update=lambda item, _: following.note(item.object),
+    )
+    collection: props.PointerProperty(
+        type=bpy.types.Collection,
+        name="Collection",
+        description="Scatter the objects of this collection, and not the one object",
+        update=lambda item, _: following.note(item.collection or item.object),
     )
     spline: props.IntProperty(
         name="Spline",

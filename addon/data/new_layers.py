@@ -14,7 +14,7 @@ from ...core.support.steps import finish
 from ...core.terrain.heights.edits import MAX_HEIGHT
 from ...core.terrain.picking import pick
 from ..preview import following, views
-from . import curves, geometry, images, sessions
+from . import curves, geometry, images, scattering, sessions
 
 
 class NewLayer(NamedTuple):
@@ -118,9 +118,19 @@ def _lake(_kind: Any, obj: Any, chosen: Any, _image: str) -> list[NewLayer]:
     return [NewLayer(Lake(*empty.location), adopt(empty, obj))]
 
 
+def _scatter(_kind: Any, obj: Any, chosen: Any, _image: str) -> list[NewLayer]:
+    terrain = sessions.terrain_of(obj)
+    if not chosen or not scattering.is_model(chosen):
+        chosen = scattering.new_pine()
+        chosen.location = site(obj)[0]
+        adopt(chosen, obj).show_in_front = False
+    return [NewLayer(scattering.new_scatter(terrain, chosen), chosen)]
+
+
 STARTERS: dict[str, Callable[[Any, Any, Any, str], list[NewLayer]]] = {
     "curve": _along_curve,
     "object": _stamp,
     "point": _lake,
+    "model": _scatter,
 }
 """By a kind's `follows`: from the kind, the terrain's object, the selected one and an image."""

@@ -182,7 +182,7 @@ def trim_scratch() -> None:
     if any(getgeneratorstate(task.steps) == GEN_SUSPENDED for task in tasks.Task.running):
         return
     sets = (session.chooser.tiles for session in _sessions.values() if session.chooser)
-    tasks.tile_cache().trim({k for s in sets for t in s.tiles.values() for k in t.store_keys})
+    tasks.tile_cache().trim({key for tiles in sets for key in tiles.store_keys})
     objects: Any = filter(is_terrain, bpy.data.objects)
     regions = {link.name for obj in objects for link in obj.quadterra.regions}
     for file in tasks.scratch("regions").iterdir():

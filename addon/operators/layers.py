@@ -25,7 +25,7 @@ def tooltip(kind: type) -> str:
 
 
 class AddLayer(Operator):
-    """Add a layer. A road, a river or a stamp follows the selected object, or gets one"""
+    """Add a layer. A road, river, stamp or scatter follows the selected object, or gets one"""
 
     bl_idname, bl_label = "quadterra.add_layer", "Add Layer"
     bl_options = {"UNDO"}
@@ -132,7 +132,9 @@ class DuplicateLayer(ChangesLayers):
         terrain.layers[index + 1] = managing.duplicate(terrain, index).replace(name=name)
         twin, item = state.layers.add(), state.layers[index]
         twin.name, twin.spline = name, item.spline
-        if original := item.object:
+        if terrain.layers[index].follows == "model":
+            twin.object, twin.collection = item.object, item.collection
+        elif original := item.object:
             twin.object = copy = original.copy()
             copy.data = original.data and original.data.copy()
             if original.parent == state.id_data:

@@ -16,7 +16,7 @@ from ...core.support.errors import QuadTerraError
 from ...core.support.steps import finish
 from ...core.terrain.base import Terrain
 from ...core.tiles.runner import digest
-from ..data import curves, geometry, sessions
+from ..data import curves, geometry, scattering, sessions
 from ..jobs import tasks
 from . import views
 from .stand_ins import StrokePreview
@@ -28,7 +28,7 @@ STAND_IN_SAMPLES = 1 << 20
 LIVE_PIXELS = 1024
 
 _changed: set[int] = set()
-"""The objects that may have moved or changed shape since their layers last looked."""
+"""The objects, collections and materials that may have changed since their layers last looked."""
 
 
 def note(obj: Any) -> None:
@@ -48,7 +48,7 @@ def catch_up(scene: Any) -> None:
         items = [
             item
             for item in obj.quadterra.layers
-            if item.object and (is_moved or item.object.session_uid in changed)
+            if (item.object or item.collection) and (is_moved or changed & _watched(obj, item))
         ]
         if session.is_editing:
             _changed.update(changed)
@@ -56,6 +56,12 @@ def catch_up(scene: Any) -> None:
         session.notes["placed"] = placed
         with suppress(*tasks.FAILURES):  # The next build names the fault.
             _follow(obj, items)
+
+
+def _watched(obj: Any, item: Any) -> set[int]:
+    if sessions.terrain_of(obj).layers[item.position].follows == "model":
+        return scattering.watched(item)
+    return {item.object.session_uid}
 
 
 def _follow(obj: Any, items: list[Any]) -> None:
@@ -68,7 +74,7 @@ def _follow(obj: Any, items: list[Any]) -> None:
 
 def followed(obj: Any, item: Any, layer: TerrainLayer) -> TerrainLayer:
     """The layer as its object now has it. It keeps its copy of one that is deleted or emptied."""
-    if item.object and item.object.users_collection and layer.follows:
+    if layer.follows and (item.collection or (item.object and item.object.users_collection)):
         with suppress(QuadTerraError):
             changes = FOLLOWERS[layer.follows](obj, item, layer)
             return layer.replace(**changes) if changes else layer
@@ -120,6 +126,7 @@ FOLLOWERS: dict[str, Callable[[Any, Any, Any], dict[str, Any]]] = {
     "curve": _from_curve,
     "object": _from_object,
     "point": _from_point,
+    "model": scattering.changes,
 }
 """By a kind's `follows`: from the terrain's object, the row and the layer, what has to change."""
 

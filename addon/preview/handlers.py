@@ -9,7 +9,7 @@ from bpy.app.handlers import persistent
 from ...core.support.steps import Steps
 from ..data import sessions, storage, undoing
 from ..jobs import tasks
-from . import following, objects, rendering, updating, views
+from . import following, instancing, objects, rendering, updating, views
 from .objects import TileObjects
 
 IDLE_SECONDS = 0.05
@@ -72,9 +72,12 @@ def _sight(obj: Any) -> object:
     """What changes when other tiles have to be shown."""
     tiles, preview = sessions.tiles_of(obj), obj.quadterra.preview
     hidden = obj.hide_get(), obj.hide_viewport, obj.hide_render, bpy.context.view_layer
-    if preview.freeze or preview.mode == "DEPTH" or not tiles:
+    if preview.freeze or not tiles:
         return hidden
     view, notes = updating.followed_view(obj), sessions.session_of(obj).notes
+    hidden += (instancing.sight(obj, tiles, view),)
+    if preview.mode == "DEPTH":
+        return hidden
     place = view and (view.matrix.tobytes(), view.projection.tobytes(), view.height)
     place = place, obj.matrix_world.copy(), obj.quadterra.built, preview.values_now()
     if notes.get("place") != place:
@@ -101,6 +104,10 @@ def _on_change(scene: Any, depsgraph: Any) -> None:
     for update in depsgraph.updates if depsgraph.id_type_updated("OBJECT") else ():
         if update.is_updated_transform or update.is_updated_geometry:
             following.note(update.id.original)
+    if any(map(depsgraph.id_type_updated, ("COLLECTION", "MATERIAL"))):
+        for update in depsgraph.updates:
+            if isinstance(update.id, bpy.types.Collection | bpy.types.Material):
+                following.note(update.id.original)
 
 
 @persistent

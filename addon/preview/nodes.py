@@ -50,19 +50,19 @@ class Graph:
         graph = cls(bpy.data.node_groups.new(name, "ShaderNodeTree"))  # pyright: ignore
         for label, kind in inputs.items():
             graph.tree.interface.new_socket(label.title(), socket_type=_SOCKETS[kind])
-        return graph, graph._wired("NodeGroupInput", (), {})[: len(inputs)]
+        return graph, graph.wired("NodeGroupInput", (), {})[: len(inputs)]
 
     def returning(self, **outputs: Wire) -> Any:
         """Finish a group."""
         for label, wire in outputs.items():
             kind = _SOCKETS[tuple if _is_vector(wire) else float]
             self.tree.interface.new_socket(label.title(), in_out="OUTPUT", socket_type=kind)
-        self._wired("NodeGroupOutput", tuple(outputs.values()), {})
+        self.wired("NodeGroupOutput", tuple(outputs.values()), {})
         return self.tree
 
     def node(self, kind: str, *inputs: Operand | None, **settings: Any) -> list[Wire]:
         """The outputs of a new node. None leaves an input as it is."""
-        return self._wired(f"ShaderNode{kind}", inputs, settings)
+        return self.wired(f"ShaderNode{kind}", inputs, settings)
 
     def call(self, group: Any, *inputs: Operand | None, **settings: Any) -> list[Wire]:
         return self.node("Group", *inputs, node_tree=group, **settings)
@@ -85,7 +85,7 @@ class Graph:
         else:
             socket.default_value = value
 
-    def _wired(self, kind: str, inputs: tuple[Operand | None, ...], settings: dict) -> list[Wire]:
+    def wired(self, kind: str, inputs: tuple[Operand | None, ...], settings: dict) -> list[Wire]:
         node = self.tree.nodes.new(kind)
         column, row = divmod(len(self.tree.nodes), 4)
         node.location = 300 * column, -330 * row

@@ -9,7 +9,7 @@ from mathutils import Matrix
 from ...core.support.steps import Progress, Steps, finish
 from ...core.tree import Node
 from ..data import painting, undoing
-from . import shading
+from . import instancing, shading
 from .shading import OWNER
 from .tints import depth_color
 
@@ -123,6 +123,7 @@ def is_adopted(tile: Any) -> bool:
 
 def drop_orphans() -> None:
     """Remove the tiles of terrains that were deleted."""
+    instancing.drop_orphans()
     owners = {c: c.get(OWNER) for c in bpy.data.collections if DEPTH in c and not c.library}
     deleted = {obj for obj in set(owners.values()) if not (obj and obj.users_collection)}
     if collections := [c for c, obj in owners.items() if obj in deleted]:

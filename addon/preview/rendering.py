@@ -5,6 +5,7 @@ from there corrupts memory, even with the interface locked. So that thread only 
 window's timer does the work.
 """
 
+import math
 import threading
 import time
 from contextlib import suppress
@@ -18,7 +19,7 @@ from ...core.support.steps import Progress, Steps, finish
 from ...core.tiles.tileset import Tile, TileSet
 from ..data import sessions
 from ..jobs import tasks
-from . import following, ground_object, meshes, updating, views
+from . import following, ground_object, instancing, meshes, updating, views
 from .objects import TileObjects, drop_orphans
 
 PATIENCE_SECONDS = 20
@@ -115,6 +116,10 @@ def _prepare(obj: Any, scene: Any, depsgraph: Any, run: tasks.Run) -> Steps[None
     yield from updating.build_if_stale(obj, run)
     yield from ground_object.refresh(obj, run)
     chosen = {tile.key for tile in (yield from updating.load_choice(obj, objects, choice, run))}
+    if tiles := sessions.tiles_of(obj):
+        view = scene.camera and views.of_camera(scene.camera, depsgraph)
+        eye = instancing.seen_from(tiles, obj.evaluated_get(depsgraph).matrix_world, view)
+        yield from instancing.show(obj, chosen, eye, run, math.inf)
     objects.render(chosen)
     objects.show(shown, view_layer)
     if (tiles := sessions.tiles_of(obj)) and not updating.is_resident(obj, tiles):

@@ -13,7 +13,7 @@ from ...core.tiles.viewing import View, tiles_for_view
 from ...core.tree import Node
 from ..data import sessions, textures
 from ..jobs import tasks
-from . import ground_object, shading, views
+from . import ground_object, instancing, shading, views
 from .meshes import Filler, is_stand_in
 from .objects import TileObjects
 
@@ -42,6 +42,9 @@ def update(obj: Any, run: tasks.Run) -> Steps[None]:
     objects.show(shown, view_layer)
     session.shown = shown
     views.redraw()
+    eye = instancing.seen_from(tiles, obj.matrix_world, followed_view(obj))
+    keys = [tile.key for tile in chosen] if shown else []
+    yield from instancing.show(obj, keys, eye, run, instancing.VIEWPORT_INSTANCES)
     yield from ground_object.refresh(obj, run)
     if is_resident(obj, tiles):
         kept = tiles.tiles.keys()

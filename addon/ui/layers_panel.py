@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ...core.tiles.scatter.standing import Pose
 from ..data import options, sessions
 from ..data.layer_items import COMMON, layer_of
 from ..operators.layers import KINDS, stale_layers
@@ -11,6 +12,8 @@ from .base import Panel
 
 _PLACING = "x", "y", "z", "size", "rotation"
 """Settings that a followed object decides."""
+_SCATTER_FIRST = "density", "spacing", "seed", "only_painted"
+_SCATTER_LOOK = *Pose._fields, "full_distance"
 
 
 class LayerList(bpy.types.UIList):
@@ -85,9 +88,30 @@ class LayersPanel(Panel):
             _draw_settings(layout.column(), state.layer)
 
 
+def _draw_scatter(layout: Any, item: Any) -> None:
+    kind, tiles = type(layer_of(item)), sessions.tiles_of(item.id_data)
+    row = layout.row()
+    row.active = not item.collection
+    row.prop(item, "object", text="Object")
+    layout.prop(item, "collection")
+    options.draw(layout, item.settings, kind, _SCATTER_FIRST)
+    for planting in tiles.plantings if tiles else ():
+        if planting.layer == item.position:
+            layout.label(text=f"{planting.count:,} Instances")
+    places = options.others(kind, [*COMMON, *_SCATTER_FIRST, *_SCATTER_LOOK])
+    for title, names in ("Where", places), ("Size and Turn", _SCATTER_LOOK):
+        header, body = layout.panel(f"quadterra scatter {title}", default_closed=True)
+        header.label(text=title)
+        if body:
+            options.draw(body, item.settings, kind, names)
+
+
 def _draw_settings(layout: Any, item: Any) -> None:
     layer, hidden = layer_of(item), [*COMMON]
     layout.prop(item, "opacity", slider=True)
+    if layer.follows == "model":
+        _draw_scatter(layout, item)
+        return
     if layer.follows:
         layout.prop(item, "object")
     if item.object and layer.follows == "object":

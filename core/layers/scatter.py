@@ -26,6 +26,7 @@ class Scatter(TerrainLayer):
     """Spread an object or a collection over the ground"""
 
     icon = "OUTLINER_OB_POINTCLOUD"
+    follows = "model"
     terrain_kinds = ("heights", "voxels")
     shapes_ground = False
 

@@ -85,6 +85,7 @@ def extend_horizon_steps(
                 lift = np.nan_to_num(given_heights(lifts.regions, rect, level))
                 write_generated(wider, source, rect, level, fidelity, where, lift, flat_sea)
     terrain.defaults.setdefault("frame", list(site.bounds))
+    terrain.defaults["site"] = list(site.cell_rect)  # What a scatter covers.
     terrain.defaults["horizon"] = settings.changed()  # To be made again when the site changes.
     if function:
         del terrain.defaults["horizon"]

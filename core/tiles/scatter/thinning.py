@@ -34,11 +34,12 @@ class InstanceGroup(NamedTuple):
             tuple(child.moved(by) for child in self.children),
         )
 
-    def shown_from(self, viewpoint: np.ndarray) -> list["InstanceGroup"]:
+    def shown_from(self, viewpoint: np.ndarray, reach: float = 1.0) -> list["InstanceGroup"]:
+        """`reach` multiplies the distances."""
         away = np.linalg.norm(viewpoint - np.clip(viewpoint, *self.box))
-        if not self.children or away > self.distance:
+        if not self.children or away > self.distance * reach:
             return [self]
-        return [shown for child in self.children for shown in child.shown_from(viewpoint)]
+        return [shown for child in self.children for shown in child.shown_from(viewpoint, reach)]
 
 
 def step_for(error: float, full_distance: float) -> int:

@@ -198,6 +198,16 @@ def test_a_large_flat_tile_shows_all_near_by_and_the_same_cover_from_afar():
     assert (corners >= tiles.root.box.low).all() and (corners <= tiles.root.box.high).all()
 
 
+def test_it_keeps_off_the_horizon_and_refuses_too_many():
+    terrain = forest()
+    before = feet(terrain)
+    core.extend_horizon(terrain, lambda x, y: 0 * x * y, horizon=1000, ring_width=16)
+    after = feet(terrain, tile_size=64, max_error=5, quality="draft")
+    assert_allclose(after[:, :2], before[:, :2], atol=1e-3)
+    with pytest.raises(QuadTerraError, match=r"places.*lower its density"):
+        built(forest(density=5000))
+
+
 def test_moved_and_bent_tiles_carry_them():
     tiles = built(forest())
     by = np.array([[0, -2, 0, 5], [2, 0, 0, 0], [0, 0, 2, 1], [0, 0, 0, 1.0]])
