@@ -3,18 +3,23 @@
 import numpy as np
 import pytest
 from helpers import blender
-from helpers.blender import bpy, built, built_voxels, heights_of, hills, shown, terrain_of, top
+from helpers.blender import (
+    bpy,
+    built,
+    built_voxels,
+    heights_of,
+    hills,
+    set_brush,
+    shown,
+    terrain_of,
+    top,
+)
 from quadterra import core
 
 ops = blender.ops
 
 GROUND = hills()[::-1]
 Y, X = np.indices(GROUND.shape)
-
-
-def set_brush(**settings):
-    for name, value in settings.items():
-        setattr(bpy.context.scene.quadterra, name, value)
 
 
 @pytest.mark.parametrize("rebuild", [False, True])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import blender
-from helpers.blender import bpy, built, heights_of, hills, imported, terrain_of, top
+from helpers.blender import bpy, built, heights_of, hills, imported, set_brush, terrain_of, top
 from numpy.testing import assert_allclose, assert_array_equal
 from quadterra import core
 
@@ -11,11 +11,6 @@ ops = blender.ops
 
 GROUND = hills()[::-1]
 Y, X = np.indices(GROUND.shape)
-
-
-def set_brush(**settings):
-    for name, value in settings.items():
-        setattr(bpy.context.scene.quadterra, name, value)
 
 
 def selected_curve(points, kind="POLY"):

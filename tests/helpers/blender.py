@@ -54,6 +54,11 @@ def built_voxels(ops, folder, **settings):
     return bpy.context.object
 
 
+def set_brush(**settings):
+    for name, value in settings.items():
+        setattr(bpy.context.scene.quadterra, name, value)
+
+
 def terrain_of(obj):
     from quadterra.addon.data import storage
 
