@@ -104,7 +104,7 @@ def test_a_tile_that_declares_a_texel_is_no_finer_than_that():
 
 
 def test_a_player_on_the_island_sees_several_levels():
-    terrain = core.generate()
+    terrain = core.generate(cell_size=4)
     tiles = core.build(terrain)
     middle = terrain.window(core.Rect(128, 256, 129, 257)).item()
     seen = core.Chooser(tiles).choose((512, 1024, middle + 2))

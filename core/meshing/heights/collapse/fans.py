@@ -94,7 +94,7 @@ def _rows(triangles: FanTriangles) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The triangle and the y of each row that a triangle crosses, and (m + 1,) where each starts.
 
     A triangle owns its inside and its edge to a, without the ends. So its lowest and highest rows
-    count only if that edge spans along one.
+    count only if that edge runs along one.
     """
     ay, by = triangles.a[1], triangles.b[1]
     level = ay == 0
