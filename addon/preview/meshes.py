@@ -16,6 +16,7 @@ from ...core.tree import Node
 from ..data import arrays, painting, sessions, undoing
 from . import shading
 from .ground import LOOK, GroundMaterials
+from .water import fill_water, holds_water
 
 SHAPE, SKIN = "quadterra_shape", "quadterra_skin"
 """On a mesh: what its geometry and its textures were made from."""
@@ -37,6 +38,9 @@ class Filler:
         return tiler_for(self.tiles, sessions.terrain_of(self.obj))
 
     def holds(self, target: Any, tile: Tile) -> bool:
+        return self._holds_ground(target, tile) and holds_water(target, tile)
+
+    def _holds_ground(self, target: Any, tile: Tile) -> bool:
         marks = target and (target.data.get(SHAPE), target.data.get(SKIN))
         return marks == (self._shape(tile), self._skin(tile))
 
@@ -45,6 +49,9 @@ class Filler:
         return not self.terrain or all(key in self.tiles.store for key in tile.store_keys)
 
     def fill(self, target: Any, tile: Tile) -> None:
+        fill_water(target, tile, self.tiles)
+        if self._holds_ground(target, tile):
+            return
         data, textures = target.data, self.tiles.textures(tile)
         if data.get(SHAPE) != self._shape(tile):
             self._set_geometry(target, self.tiles.mesh(tile), bool(textures))

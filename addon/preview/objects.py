@@ -12,6 +12,7 @@ from ..data import painting, undoing
 from . import instancing, shading
 from .shading import OWNER
 from .tints import depth_color
+from .water import WATER_KEY, with_water
 
 KEY = "quadterra_tile"
 DEPTH = "quadterra_depth"
@@ -54,9 +55,10 @@ class TileObjects:
         elif tile.data.users > 1:
             tile.data = tile.data.copy()
         if tile.get(DEPTH) != depth:
-            for old in tile.users_collection:
-                old.objects.unlink(tile)
-            collection.objects.link(tile)
+            for own in with_water(tile):
+                for old in own.users_collection:
+                    old.objects.unlink(own)
+                collection.objects.link(own)
             tile[DEPTH], tile.color = depth, (*depth_color(depth), 1)
         return tile
 
@@ -76,7 +78,7 @@ class TileObjects:
 
     def show(self, keys: set[Node], view_layer: Any) -> None:
         """These and no others, in viewports."""
-        for key, tile in self.by_key.items():
+        for key, tile in self._with_water():
             if tile.hide_get(view_layer=view_layer) == (key in keys):
                 try:
                     tile.hide_set(key not in keys, view_layer=view_layer)
@@ -87,7 +89,7 @@ class TileObjects:
 
     def render(self, keys: set[Node]) -> None:
         """These and no others, in renders."""
-        for key, tile in self.by_key.items():
+        for key, tile in self._with_water():
             if tile.hide_render == (key in keys):
                 tile.hide_render = key not in keys
 
@@ -102,6 +104,9 @@ class TileObjects:
     def drop_depths_from(self, depth: int) -> None:
         for deeper in [d for d, c in self._collections.items() if d >= depth and not c.objects]:
             bpy.data.collections.remove(self._collections.pop(deeper))
+
+    def _with_water(self) -> list[tuple[Node, Any]]:
+        return [(key, own) for key, tile in self.by_key.items() for own in with_water(tile)]
 
     def _collection(self, depth: int) -> Any:
         if depth not in self._collections:
@@ -132,7 +137,11 @@ def drop_orphans() -> None:
         for collection in collections:
             del collection[DEPTH]
             collection.pop(OWNER, None)
-        empty = [c for c in collections if not c.children and all(KEY in o for o in c.objects)]
+        empty = [
+            c
+            for c in collections
+            if not c.children and all(KEY in o or WATER_KEY in o for o in c.objects)
+        ]
         _remove(tiles, empty)
         finish(shading.dropping_unused())
         bpy.data.batch_remove([obj for obj in deleted if obj and not obj.users])
@@ -141,5 +150,6 @@ def drop_orphans() -> None:
 def _remove(tiles: list[Any], collections: list[Any]) -> None:
     if tiles or collections:
         undoing.note_change()
+        tiles = [own for tile in tiles for own in with_water(tile)]
         meshes = [tile.data for tile in tiles if tile.data.users == 1]
         bpy.data.batch_remove([*tiles, *meshes, *collections])

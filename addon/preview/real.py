@@ -9,6 +9,7 @@ from ..jobs import tasks
 from . import shading, updating
 from .meshes import SHAPE, SKIN
 from .objects import TileObjects
+from .water import with_water
 
 
 def make_real(obj: Any, depth: int | None, run: tasks.Run) -> Steps[Any]:
@@ -25,13 +26,16 @@ def make_real(obj: Any, depth: int | None, run: tasks.Run) -> Steps[Any]:
     copies: dict[Any, Any] = {}
     try:
         for done, tile in enumerate(chosen):
-            mesh = objects.by_key[tile.key].data.copy()
-            del mesh[SHAPE], mesh[SKIN]
-            for slot, material in enumerate(mesh.materials):
-                mesh.materials[slot] = shading.detached(material, copies)
-            real = bpy.data.objects.new(f"{obj.name} Real {tile.label}", mesh)
-            real.matrix_world = obj.matrix_world
-            collection.objects.link(real)
+            shown = with_water(objects.by_key[tile.key])[: 1 + len(tile.part_keys)]
+            for own, ending in zip(shown, ("", " Water"), strict=False):
+                mesh = own.data.copy()
+                for mark in SHAPE, SKIN:
+                    mesh.pop(mark, None)
+                for slot, material in enumerate(mesh.materials):
+                    mesh.materials[slot] = shading.detached(material, copies)
+                real = bpy.data.objects.new(f"{obj.name} Real {tile.label}{ending}", mesh)
+                real.matrix_world, real.visible_shadow = obj.matrix_world, own.visible_shadow
+                collection.objects.link(real)
             yield Progress("Copying tiles", done, len(chosen))
     except GeneratorExit:
         made = [block for real in collection.objects for block in (real, real.data)]

@@ -3,7 +3,7 @@ render_mode blend_mix, depth_draw_never, cull_disabled;
 
 // Colour and opacity by depth.
 uniform sampler2D depths : source_color, filter_linear_mipmap, repeat_disable;
-uniform float ripple_size = 1.6;
+uniform float ripple_size = 0.9;
 uniform float ripple_strength = 0.22;
 
 varying vec2 place;
@@ -32,10 +32,11 @@ void fragment() {
 	vec4 water = texture(depths, UV);
 	vec2 at = place / ripple_size, slope = vec2(0.0);
 	mat2 turn = mat2(vec2(0.8, 0.6), vec2(-0.6, 0.8));
-	slope += 0.4 * ripples(0.13 * at + 0.05 * TIME);
+	slope += 0.25 * ripples(0.13 * at + 0.05 * TIME);
 	slope += 0.5 * ripples(turn * at - 0.3 * TIME) * turn;
 	slope += 0.4 * turn * ripples(2.7 * at * turn + 0.5 * TIME);
-	slope *= ripple_strength;
+	// No ripple may mirror what lies below the horizon.
+	slope *= min(ripple_strength, 0.7 * abs(dot(NORMAL, VIEW)));
 	NORMAL = normalize(NORMAL + (VIEW_MATRIX * vec4(slope.x, 0.0, slope.y, 0.0)).xyz);
 	// A low glance sees the sky in it, and less of the bed.
 	float mirrored = pow(1.0 - clamp(dot(NORMAL, VIEW), 0.0, 1.0), 4.0);

@@ -39,7 +39,7 @@ def check_heights(tiles: TileSet, sampler: Sampler) -> Steps[list[str]]:
     faults, sides = [], {}
     for tile in tiles:
         mesh = tiles.mesh(tile)
-        places, z, misses = _on_grid(mesh, tiles.places(tile), cell, globe)
+        places, z, misses = on_grid(mesh, tiles.places(tile), cell, globe)
         if not misses.max() <= 0.05 * cell.min() + rounding:
             return [f"Tile {tile.label} has vertices off the source's grid"]
         allowed = tile.error if tile.children else min(tile.error, tiles.max_error)
@@ -58,7 +58,7 @@ def check_heights(tiles: TileSet, sampler: Sampler) -> Steps[list[str]]:
     return faults + _check_seams(tiles, sides, rounding)
 
 
-def _on_grid(
+def on_grid(
     mesh: Mesh, places: np.ndarray | None, cell: np.ndarray, globe: Globe | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The vertices' (2, n) columns and rows, their heights, and the metres they are off those."""

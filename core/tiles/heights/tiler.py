@@ -25,7 +25,7 @@ from .planning import Planner
 from .sampling import Sampler
 from .summaries import Summaries
 from .tree import TileTree
-from .watering import add_water
+from .watering import Watering
 
 
 class HeightTiler(Tiler[HeightTerrain]):
@@ -64,7 +64,8 @@ class HeightTiler(Tiler[HeightTerrain]):
             max_error = max((tiles[key].error for key in leaves), default=0.0)
         waters = Waters(self.terrain)
         self.notices += waters.notices
-        return (yield from add_water(tiles, waters, sampler, runner)), max_error
+        yield from Watering(tiles, waters, sampler, runner).run()
+        return tiles, max_error
 
     def check(self, tiles: TileSet) -> Steps[list[str]]:
         return check_heights(tiles, self._sampler)

@@ -27,6 +27,13 @@ SHALLOW_TINT = 0.16, 0.32, 0.18
 """What the shallowest water adds to the colour of the deep."""
 
 
+class WaterFrame(NamedTuple):
+    cell_size: tuple[float, float]
+    cells: Rect
+    globe: Globe | None
+    has_images: bool
+
+
 class WaterSamples(NamedTuple):
     """Arrays are [row, column], with row 0 to the south."""
 
@@ -44,13 +51,16 @@ class WaterSamples(NamedTuple):
     rows: np.ndarray
     crossings: np.ndarray
     """(n, 3): column, row and height at level 0, where a river crosses the tile's border."""
+    slack: float
+    """The metres by which the sheet of a coarse tile may miss the surface."""
 
+    def bent(self, frame: WaterFrame) -> np.ndarray:
+        """The surface with the Earth's curve, as the ground is meshed."""
+        (dx, dy), globe = frame.cell_size, frame.globe
+        return self.surface + (globe.drop(self.columns * dx, self.rows * dy) if globe else 0)
 
-class WaterFrame(NamedTuple):
-    cell_size: tuple[float, float]
-    cells: Rect
-    globe: Globe | None
-    has_images: bool
+    def indices(self, places: np.ndarray) -> list[np.ndarray]:
+        return _among(places, self.columns, self.rows)
 
 
 def water_tiles(frame: WaterFrame, *tiles: WaterSamples | None) -> Batch:
@@ -71,19 +81,15 @@ def shades_of(depth: np.ndarray) -> np.ndarray:
 def _part(frame: WaterFrame, samples: WaterSamples) -> Part:
     surface, columns, rows = samples.surface, samples.columns, samples.rows
     cell, globe = np.array(frame.cell_size), frame.globe
-    tolerance = _tolerance(cell.max() * (columns[1] - columns[0]))
-    bent = surface + globe.drop(columns * cell[0], rows * cell[1]) if globe else surface
-    squares = flat_squares(bent, samples.needed, columns, rows, tolerance)
+    tolerance = max(_tolerance(cell.max()), samples.slack)
+    squares = flat_squares(samples.bent(frame), samples.needed, columns, rows, tolerance)
     extra = crossed = samples.crossings[:, :2].astype(np.int64)
     if globe:
         knots = _knots(frame, columns, rows)
         extra = np.concatenate([extra, _on_border(*knots, columns, rows)])
     places, triangles = triangulated(squares, extra)
 
-    x, y = (
-        np.interp(places[:, n], at, np.arange(len(at), dtype=np.float64))
-        for n, at in enumerate((columns, rows))
-    )
+    x, y = samples.indices(places)
     z = interpolated(np.nan_to_num(surface).astype(np.float64), x, y)
     _, ours, theirs = np.intersect1d(places @ [1, 1j], crossed @ [1, 1j], return_indices=True)
     z[ours] = samples.crossings[theirs, 2]
@@ -95,7 +101,9 @@ def _part(frame: WaterFrame, samples: WaterSamples) -> Part:
     images, uvs = {}, None
     if frame.has_images:
         x0, y0, x1, y1 = int(x.min()), int(y.min()), math.ceil(x.max()) + 1, math.ceil(y.max()) + 1
-        pixels = _colors(samples.looks)[samples.owner[y0:y1, x0:x1], samples.shades[y0:y1, x0:x1]]
+        pixels = colors_by_shade(samples.looks)[
+            samples.owner[y0:y1, x0:x1], samples.shades[y0:y1, x0:x1]
+        ]
         images["color"] = texture_of(
             pixels if (pixels != pixels[0, 0]).any() else pixels[:1, :1], "png"
         )
@@ -104,11 +112,19 @@ def _part(frame: WaterFrame, samples: WaterSamples) -> Part:
     return Part(WATER, mesh, images)
 
 
+def _among(places: np.ndarray, *lines: np.ndarray) -> list[np.ndarray]:
+    """The fractional indices of places (..., 2) among some columns and rows."""
+    return [
+        np.interp(places[..., n], at, np.arange(len(at), dtype=np.float64))
+        for n, at in enumerate(lines)
+    ]
+
+
 def _tolerance(cell: float) -> float:
     return max(cell / 200, 0.01)
 
 
-def _colors(looks: np.ndarray) -> np.ndarray:
+def colors_by_shade(looks: np.ndarray) -> np.ndarray:
     """uint8 RGBA by owner and shade."""
     deep = (np.arange(-1, SHADES, dtype=np.float64).clip(0) / (SHADES - 1))[:, None]
     colors = looks[:, None, :3] + (1 - deep**2) * SHALLOW_TINT
@@ -143,10 +159,7 @@ def _on_globe(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Positions and the way up, each (n, 3)."""
     xs, ys = (at * side for at, side in zip(knots, frame.cell_size, strict=True))
-    x, y = (
-        np.interp(places[:, n], at, np.arange(len(at), dtype=np.float64))
-        for n, at in enumerate(knots)
-    )
+    x, y = _among(places, *knots)
     drop, level = globe.drop(xs, ys), np.zeros(len(z))
     positions, up = np.zeros((2, 3, len(z)))
     for column, across in (x // 1, 1 - x % 1), (np.ceil(x), x % 1):

@@ -1,58 +1,108 @@
 """Adding water to finished height tiles. It reads the ground, and no job of the ground reads it."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...support.steps import Steps
 from ...terrain.stack.water import Waters, grown
 from ...tree import Node, Rect
+from ..content import Baked, Meshed
 from ..runner import Runner, keys_in
 from ..store import fetch
 from ..tileset import Box, Tile
+from .checks import on_grid
 from .sampling import Sampler
+from .shoals import paint_shoals
 from .water_parts import WaterFrame, WaterSamples, shades_of, water_tiles
 
 UNDER_BANKS = 8
 """The cells for which a river's surface is carried on, so that its squares can be large."""
 
 
-def add_water(
-    tiles: Mapping[Node, Tile], waters: Waters, sampler: Sampler, runner: Runner
-) -> Steps[dict[Node, Tile]]:
-    terrain, grid, tiles = sampler.terrain, sampler.grid, dict(tiles)
-    frame = WaterFrame(terrain.cell_size, grid.cells, sampler.globe, sampler.settings.textures)
-    blocks: defaultdict[tuple[Node, int], list[Node]] = defaultdict(list)
-    for key in tiles if waters.bodies else ():
-        if key <= grid.root:
-            blocks[sampler.block_of(key), key.level].append(key)
-    parents = {key.parent() for keys in blocks.values() for key in keys}
+@dataclass(eq=False)
+class Watering:
+    tiles: dict[Node, Tile]
+    """They get their water in place."""
+    waters: Waters
+    sampler: Sampler
+    runner: Runner
 
-    def around(label: tuple[Node, int]) -> tuple[Rect, int]:
-        return grid.square(label[0]).at_level(label[1]).grown(UNDER_BANKS), label[1]
+    def __post_init__(self) -> None:
+        sampler, self._parents = self.sampler, {key.parent() for key in self.tiles}
+        self._root, cell_size = sampler.grid.root, sampler.terrain.cell_size
+        self._frame = WaterFrame(
+            cell_size, sampler.grid.cells, sampler.globe, sampler.settings.textures
+        )
 
-    def arguments(label: tuple[Node, int]) -> tuple:
-        return frame, *(_samples(waters, sampler, key, key in parents) for key in blocks[label])
+    def run(self) -> Steps[None]:
+        if self.waters.bodies:
+            yield from self._add_parts()
+            yield from self._paint_shoals()
 
-    def fingerprint(label: tuple[Node, int]) -> tuple:
-        own = str([(*key, key in parents) for key in blocks[label]])
-        marks = sampler.fingerprint(label[0]), waters.fingerprint(*around(label))
-        return own, frame.has_images, *marks
+    def _add_parts(self) -> Steps[None]:
+        sampler, tiles, runner = self.sampler, self.tiles, self.runner
+        blocks: defaultdict[tuple[Node, int], list[Node]] = defaultdict(list)
+        for key in tiles:
+            blocks[key if key > self._root else sampler.block_of(key), key.level].append(key)
 
-    labels = [label for label in blocks if waters.near(*around(label))]
-    names = yield from runner.run(
-        "Adding water", water_tiles, labels, arguments, fingerprint, lambda b: len(blocks[b])
-    )
-    for label, name in names.items():
-        index, keys = fetch(runner.store, name, np.ndarray).tolist(), blocks[label]
-        for key, part, (count, *ends) in zip(keys, keys_in(name, len(keys)), index, strict=True):
-            # Those above the root are lighter copies of it.
-            for own in [k for k in tiles if k >= key] if key == grid.root else [key]:
+        def around(label: tuple[Node, int]) -> tuple[Rect, int]:
+            square, level = min(label[0], self._root), min(label[1], self._root.level)
+            return sampler.grid.square(square).at_level(level).grown(UNDER_BANKS), level
+
+        def fingerprint(label: tuple[Node, int]) -> tuple:
+            own = str([(*key, self._slack(key)) for key in blocks[label]])
+            ground = sampler.fingerprint(min(label[0], self._root))
+            return own, self._frame.has_images, ground, self.waters.fingerprint(*around(label))
+
+        names = yield from runner.run(
+            "Adding water",
+            water_tiles,
+            [label for label in blocks if self.waters.near(*around(label))],
+            lambda label: (self._frame, *map(self._samples, blocks[label])),
+            fingerprint,
+            lambda label: len(blocks[label]),
+        )
+        for label, name in names.items():
+            index, keys = fetch(runner.store, name, np.ndarray).tolist(), blocks[label]
+            for key, part, (count, *ends) in zip(
+                keys, keys_in(name, len(keys)), index, strict=True
+            ):
                 if count:
-                    tiles[own] = _with_part(tiles[own], part, int(count), ends)
-    return tiles
+                    tiles[key] = _with_part(tiles[key], part, int(count), ends)
+
+    def _paint_shoals(self) -> Steps[None]:
+        tiles, store, frame = self.tiles, self.runner.store, self._frame
+
+        def arguments(key: Node) -> tuple:
+            meshed = fetch(store, tiles[key].mesh_key, Meshed)
+            baked = fetch(store, tiles[key].textures_key or "", Baked)
+            assert meshed.places is not None
+            places, z, _ = on_grid(
+                meshed.mesh, meshed.places.T, np.array(frame.cell_size), frame.globe
+            )
+            colors, corners = Baked(images=baked.images, splat=baked.splat), meshed.mesh.surface
+            return frame, self._samples(key), colors, places.T[corners], z[corners]
+
+        coarse = [key for key, tile in tiles.items() if tile.part_keys and key in self._parents]
+        names = yield from self.runner.run(
+            "Adding water",
+            paint_shoals,
+            coarse if frame.has_images else [],
+            arguments,
+            lambda key: ("".join(tiles[key].store_keys),),
+        )
+        tiles |= {key: replace(tiles[key], textures_key=name) for key, name in names.items()}
+
+    def _slack(self, key: Node) -> float:
+        """0 for the finest tiles. It is round, so that an edit seldom changes it."""
+        return 2.0 ** (math.frexp(self.tiles[key].error)[1] - 5) * (key in self._parents)
+
+    def _samples(self, key: Node) -> WaterSamples | None:
+        """Tiles above the root are lighter copies of it."""
+        return _samples(self.waters, self.sampler, min(key, self._root), self._slack(key))
 
 
 def _with_part(tile: Tile, part: str, count: int, ends: list[float]) -> Tile:
@@ -61,11 +111,11 @@ def _with_part(tile: Tile, part: str, count: int, ends: list[float]) -> Tile:
     return replace(tile, box=box, triangle_count=count, part_keys=(*tile.part_keys, part))
 
 
-def _samples(waters: Waters, sampler: Sampler, key: Node, is_parent: bool) -> WaterSamples | None:
+def _samples(waters: Waters, sampler: Sampler, key: Node, slack: float) -> WaterSamples | None:
     """None if the tile is dry."""
     if not (near := waters.near(sampler.grid.square(key).at_level(key.level).grown(1), key.level)):
         return None
-    level = key.level if is_parent else max(sampler.finest(key) or 0, sampler.lattice(key.level))
+    level = key.level if slack else max(sampler.finest(key) or 0, sampler.lattice(key.level))
     samples, layers = sampler.samples(key, level), [waters.bodies[n][0] for n in near]
     masks = [sampler.read(key, level, own.mask.window) if own.mask else None for own in layers]
     ground, columns, rows = samples.heights, samples.columns, samples.rows
@@ -99,6 +149,7 @@ def _samples(waters: Waters, sampler: Sampler, key: Node, is_parent: bool) -> Wa
         columns,
         rows,
         _crossings(waters, grown(grown(is_sloped))[inner], columns, rows),
+        slack,
     )
 
 

@@ -47,7 +47,7 @@ def hits(part, points):
     triangle, point = np.nonzero((weights >= -1e-9).all(axis=1))
     values = np.c_[mesh.positions[:, 2], mesh.uvs][mesh.triangles[triangle]]
     z, u, v = np.einsum("nc,ncv->vn", weights[triangle, :, point], values)
-    alphas = decode_image(part.images["color"].data)[..., 3]
+    alphas = decode_image(part.images["color"].data)[..., -1]
     return point, z, alphas[np.int64(v * len(alphas)), np.int64(u * alphas.shape[1])]
 
 
@@ -99,11 +99,28 @@ def test_water_is_light_within_its_box_and_not_solid(built):
         assert tile.triangle_count == sum(len(own.mesh.triangles) for own in content.parts)
 
 
+def test_a_far_tile_shows_the_river_that_it_is_too_coarse_to_hold():
+    terrain = coast()
+    tiles = core.build(terrain, tile_size=32, max_error=0.05, workers=1)
+    del terrain.layers[:2]
+    terrain.layers[0] = terrain.layers[0].replace(water=False)
+    dry = core.build(terrain, reuse=tiles)
+    root, wet = tiles.root, tiles.terrain.water_window(terrain.bounds)
+    y, x = np.nonzero(wet - terrain.window(terrain.bounds) > 0.1)
+    point, z, _ = hits(tiles.content(root).parts[0], np.c_[x, y])
+    is_buried = z > wet[y, x][point] + 0.02
+    x, y = x[point[is_buried]], y[point[is_buried]]
+    ours, bare = (decode_image(t.textures(t.root)["color"].data)[::-1] for t in (tiles, dry))
+    at = np.rint(np.array([y / 120, x / 150]).T * np.subtract(ours.shape[:2], 1)).astype(int).T
+    blueness = (ours.astype(int) - bare)[at[0], at[1]] @ (-1, 0, 1)
+    assert len(blueness) > 20 and np.median(blueness) > 5
+
+
 def test_changing_water_meshes_no_ground(built):
     terrain = built.terrain.copy()
     terrain.layers[:2] = Sea(1), Lake(110, 95, 99)
     again = core.build(terrain, reuse=built)
-    assert [*again.computed] == ["water_tiles"]
+    assert {*again.computed} == {"water_tiles", "paint_shoals"}
     assert [(t.mesh_key, t.error) for t in again] == [(t.mesh_key, t.error) for t in built]
     assert "filled to its rim" in again.notices[0]
     assert not core.build(terrain, reuse=again).computed
