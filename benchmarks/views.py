@@ -5,6 +5,9 @@ Nothing is culled and skirts count. The eye is over the middle and over another 
 height at which the finest error shows as 2 pixels to 32 times it. pydelatin meshes each square of
 256 cells at the largest error that shows as 2 pixels from there, and never finer than the finest
 tiles. `--plot` draws the manual's picture.
+
+Targets: at most 1.25 per view (geometric mean), at most 1 for each terrain's coarse tiles, and
+at least 1,500 triangles a tile. The buildings and trees are made up, on real ground.
 """
 
 import sys

@@ -106,8 +106,10 @@ def test_a_tile_that_declares_a_texel_is_no_finer_than_that():
 def test_a_player_on_the_island_sees_several_levels():
     terrain = core.generate(cell_size=4)
     tiles = core.build(terrain)
-    middle = terrain.window(core.Rect(128, 256, 129, 257)).item()
-    seen = core.Chooser(tiles).choose((512, 1024, middle + 2))
+    errors = sorted({tile.error for tile in tiles if tile.children})
+    assert errors[0] < 3 * tiles.max_error
+    ground = terrain.window(core.Rect(100, 256, 101, 257)).item()
+    seen = core.Chooser(tiles).choose((400, 1024, max(ground, 0) + 2))
     assert any(tile.children for tile in seen)
     assert any(not tile.children for tile in seen)
 
