@@ -130,7 +130,9 @@ def _shade(graph: Graph, surface: Any, color: Wire, roughness: Operand, normal: 
     graph.feed(surface.inputs["Base Color"], color)
     graph.feed(surface.inputs["Roughness"], roughness)
     graph.feed(surface.inputs["Normal"], normal)
-    graph.feed(surface.inputs["Specular IOR Level"], blending.MIRRORED / 0.08)
+    level = blending.MIRRORED / 0.08
+    mirrored = graph.math("MULTIPLY_ADD", roughness, -level, level)
+    graph.feed(surface.inputs["Specular IOR Level"], mirrored)
     return Wire(graph, surface.outputs[0])
 
 

@@ -38,12 +38,12 @@ MOTTLE_FREQUENCIES = 0.011, 0.047, 0.19
 """In radians to the metre. Slow waves of light and hue keep wide areas from looking flat."""
 MOTTLE = 0.17, 0.14, 0.11
 
-MIRRORED = 0.012
-"""The share of light that the ground mirrors head on."""
+MIRRORED = 0.04
+"""The share of light that smooth ground mirrors head on. Rough ground shades its own glints."""
 FADE_START = 0.4
 """Of `fade_distance`."""
 
 
 def fade_distance(palette: Palette) -> float:
-    """The metres from which only the baked colour shows: the largest image is a few pixels."""
-    return 150 * max([4.0, *(m.textures.size for m in palette if m.textures)])
+    """The metres from which only the baked colour shows."""
+    return 250 * max([4.0, *(m.textures.size for m in palette if m.textures)])

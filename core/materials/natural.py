@@ -8,8 +8,8 @@ from .textures import TextureSet
 
 # The average colour, the average roughness, and the metres that an image covers.
 _NATURAL = {
-    "grass": (0x5F6F3B, 0.85, 2.5),
-    "rock": (0x78726A, 0.85, 12.0),
+    "grass": (0x5F6F3B, 0.92, 2.5),
+    "rock": (0x78726A, 0.9, 7.0),
     "sand": (0xC0AE8A, 0.9, 3.0),
     "snow": (0xE8ECF2, 0.6, 5.0),
     "dirt": (0x6F604A, 0.95, 2.5),

@@ -42,7 +42,7 @@ def test_an_image_shows_at_its_size_and_is_kept_in_the_file(ops, tmp_path):
     entry.size, entry.shuffle = 8, False
     assert is_halved(west_and_east(tmp_path))
     # From afar, both are the average of the two in linear light.
-    assert np.abs(west_and_east(tmp_path, 1300) - (147, 51, 140)).max() < 8
+    assert np.abs(west_and_east(tmp_path, 2100) - (147, 51, 140)).max() < 8
     assert all("untouched" in tile.data.attributes for tile in obj.children)
 
     (tmp_path / "halves.png").unlink()

@@ -146,6 +146,6 @@ void fragment() {
 
 	ALBEDO = OUTPUT_IS_SRGB ? to_srgb(color) : color;
 	ROUGHNESS = clamp(1.0 + (sum.a - scores) * near, 0.0, 1.0);
-	SPECULAR = sqrt(MIRRORED / 0.16);
+	SPECULAR = sqrt(MIRRORED * (1.0 - ROUGHNESS) / 0.16);
 	NORMAL = normalize(to_view * vec3(normal.x, normal.z, -normal.y));
 }
