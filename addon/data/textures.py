@@ -61,7 +61,8 @@ def _like(material: Material, source: Any) -> Material:
             sockets["normal"] = bumps["NORMAL_MAP"].inputs["Color"]
         if "BUMP" in bumps and not sockets["height"].is_linked:
             sockets["height"] = bumps["BUMP"].inputs["Height"]
-    plain = (*to_srgb(color[:3]).clip(0, 1).tolist(), 1.0)
+    is_procedural = surface and sockets["color"].is_linked
+    plain = material.color if is_procedural else (*to_srgb(color[:3]).clip(0, 1).tolist(), 1.0)
     material = replace(material, color=plain, roughness=min(max(roughness, 0), 1), textures=None)
     for name, socket in sockets.items():
         if found := _image_behind(socket, is_color=name == "color"):
