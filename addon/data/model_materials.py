@@ -16,6 +16,8 @@ from .arrays import pixels_of
 COLORS = "Color"
 """The attribute in which a model that is made from its copy has its vertex colours."""
 _KEPT_IMAGES = 8
+_CARRIED = {"TEX_IMAGE", "NORMAL_MAP", "VERTEX_COLOR", "ATTRIBUTE", "SEPARATE_COLOR"}
+_CARRIED |= {"UVMAP", "TEX_COORD", "REROUTE", "BSDF_PRINCIPLED"}
 
 Channel = tuple[Any, int] | None
 """An image and one of its bands; None is white."""
@@ -56,6 +58,15 @@ def look_of(material: Any) -> ModelMaterial:
         not material.use_backface_culling,
         {role: _file(each, role) for role, each in bands.items() if any(each)},
     )
+
+
+def lost_of(material: Any) -> str:
+    """The nodes that `look_of` passes over, in words."""
+    nodes = material.node_tree.nodes if material.node_tree else ()
+    outputs = [node for node in nodes if node.type == "OUTPUT_MATERIAL"]
+    used = [node for output in outputs for each in output.inputs for node, _ in _upstream(each)]
+    lost = sorted({node.bl_label for node in used if node.type not in _CARRIED})
+    return f"the {', '.join(lost)} {'nodes' if len(lost) > 1 else 'node'}" if lost else ""
 
 
 def has_vertex_colors(material: Any) -> bool:

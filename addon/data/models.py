@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.layers.models import ModelPart, SceneModel
+from ...core.tiles.runner import digest
 from . import arrays
 from .geometry import SHAPED
 from .model_materials import COLORS, has_vertex_colors, look_of, material_from
@@ -40,6 +41,34 @@ def model_of(name: str, members: Iterable[Member]) -> SceneModel | None:
                 rows[material].append(_placed(corners, matrix))
     parts = tuple(_part(np.concatenate(each), material) for material, each in rows.items())
     return SceneModel(name, parts) if parts else None
+
+
+class ModelShelf:
+    """One model for all the meshes that look alike."""
+
+    def __init__(self) -> None:
+        self.materials: set[Any] = set()
+        self._by_mesh: dict[tuple[Any, ...], SceneModel | None] = {}
+        self._by_look: dict[str, SceneModel] = {}
+
+    def model_of(self, shape: Any) -> SceneModel | None:
+        """Of an evaluated mesh object, without its instances."""
+        key = shape.data.as_pointer(), *(slot.name for slot in shape.material_slots)
+        if key not in self._by_mesh:
+            found = _corners(shape, shape.data)
+            parts = [_part(_placed(rows, np.eye(4)), material) for material, rows in found.items()]
+            self._by_mesh[key] = (
+                self.first_like(SceneModel(shape.name, tuple(parts))) if parts else None
+            )
+            self.materials |= found.keys()
+        return self._by_mesh[key]
+
+    def first_like(self, model: SceneModel) -> SceneModel:
+        look = [
+            (p.positions, p.triangles, p.normals, p.uvs, p.colors, p.material.name)
+            for p in model.parts
+        ]
+        return self._by_look.setdefault(digest(look), model)
 
 
 def object_from(model: SceneModel) -> Any:

@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 
 from ...core.formats.reading.tilesets import read_export
+from ...core.layers import TerrainLayer
 from ...core.settings import BuildSettings
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Steps
@@ -122,8 +123,9 @@ def editing(obj: Any) -> Iterator[Terrain]:
         session.is_editing, session.seen = False, None
 
 
-def pack_terrain(obj: Any) -> Steps[PackedTerrain]:
+def pack_terrain(obj: Any, *more_layers: TerrainLayer) -> Steps[PackedTerrain]:
     terrain = terrain_of(obj).copy()
+    terrain.layers += more_layers
     terrain.name = obj.name
     return pack(terrain, tasks.scratch("regions"))
 

@@ -10,7 +10,7 @@ from ...core.formats import FORMATS
 from ...core.formats.sources import engines, heightmaps, voxel_files
 from ...core.settings import BuildSettings, ExportSettings
 from ...core.support.steps import Steps
-from ..data import creating, options, sessions
+from ..data import creating, options, parented, sessions
 from ..data.paths import path_of, text_of
 from ..jobs import tasks, work
 from ..jobs.background import Background
@@ -108,7 +108,7 @@ class Export(LongOperator):
         folder, (building, settings) = path_of(typed), self.settings(obj)
         TileObjects(obj).return_transform()
         cache, matrix = tasks.tile_cache(), creating.unit_matrix() @ creating.world_matrix(obj)
-        packed = yield from sessions.pack_terrain(obj)
+        packed = yield from parented.pack_with_objects(obj)
         result = yield from run(work.export, packed, building, cache, folder, settings, matrix)
         state = obj.quadterra
         options.assign(state.exporting, settings)
@@ -117,6 +117,9 @@ class Export(LongOperator):
         if self.directory not in ("", bpy.path.abspath(state.directory)):
             state.directory = text_of(folder, typed)
         size = f"{tile_count(result['tiles'])}, {result['bytes'] / 1e6:,.1f} MB"
+        size += f", {result['instances']:,} objects" * (result["instances"] > 0)
+        for notice in result["notices"]:
+            self.report({"WARNING"}, notice)
         self.report({"INFO"}, f"Wrote {result['entry']}: {size}")
 
 
@@ -219,7 +222,7 @@ class SaveWorld(FileChooser, LongOperator):
         for each in [each for each in chosen if each.quadterra.header]:
             all_packed[each.name] = (
                 each.quadterra.identity,
-                (yield from sessions.pack_terrain(each)),
+                (yield from parented.pack_with_objects(each)),
             )
         yield from run(work.save_world, all_packed, folder, self.replace)
         self.report({"INFO"}, f"Saved {', '.join(all_packed)} to {folder}")

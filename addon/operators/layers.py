@@ -16,7 +16,8 @@ from ..jobs import tasks
 from ..preview import following
 from .base import TERRAINS, LongOperator, Operator, Outcome, image_property
 
-KINDS = {name.upper(): kind for name, kind in TerrainLayer.kinds.items()}
+KINDS = {name.upper(): kind for name, kind in TerrainLayer.kinds.items() if name != "Objects"}
+"""Those that can be added. In Blender, objects are parented to the terrain."""
 _SOME = "layers", "Add a layer first"
 
 

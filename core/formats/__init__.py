@@ -39,7 +39,7 @@ FORMATS = {
     ),
     "quadlod": Format("QuadLOD (VRML97)", quadlod.ENTRY, quadlod.write, ("screen_error",)),
     "x3d": Format("X3D", x3d.ENTRY, x3d.write, ("screen_error",)),
-    "godot": Format("Godot 4", godot.ENTRY, godot.write, ("screen_error",)),
+    "godot": Format("Godot 4", godot.ENTRY, godot.write, ("screen_error", "collide")),
     "fbx": Format("FBX", lod_groups.ENTRY, lod_groups.write, ("engine", "lods", "screen_error")),
     "glb": Format(
         "One .glb",
@@ -103,4 +103,6 @@ def _write(tiles: TileSet, folder: Folder, settings: ExportSettings) -> Steps[di
         "entry": str(folder.path / entry),
         "bytes": sum(folder.sizes.values()),
         **summarise(tiles, output.sizes),
+        "instances": output.instancer.count,
+        "notices": [*tiles.notices, *output.instancer.notices],
     }

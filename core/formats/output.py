@@ -5,15 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from ..layers.models import ModelMaterial
 from ..settings import ExportSettings
 from ..support.folders import Content, Folder, chunks_of
 from ..support.steps import Progress
 from ..tiles.tileset import Tile, TileSet
 from ..tree import Node
+from .instancing import Instancer
 
 PALETTE = "palette.json"
-ATTACHMENTS = PALETTE, "marks.json", "terrain.json"
+PLACES = "instances.csv"
+ATTACHMENTS = PALETTE, PLACES, "marks.json", "terrain.json"
 
 
 @dataclass(eq=False)
@@ -28,6 +32,11 @@ class TileOutput:
     attached: dict[str, str] = field(default_factory=dict)
     """Where each attachment is, by its fixed name. The entry file must say so."""
     copies: dict[str, bytes | None] = field(default_factory=lambda: dict.fromkeys(ATTACHMENTS))
+    _images: dict[tuple[str, bytes], str] = field(default_factory=dict)
+
+    @cached_property
+    def instancer(self) -> Instancer:
+        return Instancer(self.tiles)
 
     def children_first(self) -> Iterator[tuple[Tile, Progress]]:
         for done, tile in enumerate(reversed(list(self.tiles)), 1):
@@ -47,6 +56,13 @@ class TileOutput:
         name = f"{stem}.{digest.hexdigest()[:12]}.{suffix}"
         self.folder.add(f"tiles/{name}", data)
         return name
+
+    def add_image(self, material: ModelMaterial, role: str) -> str:
+        """One of a model's. Materials that share it share the file."""
+        data, suffix = material.images[role], material.suffix(role)
+        if (role, data) not in self._images:
+            self._images[role, data] = self.add_shared(role, suffix, data)
+        return self._images[role, data]
 
     def attach(self, name: str, data: bytes) -> None:
         """Write a file that users' programs also find under a fixed name, beside the entry."""

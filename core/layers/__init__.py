@@ -6,6 +6,7 @@ from .erosion import Erosion
 from .lake import Lake
 from .managing import bake_down, duplicate, fade, hide, refresh
 from .models import ModelMaterial, ModelPart, SceneModel
+from .objects import Objects
 from .river import River
 from .road import Road
 from .scatter import Scatter
@@ -19,6 +20,7 @@ __all__ = [
     "Lake",
     "ModelMaterial",
     "ModelPart",
+    "Objects",
     "River",
     "Road",
     "Scatter",

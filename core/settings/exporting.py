@@ -38,6 +38,9 @@ class ExportSettings(Settings):
         choices=("unity", "unreal"),
     )
     lods: int = setting(3, "Give each LOD chain in FBX up to this many levels", low=1, high=8)
+    collide: str = setting(
+        "", "Make these scatters and objects solid in Godot: names with commas, or * for all"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -21,6 +21,7 @@ from ..terrain.base import Terrain
 from .grid import Grid
 from .heights.detail import apply_mask
 from .heights.tiler import HeightTiler
+from .objects import with_objects
 from .runner import Runner
 from .scatter.placing import scattered
 from .store import Store
@@ -112,6 +113,7 @@ def build_steps(
     )
     runner.executor = None  # Reading the ground is most of the work, and workers cannot do that.
     built = yield from scattered(built, terrain, runner)
+    built = yield from with_objects(built, tiler, runner)
     runner.finish()
     return built
 

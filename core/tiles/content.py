@@ -1,6 +1,5 @@
 """What a tile holds, as writers and previews get it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -59,8 +58,6 @@ class Collision(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class TileContent:
     parts: tuple[Part, ...]
-    instances: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """By the name of one of the tile set's models, (n, 4, 4) matrices in the tiles' frame."""
     collision: Collision | None = None
 
 

@@ -164,14 +164,14 @@ class TileSet:
         return west, south, west + width, south + height
 
     def content(self, tile: Tile, *, collision: bool = False) -> TileContent:
-        """All that a tile draws, and on request what collides."""
+        """All that a tile draws but its instances, and on request what collides."""
         images, places = self.textures(tile), self.places(tile) if self._needs_places else None
         parts = [Part(*pair, images, places) for pair in self.shadings.split(self.mesh(tile))]
         for key in tile.part_keys:
             part = fetch(self.store, key, Part)
             parts.append(Part(part.shading, part.mesh, part.images))
         solid = self._collider.collision(tile.key, parts) if collision else None
-        return TileContent(tuple(parts), self.instances(tile), solid)
+        return TileContent(tuple(parts), solid)
 
     def mesh(self, tile: Tile) -> Mesh:
         """The terrain's own surface, in one piece."""

@@ -44,7 +44,7 @@ class _MovedTiles(TileSet):
             own.collision.hidden and _moved_mesh(own.collision.hidden, self.by),
         )
         parts = tuple(replace(part, mesh=_moved_mesh(part.mesh, self.by)) for part in own.parts)
-        return replace(own, parts=parts, instances=self.instances(tile), collision=solid)
+        return replace(own, parts=parts, collision=solid)
 
     def mesh(self, tile: Tile) -> Mesh:
         mesh = self.original.mesh(self.original.tiles[tile.key])

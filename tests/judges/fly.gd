@@ -28,12 +28,17 @@ func _initialize() -> void:
 
 func inspect(terrain: Node3D, camera: Camera3D, name: String, plan: Dictionary) -> Dictionary:
 	var result := {"terrain": terrain.get_meta("terrain"), "tiles": {}, "drawn": [], "hits": []}
+	result.models = {}
 	for tile in terrain.get_children():
 		var instance: MeshInstance3D = tile.get_node("Mesh")
 		# So that the counts take in the tiles behind the camera too.
 		instance.extra_cull_margin = 16384
 		var mesh: ArrayMesh = instance.mesh
 		var texture: Texture2D = mesh.surface_get_material(0).albedo_texture
+		for child in tile.get_children():
+			if child is MultiMeshInstance3D:
+				child.extra_cull_margin = 16384
+				result.models[child.get_meta("model")] = child.multimesh.mesh.resource_name
 		result.tiles[tile.name] = {
 			"traits": tile.get_meta("traits"),
 			"compressed": mesh.surface_get_format(0) & Mesh.ARRAY_FLAG_COMPRESS_ATTRIBUTES != 0,

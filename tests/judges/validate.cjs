@@ -1,6 +1,7 @@
 // Prints, as JSON, the errors and warnings of each tileset.json or .glb that is named.
 
 const fs = require("node:fs");
+const path = require("node:path");
 const { Validators } = require("3d-tiles-validator");
 const gltf = require("gltf-validator");
 
@@ -11,7 +12,9 @@ function complaints(issue) {
 
 async function validate(file) {
   if (file.endsWith(".json")) return (await Validators.validateTilesetFile(file)).issues.flatMap(complaints);
-  const { issues } = await gltf.validateBytes(new Uint8Array(fs.readFileSync(file)), { maxIssues: 0 });
+  const read = name => new Uint8Array(fs.readFileSync(name));
+  const externalResourceFunction = async uri => read(path.join(path.dirname(file), uri));
+  const { issues } = await gltf.validateBytes(read(file), { maxIssues: 0, externalResourceFunction });
   return issues.messages.filter(one => one.severity < 2).map(one => `${one.pointer}: ${one.message}`);
 }
 

@@ -7,18 +7,19 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from ...meshing.parts import swatch_pixels, swatch_side
-from ...support.images import decode_image, encode_image
+from ...support.images import encode_image
 from ...support.steps import Progress, Steps
 from ...tiles.content import Part
 from ...tiles.tileset import Tile
 from ..gltf.document import y_up
 from ..output import TileOutput
 from .chains import chains
+from .engines import ENGINES, Engine, green_down
+from .instances import FbxInstances
 from .records import Id
 from .scene import ROOT, FbxScene, Indexed, Polygons, writing_scene
 
@@ -27,23 +28,14 @@ SWATCH = 4
 """The texels along each colour of the palette's image: engines compress in blocks of this size."""
 
 
-class Engine(NamedTuple):
-    up: str
-    units_per_metre: int
-    group: str
-    """Unreal goes by this kind of parent, and Unity by the endings of its children's names."""
-    has_green_down: bool
-
-
-ENGINES = {"unity": Engine("y", 1, "Null", False), "unreal": Engine("z", 100, "LodGroup", True)}
-
-
 def write(output: TileOutput) -> Steps[Path]:
     tiles, settings, path = output.tiles, output.settings, output.folder.draft()
     engine, found = ENGINES[settings.engine], chains(tiles, settings.lods)
     listed = [chain.describe(settings.screen_error) for chain in found]
     about = {"name": tiles.name, "engine": settings.engine, "chains": listed}
     output.attach("terrain.json", json.dumps(about, indent=1).encode())
+    instances = FbxInstances(output, engine)
+    yield from instances.gather()
     with path.open("wb") as file, writing_scene(file, engine.up, engine.units_per_metre) as scene:
         converter = _PartConverter(output, scene, engine)
         terrain = scene.group("Terrain", "Null", ROOT, output.attached)
@@ -66,6 +58,7 @@ def write(output: TileOutput) -> Steps[Path]:
                 for number, water in enumerate(waters):
                     scene.mesh(f"{name}_LOD{number}", water, group)
             output.sizes[chain.tile.key] += file.tell() - start
+        instances.write(scene, terrain)
     return path
 
 
@@ -108,7 +101,7 @@ class _PartConverter:
         images, color, materials = {}, (1.0, 1.0, 1.0, 1.0), part.mesh.vertex_materials
         for role, (data, suffix) in part.images.items():
             if role == "normal" and self.engine.has_green_down:
-                data = encode_image(decode_image(data) ^ np.uint8([0, 255, 0]), suffix)
+                data = green_down(data, suffix)
             images[role] = "tiles/" + self.output.add(tile, f"{role}.{suffix}", data)
         if images and part.shading.transparent:
             images["alpha"], color = images["color"], (1.0, 1.0, 1.0, part.shading.color[3])

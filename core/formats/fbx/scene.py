@@ -44,6 +44,13 @@ class Polygons(NamedTuple):
     is_smooth: bool
 
 
+class Geometry(NamedTuple):
+    """A mesh that nodes can share."""
+
+    number: Id
+    materials: list[Id]
+
+
 class FbxScene:
     """Each method writes an object and returns its id. Make one with `writing_scene`."""
 
@@ -62,8 +69,31 @@ class FbxScene:
         return node
 
     def mesh(self, name: str, parts: Sequence[Polygons], parent: Id) -> Id:
-        node, records = self._node(name, "Mesh", parent, {}), self.records
-        slots = list(dict.fromkeys(part.material for part in parts))
+        return self._holder(self._node(name, "Mesh", parent, {}), self.geometry(name, parts))
+
+    def instance(
+        self,
+        name: str,
+        geometry: Geometry,
+        parent: Id,
+        texts: Mapping[str, str],
+        pose: np.ndarray | None,
+    ) -> Id:
+        """`pose` is (3, 3): a move, turns in degrees and a scale. Without one it is hidden."""
+        more: dict[str, Property] = {"Visibility": ("Visibility", "", "A", 0.0)}
+        if pose is not None:
+            kinds = "Lcl Translation", "Lcl Rotation", "Lcl Scaling"
+            more = {k: (k, "", "A", *row) for k, row in zip(kinds, pose.tolist(), strict=True)}
+        return self._holder(self._node(name, "Mesh", parent, texts, **more), geometry)
+
+    def _holder(self, node: Id, geometry: Geometry) -> Id:
+        self.connections += [
+            ("OO", child, node) for child in (geometry.number, *geometry.materials)
+        ]
+        return node
+
+    def geometry(self, name: str, parts: Sequence[Polygons]) -> Geometry:
+        slots, records = list(dict.fromkeys(part.material for part in parts)), self.records
         sizes = [len(part.positions.corners) for part in parts]
         is_smooth = np.array([part.is_smooth for part in parts], np.int32)
         # To deflate the corners of blocks takes longer than to build them.
@@ -88,11 +118,17 @@ class FbxScene:
                 for kind in "Normal", "Smoothing", "UV", "Material":
                     with records.parent("LayerElement"):
                         records.fields(Type=f"LayerElement{kind}", TypedIndex=0)
-        self.connections += [("OO", child, node) for child in (geometry, *slots)]
-        return node
+        return Geometry(geometry, slots)
 
     def material(
-        self, name: str, shading: Shading, color: Sequence[float], images: Mapping[str, str]
+        self,
+        name: str,
+        shading: Shading,
+        color: Sequence[float],
+        images: Mapping[str, str],
+        glow: np.ndarray | None = None,
+        *,
+        repeats: bool = False,
     ) -> Id:
         """`color` is sRGB and alpha. `images` has relative paths, by the roles of `_CHANNELS`."""
         shininess, alpha, white = (10 * (1 - shading.roughness)) ** 2, color[3], np.ones(3)
@@ -100,7 +136,7 @@ class FbxScene:
             "DiffuseColor": to_linear(np.array(color[:3])),
             "SpecularColor": white,
             "ReflectionColor": white,
-            "EmissiveColor": white * (shading.emission > 0),
+            "EmissiveColor": white * (shading.emission > 0) if glow is None else glow,
             "TransparentColor": white * (1 - alpha),
         }
         numbers = {
@@ -121,11 +157,11 @@ class FbxScene:
             )
         for role, path in images.items():
             if (role, path) not in self._textures:
-                self._textures[role, path] = self._texture(path)
+                self._textures[role, path] = self._texture(path, repeats)
             self.connections.append(("OP", self._textures[role, path], material, _CHANNELS[role]))
         return material
 
-    def _texture(self, path: str) -> Id:
+    def _texture(self, path: str, repeats: bool) -> Id:
         name, records = path.rpartition("/")[2], self.records
         with self._object("Video", name, "Clip") as video:
             records.fields(Type="Clip")
@@ -134,18 +170,21 @@ class FbxScene:
         with self._object("Texture", name, "") as texture:
             records.fields(Type="TextureVideoClip", Version=202, TextureName=f"{name}\0\1Texture")
             records.fields(Media=f"{name}\0\1Video", FileName=path, RelativeFilename=path)
-            clamp = "enum", "", "", _CLAMP
-            _properties(records, WrapModeU=clamp, WrapModeV=clamp, UseMaterial=("bool", "", "", 1))
+            wrap = "enum", "", "", 0 if repeats else _CLAMP
+            _properties(records, WrapModeU=wrap, WrapModeV=wrap, UseMaterial=("bool", "", "", 1))
         self.connections.append(("OO", video, texture))
         return texture
 
-    def _node(self, name: str, kind: str, parent: Id, texts: Mapping[str, str]) -> Id:
+    def _node(
+        self, name: str, kind: str, parent: Id, texts: Mapping[str, str], **more: Property
+    ) -> Id:
         with self._object("Model", name, kind) as node:
             self.records.fields(Version=232)
             _properties(
                 self.records,
                 DefaultAttributeIndex=_integer(0),
                 InheritType=("enum", "", "", 1),
+                **more,
                 **{key: ("KString", "", "U", text) for key, text in texts.items()},
             )
             self.records.fields(Culling="CullingOff")

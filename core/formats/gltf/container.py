@@ -28,10 +28,12 @@ class GlbContainer:
         }
         self.length = 0
         """The bytes of the arrays and images so far."""
+        self._linked: list[dict[str, Any]] = []
         self._chunks: list[bytes | memoryview] = []
 
     def content(self) -> Content:
-        buffers = {"buffers": [{"byteLength": self.length}]} if self.length else {}
+        own = {"byteLength": self.length}
+        buffers = {"buffers": [own, *self._linked]} if self.length else {}
         text = json.dumps(self.document | buffers, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 4)
         body = [struct.pack("<I4s", len(text), b"JSON"), text]
@@ -41,7 +43,7 @@ class GlbContainer:
 
     def accessor(self, name: str, values: np.ndarray) -> int:
         """For the (n, width) values of an attribute, or for `INDICES`."""
-        rows, layout = values, {"target": _INDEX_TARGET if name == INDICES else _VERTEX_TARGET}
+        rows, layout = values, {"target": target_of(name)}
         if name != INDICES and values[0].nbytes % 4:
             rows = np.zeros((len(values), 4), values.dtype)
             rows[:, :3], layout["byteStride"] = values, rows.strides[0]
@@ -49,14 +51,29 @@ class GlbContainer:
         return self.append("accessors", {"bufferView": view} | described(name, values))
 
     def view(self, data: bytes | memoryview, **extra: int) -> int:
-        view = {"buffer": 0, "byteOffset": self.length, "byteLength": len(data), **extra}
+        view = {"buffer": 0, "byteOffset": self.embed(data), "byteLength": len(data), **extra}
+        return self.append("bufferViews", view)
+
+    def embed(self, data: bytes | memoryview) -> int:
+        """Returns where in the file's own buffer it begins."""
+        start = self.length
         self._chunks += [data, bytes(-len(data) % 4)]
         self.length += len(data) + len(self._chunks[-1])
         if self.length > MAX_BYTES:
             raise QuadTerraError(
                 "These tiles fill more than the 4 GB of a .glb", advice="choose a coarser depth"
             )
-        return self.append("bufferViews", view)
+        return start
+
+    def link(self, address: str, length: int) -> int:
+        """A buffer in another file."""
+        if not self.length:  # The first has to be the file's own.
+            self.embed(bytes(4))
+        self._linked.append({"uri": address, "byteLength": length})
+        return len(self._linked)
+
+    def add_node(self, node: dict[str, Any]) -> None:
+        self.document["scenes"][0].setdefault("nodes", []).append(self.append("nodes", node))
 
     def append(self, table: str, entry: Any) -> int:
         self.document.setdefault(table, []).append(entry)
@@ -84,6 +101,15 @@ def described(name: str, values: np.ndarray) -> dict[str, Any]:
     elif name != INDICES and values.dtype.kind != "f":
         accessor["normalized"] = True
     return accessor
+
+
+def target_of(name: str) -> int:
+    return _INDEX_TARGET if name == INDICES else _VERTEX_TARGET
+
+
+def indices_of(triangles: np.ndarray, vertex_count: int) -> np.ndarray:
+    # The largest index of a type restarts a strip.
+    return triangles.astype("<u2" if vertex_count < 65536 else "<u4").reshape(-1, 1)
 
 
 def fractions(values: np.ndarray, dtype: str) -> np.ndarray:

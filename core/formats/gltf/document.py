@@ -10,7 +10,7 @@ from ...settings import ExportSettings
 from ...tiles.content import Part, Texture, TileContent
 from ...tiles.tileset import Tile, TileSet
 from . import draco
-from .container import INDICES, GlbContainer, described, fractions
+from .container import INDICES, GlbContainer, described, fractions, indices_of
 from .facing import pieces
 from .materials import GltfMaterials
 
@@ -82,7 +82,7 @@ class Glb(GlbContainer):
         primitives = []
         for positions, own in triangles.items():
             if len(own):
-                indices = _indices(own, self.document["accessors"][positions]["count"])
+                indices = indices_of(own, self.document["accessors"][positions]["count"])
                 accessor = self.accessor(INDICES, indices)
                 primitives.append({"attributes": {"POSITION": positions}, INDICES: accessor})
         if primitives:
@@ -92,7 +92,7 @@ class Glb(GlbContainer):
         node: dict[str, Any] = {"name": name}
         if primitives:
             node["mesh"] = self.append("meshes", {"name": name, "primitives": primitives})
-        self.document["scenes"][0].setdefault("nodes", []).append(self.append("nodes", node))
+        self.add_node(node)
         return node
 
     def _primitive(
@@ -120,14 +120,14 @@ class Glb(GlbContainer):
                 values = fractions(values, "<u2")
             is_normal = name == "NORMAL"
             accessors[name] = self._normals(values) if is_normal else self.accessor(name, values)
-        indices = _indices(mesh.triangles, len(mesh.positions))
+        indices = indices_of(mesh.triangles, len(mesh.positions))
         return {"attributes": accessors, INDICES: self.accessor(INDICES, indices)}
 
     def _compressed(self, attributes: dict[str, np.ndarray], mesh: Mesh) -> dict[str, Any]:
         self.require(draco.EXTENSION)
         attributes = attributes | {"NORMAL": y_up(attributes["NORMAL"])}
         data, ids, count = draco.encode(attributes, mesh.triangles, mesh.skirt_count)
-        indices = described(INDICES, _indices(mesh.triangles, count))
+        indices = described(INDICES, indices_of(mesh.triangles, count))
         return {
             "attributes": {
                 name: self.append("accessors", described(name, values) | {"count": count})
@@ -156,11 +156,6 @@ class Glb(GlbContainer):
             return y_up(vectors)
         self.require(QUANTIZATION)
         return fractions(y_up(vectors), "i1")
-
-
-def _indices(triangles: np.ndarray, vertex_count: int) -> np.ndarray:
-    # The largest index of a type restarts a strip.
-    return triangles.astype("<u2" if vertex_count < 65536 else "<u4").reshape(-1, 1)
 
 
 def y_up(vectors: np.ndarray) -> np.ndarray:

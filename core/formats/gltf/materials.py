@@ -74,11 +74,7 @@ class GltfMaterials:
         """glTF has no emission per vertex, so vertices point into an image of the lights."""
         light = to_linear(self.shadings.colors[used, :3]) * self.shadings.emissions[used, None]
         image = self._swatch_image(to_srgb(light / most))
-        fields = {"emissiveTexture": image, "emissiveFactor": [min(most, 1)] * 3}
-        if most > 1:
-            fields["extensions"] = {"KHR_materials_emissive_strength": {"emissiveStrength": most}}
-            self.file.shared("extensionsUsed", "KHR_materials_emissive_strength")
-        return fields
+        return {"emissiveTexture": image} | emission_fields(self.file, (most, most, most))
 
     def _swatch_image(self, srgb: np.ndarray) -> dict[str, int]:
         return self._texture(Texture(encode_image(swatch_pixels(srgb), "png"), "png"), smooth=False)
@@ -98,6 +94,15 @@ class GltfMaterials:
         return {
             "index": file.append("textures", source | {"sampler": file.shared("samplers", sampler)})
         }
+
+
+def emission_fields(file: GlbContainer, light: tuple[float, float, float]) -> dict[str, Any]:
+    most = max(*light, 1)
+    fields: dict[str, Any] = {"emissiveFactor": [part / most for part in light]}
+    if most > 1:
+        fields["extensions"] = {"KHR_materials_emissive_strength": {"emissiveStrength": most}}
+        file.shared("extensionsUsed", "KHR_materials_emissive_strength")
+    return fields
 
 
 def _swatch_places(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -34,6 +34,15 @@ process/fix_alpha_border=false
 detect_3d/compress_to=0
 """
 """Block compression would make the texels that neighbours share differ."""
+MODEL_IMAGE_SETTINGS = b"""[remap]
+
+importer="texture"
+type="CompressedTexture2D"
+
+[params]
+
+mipmaps/generate=true
+"""
 ARRAY_SETTINGS = b"""[remap]
 
 importer="2d_array_texture"

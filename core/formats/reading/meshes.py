@@ -68,7 +68,7 @@ class _GlbReader:
 
 def read_glb(path: Path, shadings: Shadings) -> TileFile:
     file, parts, places = _GlbReader(path.read_bytes()), [], None
-    (node,) = file.document["nodes"]
+    node = file.document["nodes"][0]  # The others are instances.
     for primitive in file.document["meshes"][node["mesh"]]["primitives"]:
         found, triangles = file.geometry(primitive)
         material = file.document["materials"][primitive["material"]]

@@ -137,8 +137,11 @@ def _read_tileset(folder: Path) -> Tree:
             if tiles[key].box != box:
                 raise ValueError("A link differs from its tileset")
             return key
-        children = [walk(child) for child in node.get("children", [])]
-        return _note(tiles, node["extras"] | {"error": node["geometricError"]}, box, file, children)
+        finer = (c for c in node.get("children", []) if tiles3d.PART not in c.get("extras", ()))
+        # Instances may have raised the one that viewers go by.
+        facts, error = node["extras"], node["geometricError"]
+        facts |= {"error": min(facts.get("error", error), error)}
+        return _note(tiles, facts, box, file if facts["triangles"] else "", [*map(walk, finer)])
 
     tileset = json.loads((folder / tiles3d.ENTRY).read_bytes())
     about, matrix = tileset["extras"]["quadterra"], tileset["root"].get("transform")

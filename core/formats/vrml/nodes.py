@@ -14,6 +14,17 @@ from ..output import TileOutput, printable
 from .numbers import exact_text, picked_text, to_text
 
 HEADER = b"#VRML V2.0 utf8\n"
+X3D_START = """<?xml version="1.0" encoding="UTF-8"?>
+<X3D profile="Interactive" version="4.0">
+<head>
+<component name="Navigation" level="2"/>
+<component name="Networking" level="3"/>
+<component name="Navigation" level="2"/>
+<component name="Shape" level="2"/>
+</head>
+<Scene>
+"""
+X3D_END = "</Scene>\n</X3D>\n"
 
 
 class Attribute(NamedTuple):

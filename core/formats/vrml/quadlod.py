@@ -11,9 +11,11 @@ from ...tiles.choosing import square_box, switch_box
 from ...tiles.metadata import about
 from ...tiles.tileset import Box, Tile
 from ...tree import Node
+from ..instancing import switching
 from ..output import TileOutput
 from . import nodes as vrml
 from .environment import AMBIENT, SKY, SUN, SUNLIGHT, TILT, Overview, sunlit
+from .instances import VrmlModels
 from .nodes import HEADER, quoted, vector
 
 ENTRY = "terrain.wrl"
@@ -24,20 +26,23 @@ def write(output: TileOutput) -> Steps[bytes]:
     # Each tree file has its own copy: an EXTERNPROTO would resolve addresses in its own folder.
     proto = Path(__file__).with_suffix(".wrl").read_text("utf-8").encode()
     names: dict[Node, str] = {}
+    models, switched = VrmlModels(output), {}
     for tile, progress in output.children_first():
-        names[tile.key] = output.add(tile, "wrl", _geometry(output, tile))
+        groups = output.instancer.groups(tile)
+        names[tile.key] = output.add(tile, "wrl", _geometry(output, tile, models.nodes(groups)))
+        switched[tile.key] = switching(tile, groups, output.settings.screen_error)
         if tile.children and tile is not tiles.root:
-            node = _quad(output, tile, names, "")
+            node = _quad(output, switched[tile.key], names, "")
             names[tile.key] = output.add(tile, "tree.wrl", HEADER + proto + node.encode())
         yield progress
     described = json.dumps(about(tiles) | {"files": output.attached})
     info = f"title {quoted(tiles.name)} info {quoted(described)}"
     scene = f"WorldInfo {{ {info} }}\n{_environment(tiles.root.box)}"
-    scene += f"DEF Terrain {_quad(output, tiles.root, names, 'tiles/')}"
+    scene += f"DEF Terrain {_quad(output, switched[tiles.root.key], names, 'tiles/')}"
     return HEADER + proto + scene.encode()
 
 
-def _geometry(output: TileOutput, tile: Tile) -> Content:
+def _geometry(output: TileOutput, tile: Tile, instances: list[bytes]) -> Content:
     tiles = output.tiles
     shapes = []
     for part in tiles.content(tile).parts:
@@ -48,7 +53,7 @@ def _geometry(output: TileOutput, tile: Tile) -> Content:
         shapes += vrml.shape(part, tiles.shadings, texture, bool(slopes))
     start = f"Group {{\nbboxCenter {vector(tile.box.centre)}\nbboxSize {vector(tile.box.size)}\n"
     start += f"children [ WorldInfo {{ info {vrml.info(output, tile)} }}\n"
-    return [HEADER, start.encode(), *shapes, b"]\n}\n"]
+    return [HEADER, start.encode(), *instances, *shapes, b"]\n}\n"]
 
 
 def _quad(output: TileOutput, tile: Tile, names: dict[Node, str], folder: str) -> str:

@@ -9,23 +9,14 @@ from ...tiles.choosing import square_box, switch_box
 from ...tiles.content import Part
 from ...tiles.tileset import Box, Tile
 from ...tree import Node
+from ..instancing import switching
 from ..output import TileOutput, printable
 from .environment import AMBIENT, SKY, SUN, SUNLIGHT, TILT, Overview
-from .nodes import attributes, info, material, quoted, vector
+from .instances import X3dModels
+from .nodes import X3D_END, X3D_START, attributes, info, material, quoted, vector
 from .numbers import to_text
 
 ENTRY = "terrain.x3d"
-
-_START = """<?xml version="1.0" encoding="UTF-8"?>
-<X3D profile="Interactive" version="4.0">
-<head>
-<component name="Navigation" level="2"/>
-<component name="Networking" level="3"/>
-<component name="Shape" level="2"/>
-</head>
-<Scene>
-"""
-_END = "</Scene>\n</X3D>\n"
 
 # The coarse tile gives way once all children have loaded, and comes back as the viewer leaves.
 _WIRING = """\
@@ -44,11 +35,15 @@ _WIRING = """\
 
 def write(output: TileOutput) -> Steps[bytes]:
     names: dict[Node, str] = {}
+    models = X3dModels(output)
     for tile, progress in output.children_first():
-        geometry = _geometry(output, tile)
+        groups = output.instancer.groups(tile)
+        geometry = _geometry(output, tile, models.nodes(groups))
         if tile.children:
-            geometry = _switch(output, tile, geometry, names)
-        names[tile.key] = output.add(tile, "x3d", [_START.encode(), *geometry, _END.encode()])
+            geometry = _switch(
+                output, switching(tile, groups, output.settings.screen_error), geometry, names
+            )
+        names[tile.key] = output.add(tile, "x3d", [X3D_START.encode(), *geometry, X3D_END.encode()])
         yield progress
 
     root = output.tiles.root
@@ -66,7 +61,7 @@ def write(output: TileOutput) -> Steps[bytes]:
 <Inline url='"tiles/{names[root.key]}"' {_bounds(root.box)}/>
 </Transform>
 """
-    return (_START + scene + _END).encode()
+    return (X3D_START + scene + X3D_END).encode()
 
 
 def _switch(
@@ -93,11 +88,11 @@ def _switch(
     return [before.encode(), *coarse, after.encode()]
 
 
-def _geometry(output: TileOutput, tile: Tile) -> list[bytes]:
+def _geometry(output: TileOutput, tile: Tile, instances: list[bytes]) -> list[bytes]:
     start = f"<Group {_bounds(tile.box)}>\n<WorldInfo info={_attribute(info(output, tile))}/>\n"
     parts = output.tiles.content(tile).parts
     shapes = (piece for part in parts for piece in _shape(output, tile, part))
-    return [start.encode(), *shapes, b"</Group>\n"]
+    return [start.encode(), *shapes, *instances, b"</Group>\n"]
 
 
 def _shape(output: TileOutput, tile: Tile, part: Part) -> list[bytes]:
