@@ -165,7 +165,7 @@ def test_gltf_has_each_in_its_place_and_each_model_once(tmp_path, matrix, compre
 
 
 def test_a_coarse_glb_has_fewer_pines_and_every_object(tmp_path):
-    tiles = core.build(site(), tile_size=64, max_error=1, quality="draft")
+    tiles = core.build(site(), tile_size=16, max_error=0.1, quality="draft")
     core.export(tiles, tmp_path, format="glb", depth=0)
     points = read_gltf(tmp_path / "terrain.glb")[1]
     assert len(points) < len(expected(tiles)) / 2
