@@ -11,6 +11,7 @@ from .operators import (
     converting,
     editing,
     exporting,
+    eyedropper,
     flat,
     grounding,
     importing,
@@ -20,13 +21,27 @@ from .operators import (
     textures,
 )
 from .preview import handlers, overlays
-from .ui import layers_panel, menus, objects_panel, palette_panel, panels, preview_panel, tools
+from .ui import (
+    brushes_panel,
+    export_panel,
+    layers_panel,
+    menus,
+    objects_panel,
+    palette_panel,
+    panels,
+    preview_panel,
+    scatter_panel,
+    swatches,
+    tools,
+)
 
 _MODULES = (
     *(palette_items, layer_items, properties),
     *(importing, converting, flat, building, editing, radius, layers, palette, textures, exporting),
-    grounding,
-    *(menus, panels, layers_panel, palette_panel, objects_panel, preview_panel),
+    *(grounding, eyedropper),
+    # The sidebar shows the panels in this order.
+    *(menus, panels, layers_panel, brushes_panel, palette_panel, scatter_panel, objects_panel),
+    *(export_panel, preview_panel),
 )
 CLASSES: list[Any] = [
     cls
@@ -35,7 +50,7 @@ CLASSES: list[Any] = [
     if isinstance(cls, type) and cls.__module__ == module.__name__
     if "bl_idname" in vars(cls) or issubclass(cls, bpy.types.PropertyGroup)
 ]
-_HOOKED = properties, exr, menus, tools, handlers, overlays
+_HOOKED = swatches, properties, exr, menus, tools, handlers, overlays
 _commands: list[Any] = []
 
 

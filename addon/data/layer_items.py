@@ -9,7 +9,9 @@ from bpy import props
 
 from ...core.layers import TerrainLayer
 from ...core.layers.managing import unused_name
+from ...core.settings import Option
 from ..preview import following
+from ..ui import swatches
 from . import geometry, options, scattering, sessions
 
 COMMON = [option.name for option in TerrainLayer.options()]
@@ -39,9 +41,26 @@ def _rename(item: Any, name: str) -> None:
         terrain.layers[item.position] = layer.replace(name=item.name)
 
 
+def _material_menu(option: Option) -> Any:
+    """The setting by name. It is None in a layer that brings a material of its own."""
+    name, own = option.name, 1 << 16
+    others = [("None", 0), ("Automatic", own)][: 1 + (option.default is None)]
+    return props.EnumProperty(
+        name="Material",
+        description="Paint the ground with this material",
+        items=lambda holder, _: swatches.menu_items(
+            sessions.terrain_of(holder.id_data).palette, *others
+        ),
+        get=lambda holder: own if (index := _read(holder, name)) is None else index,
+        set=lambda holder, index: _write(holder, name, None if index == own else index),
+        options=set(),
+    )
+
+
 def _settings_group(kind: type[TerrainLayer]) -> type:
     own = [option for option in kind.options() if option.name not in COMMON]
     declared = {"position": props.IntProperty(), **options.live(own, _read, _write)}
+    declared |= {f"{o.name}_name": _material_menu(o) for o in own if o.unit == "material"}
     members = {"__annotations__": declared, "__module__": __name__}
     return type(f"QuadTerra{kind.__name__}Settings", (bpy.types.PropertyGroup,), members)
 

@@ -9,27 +9,18 @@ import bpy
 import numpy as np
 from bpy import props
 
-from ...core.formats import FORMATS
 from ...core.settings import Option, Settings
 from ...core.terrain.fidelity import Fidelity
 from . import paths
+from .wording import title
 
 S = TypeVar("S", bound=Settings)
 C = TypeVar("C", bound=type)
 
 AUTOMATIC = "AUTO"
 _LARGEST = 2**31 - 1
-_NAMES = {
-    **{name: chosen.label for name, chosen in FORMATS.items()},
-    "terrain-rgb": "Terrain-RGB",
-    "us-feet": "US Feet",
-    "nodata": "Missing Data",
-    "nodata_height": "Missing Height",
-    "nodata_value": "Missing Value",
-    "crs": "CRS",
-    "raw": "RAW",
-    "lods": "LODs",
-}
+_WORKED_OUT = "feature_size", "sea_level", "full_distance", "height_range", "band"
+"""Settings that QuadTerra chooses when they are not given, although their help names no default."""
 
 
 def declaring(kind: type[Settings], *, remembered: bool = False) -> Callable[[C], C]:
@@ -138,26 +129,26 @@ def draw(layout: Any, holder: Any, kind: type[Settings], names: Iterable[str]) -
         if not _has_switch(option):
             layout.prop(holder, f"{name}_choice" if option.type is int and option.choices else name)
             continue
-        row = layout.row(align=True, heading=title(name))
-        row.prop(holder, f"use_{name}", text="")
-        if not getattr(holder, f"use_{name}"):
-            row.label(text="Automatic" if "(default" in option.help else "Not Set")
-        elif option.parts:
+        row, is_set = layout.row(align=True, heading=title(name)), getattr(holder, f"use_{name}")
+        if "(default" in option.help or name in _WORKED_OUT:
+            row.prop(holder, f"use_{name}", text="Automatic", invert_checkbox=True)
+            if is_set and not option.parts:
+                layout.prop(holder, name, text=" ")
+        else:
+            row.prop(holder, f"use_{name}", text="")
+            if not is_set:
+                row.label(text="Off")
+            elif not option.parts:
+                row.prop(holder, name, text="")
+        if is_set and option.parts:
             column = layout.column(align=True)
             for index, part in enumerate(option.parts):
                 column.prop(holder, name, index=index, text=part.title())
-        else:
-            row.prop(holder, name, text="")
 
 
 def others(kind: type[Settings], shown: Collection[str]) -> list[str]:
     """The settings that a layout does not name, so that a new one appears by itself."""
     return [option.name for option in kind.options() if option.name not in shown]
-
-
-def title(word: str) -> str:
-    parts = word.replace("-", "_").split("_")
-    return _NAMES.get(word) or " ".join(_NAMES.get(part, part.title()) for part in parts)
 
 
 def factor(name: str, description: str, **more: Any) -> Any:

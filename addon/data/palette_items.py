@@ -1,9 +1,8 @@
-"""The rows of the palette panel. They hold no values, but read and write the terrain's."""
+"""The rows of the Materials panel. They hold no values, but read and write the terrain's."""
 
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import bpy
@@ -14,6 +13,7 @@ from ...core.materials.natural import natural_material
 from ...core.materials.textures import PRESETS, TextureSet
 from ...core.terrain.heights.rules import MAPS, Rule
 from ..preview import stand_ins
+from ..ui import swatches
 from . import sessions
 from .options import as_typed, distance, factor
 
@@ -84,15 +84,8 @@ def _of_rule(name: str, kept: Callable = as_typed) -> Any:
     return {"get": read, "set": write, "default": Rule._field_defaults.get(name, 1)}
 
 
-def _palette_names(item: Any, _context: Any) -> list[tuple[str, str, str, int]]:
-    palette = sessions.terrain_of(item.id_data).palette
-    return _name_items(tuple(material.name for material in palette))
-
-
-@lru_cache(8)
-def _name_items(names: tuple[str, ...]) -> list[tuple[str, str, str, int]]:
-    """Blender does not keep the texts of a menu alive."""
-    return [(str(n), name or f"Material {n}", "", n) for n, name in enumerate(names, 1)]
+def _palette_names(item: Any, _context: Any) -> list[Any]:
+    return swatches.menu_items(sessions.terrain_of(item.id_data).palette)
 
 
 def _map_accessors() -> Any:
@@ -106,7 +99,9 @@ def _fading(measure: str, declare: Callable[..., Any]) -> dict[str, Any]:
         "noise": "Move the limit here and there by up to about this much",
     }
     return {
-        f"{measure}_{name}": declare(name.title(), text, min=0, **_of_rule(f"{measure}_{name}"))
+        f"{measure}_{name}": declare(
+            f"{measure} {name}".title(), text, min=0, **_of_rule(f"{measure}_{name}")
+        )
         for name, text in texts.items()
     }
 
@@ -136,7 +131,7 @@ class MaterialItem(bpy.types.PropertyGroup):
     )
     color: props.FloatVectorProperty(
         name="Color",
-        description="Set the colour and the opacity",
+        description="Change this material's colour and opacity everywhere on the terrain",
         subtype="COLOR_GAMMA",
         size=4,
         min=0,
@@ -153,8 +148,8 @@ class MaterialItem(bpy.types.PropertyGroup):
         **_of_material("emission"),
     )
     traits: props.StringProperty(
-        name="Traits",
-        description="List what a game should know of this material, with commas between",
+        name="Tags",
+        description="List words for your game to read, such as no_collision, with commas between",
         **_of_material("traits", lambda traits: ", ".join(sorted(traits)), _traits),
     )
     preset: props.EnumProperty(

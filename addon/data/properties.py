@@ -44,7 +44,7 @@ class PreviewOptions(bpy.types.PropertyGroup):
         name="Choose By",
         items=[
             ("ERROR", "Screen Error", "Show the coarsest tiles that look right from the view"),
-            ("BOXES", "Switch Boxes", "Switch tiles where a QuadLOD export does"),
+            ("BOXES", "As in QuadLOD", "Switch tiles at the distances that a QuadLOD export does"),
             ("DEPTH", "One Depth", "Show and render one depth, wherever the view is"),
         ],
         **_LIVE,
@@ -93,23 +93,23 @@ class PreviewOptions(bpy.types.PropertyGroup):
         items=[
             ("NONE", "None", "Show the terrain as it is"),
             ("DEPTH", "Depth", "Give each depth a colour"),
-            ("FIDELITY", "Fidelity", "Show how each part of the terrain was made"),
+            ("FIDELITY", "Data Quality", "Show which ground is guessed, imported or edited"),
             ("NODES", "Merged Nodes", "Outline the squares that are stored as one value"),
             ("DETAIL", "Painted Detail", "Show where a tighter error was asked for"),
-            ("TRAIT", "Trait", "Highlight the materials that have a trait"),
+            ("TRAIT", "Tag", "Highlight the materials that have a tag"),
         ],
         **_DRAWN,
     )
     highlight: props.BoolProperty(
-        name="Highlight Trait",
-        description="Show where the materials with a trait are",
+        name="Highlight Tag",
+        description="Show where the materials with a tag are",
         get=_shows_trait,
         set=lambda preview, is_on: setattr(preview, "tint", "TRAIT" if is_on else "NONE"),
         **_DRAWN,
     )
     trait: props.StringProperty(
-        name="Trait",
-        description="Highlight the materials with this trait",
+        name="Tag",
+        description="Highlight the materials with this tag",
         search=_traits,
         **_DRAWN,
     )
@@ -117,8 +117,8 @@ class PreviewOptions(bpy.types.PropertyGroup):
         name="Bounding Boxes", description="Draw the box of each tile that is shown", **_DRAWN
     )
     show_switch_boxes: props.BoolProperty(
-        name="Switch Boxes",
-        description="Draw the boxes within which QuadLOD shows finer tiles",
+        name="QuadLOD Ranges",
+        description="Draw how near the camera must come for QuadLOD to show finer tiles",
         **_DRAWN,
     )
 
@@ -200,6 +200,9 @@ class TerrainState(bpy.types.PropertyGroup):
     sources: props.CollectionProperty(type=SourceLink)
     materials: props.CollectionProperty(type=MaterialItem)
     active_material: props.IntProperty(name="Material", description="Paint with this", min=0)
+    show_unused: props.BoolProperty(
+        name="Show Unused Colors", description="List the file's colours that no voxel has, too"
+    )
     rules: props.CollectionProperty(type=RuleItem)
     active_rule: props.IntProperty(name="Rule", description="Edit this rule", min=0)
     layers: props.CollectionProperty(type=LayerItem)
@@ -243,6 +246,13 @@ class SceneState(bpy.types.PropertyGroup):
     )
     height: distance("Height", "Level to this height of the terrain")
     step: distance("Step", "Make terraces this far apart in height", default=10, min=1e-3)
+    thickness: props.IntProperty(
+        name="Thickness",
+        description="Make a box that is dragged along a face this many voxels thick",
+        default=1,
+        min=1,
+        max=1024,
+    )
     alpha: props.PointerProperty(
         type=bpy.types.Image, name="Alpha", description="Give the brush the shape of this image"
     )

@@ -12,6 +12,7 @@ from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ...core.support.workers import python_command
 from ..data import exr
+from ..data.wording import with_labels
 from .background import Background, Waiting
 from .scratch import remove_scratch, scratch
 from .tile_cache import TileCache
@@ -113,7 +114,7 @@ def cancel_all() -> None:
 
 
 def message(error: BaseException) -> str:
-    return str(error) or "There is not enough memory."
+    return with_labels(str(error)) or "There is not enough memory."
 
 
 def tile_cache() -> TileCache:

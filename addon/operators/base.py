@@ -8,6 +8,7 @@ import bpy
 
 from ...core.support.steps import Progress, Steps, finish
 from ..data import paths, sessions, storage
+from ..data.wording import with_labels
 from ..jobs import tasks
 from ..preview import following, updating, views
 from ..preview.shading import ROLE
@@ -81,7 +82,7 @@ class Operator(bpy.types.Operator):
     def report_notices(self, obj: Any, known: Collection[str] = ()) -> None:
         for notice in sessions.terrain_of(obj).notices:
             if notice not in known:
-                self.report({"WARNING"}, notice)
+                self.report({"WARNING"}, with_labels(notice))
 
     def catch_up(self, obj: Any) -> None:
         """After an edit. A script gets the new tiles now; the window's timer builds them."""

@@ -1,5 +1,6 @@
 """Making tiles, looking at them, and keeping some as ordinary objects."""
 
+import sys
 from typing import Any
 
 from bpy import props
@@ -8,9 +9,10 @@ from ...core.settings import BuildSettings
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Steps
 from ..data import creating, options, sessions
+from ..data.wording import with_labels
 from ..jobs import tasks
 from ..preview import real
-from ..ui.file_summary import tile_count
+from ..ui.file_summary import brief, tile_count
 from .base import TERRAINS, Dialog, LongOperator, Operator
 
 ALL_KINDS = (*TERRAINS, sessions.PREVIEW)
@@ -29,7 +31,7 @@ class Build(LongOperator):
         options.assign(obj.quadterra.building, settings, self)
         if tiles := sessions.tiles_of(obj):
             for notice in tiles.notices:
-                self.report({"WARNING"}, notice)
+                self.report({"WARNING"}, with_labels(notice))
             self.report({"INFO"}, f"Built {tile_count(len(tiles))}, true to {tiles.max_error:g} m")
         return obj
 
@@ -78,6 +80,7 @@ class MakeReal(Dialog, LongOperator):
     tiles: props.EnumProperty(
         name="Tiles",
         items=[
+            ("FINEST", "Finest", "Take the whole terrain in its full detail"),
             ("VIEW", "This View", "Take the tiles that the preview has chosen, in sight or not"),
             ("DEPTH", "One Depth", "Take the whole terrain at one depth"),
         ],
@@ -92,10 +95,19 @@ class MakeReal(Dialog, LongOperator):
         self.layout.prop(self, "tiles", expand=True)
         if self.tiles == "DEPTH":
             self.layout.prop(self, "depth")
+        depth, built = self._depth(), sessions.tiles_of(sessions.active(context))
+        if built and depth is not None:
+            counts = [tile.triangle_count for tile in built.at_depth(depth)]
+            self.layout.label(text=f"{tile_count(len(counts))}, {brief(sum(counts))} triangles")
+
+    def _depth(self) -> int | None:
+        """None for the preview's choice."""
+        is_given = self.properties.is_property_set("depth") and not self.options.is_invoke
+        if self.tiles == "DEPTH" or is_given:
+            return self.depth
+        return sys.maxsize if self.tiles == "FINEST" else None
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        is_given = self.properties.is_property_set
-        is_depth = self.tiles == "DEPTH" or (is_given("depth") and not self.is_watched)
-        yield from real.make_real(obj, self.depth if is_depth else None, run)
+        yield from real.make_real(obj, self._depth(), run)
         creating.hide(obj)
         return obj

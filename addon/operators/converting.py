@@ -16,6 +16,7 @@ from ..data import creating, geometry, images, options, sessions, volumes
 from ..data.options import as_typed, distance
 from ..data.paths import path_of
 from ..jobs import tasks, work
+from ..ui.file_summary import length
 from .base import Dialog, FileChooser, LongOperator, image_property, path_property, patterns
 
 MAX_VOXELS_ACROSS = 512
@@ -27,10 +28,14 @@ class Generate(Dialog, LongOperator):
 
     bl_idname, bl_label = "quadterra.generate", "Generate Terrain"
 
-    def draw(self, context: Any) -> None:
-        first = "preset", "seed", "size", "cell_size"
-        names = [*first, *options.others(GenerateSettings, first)]
-        options.draw(self.layout, self, GenerateSettings, names)
+    def draw(self: Any, context: Any) -> None:
+        layout, first = self.layout, ("preset", "seed", "size", "cell_size")
+        options.draw(layout, self, GenerateSettings, first[:2])
+        layout.prop(self, "size", text="Samples Across")
+        layout.prop(self, "cell_size")
+        width = length((self.size - 1) * self.cell_size)
+        layout.box().label(text=f"The terrain will be {width} × {width}")
+        options.draw(layout, self, GenerateSettings, options.others(GenerateSettings, first))
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         settings = options.settings_of(GenerateSettings, self)

@@ -115,13 +115,13 @@ class ImportWorld(Importing, LongOperator):
 
 
 class AddSource(Reading, LongOperator):
-    """Layer a further file into the terrain, where it has nothing of a higher fidelity"""
+    """Lay a further file into the terrain, wherever that has no better data"""
 
     bl_idname, bl_label = "quadterra.add_source", "Add Source"
     kinds = TERRAINS
     filter_glob: patterns({*rasters.SUFFIXES, *voxels.SUFFIXES})
     fidelity: props.EnumProperty(
-        name="Fidelity",
+        name="Data Quality",
         description="Say how good the data is. It never replaces better data",
         items=[(f.name, f.label, f.explanation, f.value) for f in Fidelity if f],
         default=Fidelity.FEATURES.name,

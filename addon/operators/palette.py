@@ -1,4 +1,4 @@
-"""The buttons of the palette panel."""
+"""The buttons of the Materials panel."""
 
 import colorsys
 from collections.abc import Callable
@@ -81,11 +81,11 @@ class AddNaturalMaterials(PaletteEdit):
 
 
 class ToggleTrait(NeedsMaterial, PaletteEdit):
-    """Give the active material a trait, or take it away"""
+    """Give the active material a common tag, or take it away"""
 
-    bl_idname, bl_label = "quadterra.toggle_trait", "Toggle Trait"
+    bl_idname, bl_label = "quadterra.toggle_trait", "Toggle Tag"
     trait: props.EnumProperty(
-        name="Trait", items=[(t, t.replace("_", " ").title(), "") for t in KNOWN_TRAITS]
+        name="Tag", items=[(t, t.replace("_", " ").title(), "") for t in KNOWN_TRAITS]
     )
 
     def edit(self, terrain: Terrain, state: Any) -> None:

@@ -84,6 +84,8 @@ class Stroke(ExitStack):
         """The pointer follows this surface, so that a stroke does not climb its own work."""
         self.radius = local_radius(obj, settings.radius)
         self.cell = math.sqrt(math.prod(self.before.cell_size))
+        if "thickness" in self.brush.settings:  # A box has no radius.
+            self.radius = self.cell
         if self.radius / self.cell > self.brush.max_radius:
             raise QuadTerraError(
                 f"The brush's radius is {self.radius / self.cell:,.0f} cells",
@@ -110,6 +112,8 @@ class Stroke(ExitStack):
         points = [spot.position]
         if self.brush.is_line:
             self.terrain.layers[:] = self._layers
+            if self.brush.target == "base":
+                self.terrain.rebase(self.before.copy())
         elif self.last:
             gap = max(self._radius(pressure) * SPACING, self.cell * 0.7)
             count = min(int(math.dist(spot.position, self.last.position) / gap), most)
@@ -149,6 +153,8 @@ class Stroke(ExitStack):
                 settings.step,
                 self.alpha,
                 math.degrees(settings.alpha_angle),
+                self.first.normal,
+                settings.thickness,
             )
             self.last = spot
             if not (cells := self.brush.apply(self.terrain, dab)).is_empty:

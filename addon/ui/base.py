@@ -34,6 +34,13 @@ class Panel(bpy.types.Panel):
             note(layout, context, tasks.message(error), "ERROR")
 
 
+def folded(layout: Any, owner: str, title: str) -> Any:
+    """The column of a sub-panel that starts closed; None while it is closed."""
+    header, body = layout.panel(f"quadterra {owner} {title}", default_closed=True)
+    header.label(text=title)
+    return body and body.column()
+
+
 def note(layout: Any, context: Any, text: str, icon: str = "NONE") -> None:
     """Text wrapped to the sidebar's width."""
     pixels = context.region.width / context.preferences.system.ui_scale - 62 - 22 * (icon != "NONE")

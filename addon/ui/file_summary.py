@@ -11,6 +11,7 @@ import bpy
 from ...core.support.steps import Steps
 from ...core.terrain.origins import SourceFiles
 from ..data import creating
+from ..data.wording import with_labels
 from ..jobs import tasks, work
 
 _latest: dict[str, Any] = {"source": None, "task": None, "lines": [], "dialog": None}
@@ -49,6 +50,10 @@ def tile_count(count: int) -> str:
     return f"{count:,} tile{'s' * (count != 1)}"
 
 
+def brief(count: int) -> str:
+    return f"{count / 1e6:.3g} M" if count >= 1e6 else f"{count:,}"
+
+
 def length(metres: float) -> str:
     return f"{metres / 1000:,.4g} km" if abs(metres) >= 10_000 else f"{metres:,.4g} m"
 
@@ -74,7 +79,7 @@ def lines_of(facts: dict[str, Any]) -> list[str]:
     lines.append(f"Tiles: about {tiles:,}. Memory: {math.ceil(columns * rows * 4e-6):,} MB")
     if facts["crs"] and "[" not in facts["crs"]:
         lines.append(facts["crs"])
-    return lines + facts["notices"]
+    return [*lines, *map(with_labels, facts["notices"])]
 
 
 def _look(source: SourceFiles, kind: str) -> Steps[None]:

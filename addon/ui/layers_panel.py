@@ -1,25 +1,39 @@
 """The list of layers, and the settings of the active one."""
 
+from itertools import chain
 from typing import Any
 
 import bpy
 
-from ...core.tiles.scatter.standing import Pose
-from ..data import options, sessions
+from ..data import options
 from ..data.layer_items import COMMON, layer_of
 from ..operators.layers import KINDS, stale_layers
-from .base import Panel
+from .base import Panel, folded
 
 _PLACING = "x", "y", "z", "size", "rotation"
 """Settings that a followed object decides."""
-_SCATTER_FIRST = "density", "spacing", "seed", "only_painted"
-_SCATTER_LOOK = *Pose._fields, "full_distance"
+_SHOWN_AT_ONCE = 2
+"""Of a layer's settings. The rest are folded away, to keep Export on the screen."""
+_GROUPS = ("SCULPT", "STAMP", "EROSION"), ("ROAD",), ("RIVER", "LAKE", "SEA")
 
 
-class LayerList(bpy.types.UIList):
-    bl_idname = "QUADTERRA_UL_layers"
+def is_scatter(item: Any) -> bool:
+    return layer_of(item).follows == "model"
 
-    def draw_item(  # pyright: ignore[reportIncompatibleMethodOverride]
+
+class LayerRows:
+    """Scatters are layers too, but have a list of their own."""
+
+    lists_scatters: bool
+
+    def filter_items(self: Any, context: Any, data: Any, property: Any) -> Any:
+        shown = (is_scatter(item) == self.lists_scatters for item in data.layers)
+        return [self.bitflag_filter_item * is_shown for is_shown in shown], []
+
+    def draw_filter(self, context: Any, layout: Any) -> None:
+        pass
+
+    def draw_item(
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
     ) -> None:
         layer, row = layer_of(item), layout.row(align=True)
@@ -33,23 +47,26 @@ class LayerList(bpy.types.UIList):
         row.prop(item, "visible", text="", emboss=False, icon=eye)
 
 
+class LayerList(LayerRows, bpy.types.UIList):
+    bl_idname, lists_scatters = "QUADTERRA_UL_layers", False
+
+
 class AddLayerMenu(bpy.types.Menu):
     bl_idname, bl_label = "QUADTERRA_MT_add_layer", "Add Layer"
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         layout.operator_context = "INVOKE_DEFAULT"
-        for name, kind in KINDS.items():
-            if sessions.active(context).quadterra.kind in kind.terrain_kinds:
-                ways = (
-                    {" Object": False, " Image...": True}
-                    if kind.follows == "object"
-                    else {"": False}
-                )
-                for words, asks in ways.items():
+        rest = [name for name in KINDS if name not in ("SCATTER", *chain(*_GROUPS))]
+        for group in filter(None, (*_GROUPS, rest)):
+            if group != _GROUPS[0]:
+                layout.separator()
+            for name in group:
+                kind = KINDS[name]
+                for words in (" Object", " Image...") if kind.follows == "object" else ("",):
                     text = kind.__name__ + words
                     button = layout.operator("quadterra.add_layer", text=text, icon=kind.icon)
-                    button.kind, button.asks = name, asks
+                    button.kind, button.asks = name, words.endswith("...")
 
 
 class LayerMenu(bpy.types.Menu):
@@ -65,70 +82,63 @@ class LayerMenu(bpy.types.Menu):
 
 class LayersPanel(Panel):
     bl_idname, bl_label = "QUADTERRA_PT_layers", "Layers"
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        kinds = {name for kind in KINDS.values() for name in kind.terrain_kinds}
-        return super().poll(context) and sessions.active(context).quadterra.kind in kinds
+    kinds = ("heights",)
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
-        state, row = obj.quadterra, layout.row()
-        listed = LayerList.bl_idname, "", state, "layers", state, "active_layer"
-        row.template_list(*listed, rows=4, sort_reverse=True, sort_lock=True)
-        column = row.column(align=True)
-        column.menu(AddLayerMenu.bl_idname, text="", icon="ADD")
-        column.operator("quadterra.remove_layer", text="", icon="REMOVE")
-        column.menu(LayerMenu.bl_idname, text="", icon="DOWNARROW_HLT")
-        column.separator()
-        column.operator("quadterra.move_layer", text="", icon="TRIA_UP").by = 1
-        column.operator("quadterra.move_layer", text="", icon="TRIA_DOWN").by = -1
+        item = draw_list(layout, obj.quadterra, LayerList)
         if stale_layers(obj):
             layout.operator("quadterra.refresh_layers", text="Out of Date: Run Again", icon="TIME")
-        if state.layers:
-            _draw_settings(layout.column(), state.layer)
+        if item:
+            _draw_settings(layout, item)
 
 
-def _draw_scatter(layout: Any, item: Any) -> None:
-    kind, tiles = type(layer_of(item)), sessions.tiles_of(item.id_data)
-    row = layout.row()
-    row.active = not item.collection
-    row.prop(item, "object", text="Object")
-    layout.prop(item, "collection")
-    options.draw(layout, item.settings, kind, _SCATTER_FIRST)
-    for planting in tiles.plantings if tiles else ():
-        if planting.layer == item.position:
-            layout.label(text=f"{planting.count:,} Instances")
-    places = options.others(kind, [*COMMON, *_SCATTER_FIRST, *_SCATTER_LOOK])
-    for title, names in ("Where", places), ("Size and Turn", _SCATTER_LOOK):
-        header, body = layout.panel(f"quadterra scatter {title}", default_closed=True)
-        header.label(text=title)
-        if body:
-            options.draw(body, item.settings, kind, names)
+def draw_list(layout: Any, state: Any, rows: Any) -> Any:
+    """Returns the active layer's row, if it is in this list."""
+    places = [item.position for item in state.layers if is_scatter(item) == rows.lists_scatters]
+    active = state.layer if state.layers and state.layer.position in places else None
+    row, listed = layout.row(), (rows.bl_idname, "", state, "layers", state, "active_layer")
+    height = 3 if rows.lists_scatters else 4
+    row.template_list(*listed, rows=height, maxrows=height, sort_reverse=True, sort_lock=True)
+    column = row.column(align=True)
+    if rows.lists_scatters:
+        column.operator("quadterra.add_layer", text="", icon="ADD").kind = "SCATTER"
+    else:
+        column.menu(AddLayerMenu.bl_idname, text="", icon="ADD")
+    column = column.column(align=True)
+    column.enabled = bool(active)
+    column.operator("quadterra.remove_layer", text="", icon="REMOVE")
+    column.menu(LayerMenu.bl_idname, text="", icon="DOWNARROW_HLT")
+    if not rows.lists_scatters:
+        steps = [place - active.position for place in places] if active else []
+        up, down = [n for n in steps if n > 0], [n for n in steps if n < 0]
+        column.operator("quadterra.move_layer", text="", icon="TRIA_UP").by = min(up, default=0)
+        column.operator("quadterra.move_layer", text="", icon="TRIA_DOWN").by = max(down, default=0)
+    return active
 
 
 def _draw_settings(layout: Any, item: Any) -> None:
-    layer, hidden = layer_of(item), [*COMMON]
-    layout.prop(item, "opacity", slider=True)
-    if layer.follows == "model":
-        _draw_scatter(layout, item)
-        return
-    if layer.follows:
-        layout.prop(item, "object")
+    layer, hidden, column = layer_of(item), [*COMMON], layout.column()
     if item.object and layer.follows == "object":
         hidden += _PLACING
     if item.object and layer.follows == "point":
-        layout.prop(item.object, "location", index=2, text="Level")
+        column.prop(item.object, "location", index=2, text="Level")
         hidden += "x", "y", "level"
-    if item.object and item.object.type == "CURVE" and len(item.object.data.splines) > 1:
-        layout.prop(item, "spline")
     if not getattr(layer, "follow_ground", True):
         hidden.append("smoothing")
-    materials = item.id_data.quadterra.materials
-    for option in layer.options():
-        if option.unit == "material" and (index := getattr(layer, option.name)) is not None:
-            row = layout.row(align=True)
-            row.prop(item.settings, option.name)
-            if 0 < index <= len(materials):
-                row.prop(materials[index - 1], "color", text="")
-        elif option.name not in hidden:
-            options.draw(layout, item.settings, type(layer), [option.name])
+    names = options.others(type(layer), hidden)
+    _draw_options(column, item, names[:_SHOWN_AT_ONCE])
+    if body := folded(layout, "layers", "More"):
+        _draw_options(body, item, names[_SHOWN_AT_ONCE:])
+        body.prop(item, "opacity", slider=True)
+        if layer.follows:
+            body.prop(item, "object")
+        if item.object and item.object.type == "CURVE" and len(item.object.data.splines) > 1:
+            body.prop(item, "spline")
+
+
+def _draw_options(layout: Any, item: Any, names: list[str]) -> None:
+    for name in names:
+        if hasattr(item.settings, f"{name}_name"):
+            layout.prop(item.settings, f"{name}_name")
+        else:
+            options.draw(layout, item.settings, type(layer_of(item)), [name])

@@ -3,11 +3,14 @@
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ...core.materials.textures import MAPS
+from ...core.terrain.voxels.terrain import VoxelTerrain
 from ..data import sessions
 from ..data.palette_items import UNLIMITED
-from .base import Panel
+from . import swatches
+from .base import Panel, folded, note
 from .file_summary import length
 from .menus import PaletteMenu
 
@@ -18,16 +21,54 @@ class Materials(bpy.types.UIList):
     def draw_item(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any
     ) -> None:
-        row = _swatch(layout, item)
-        row.prop(item, "label", text="", emboss=False, placeholder=f"Material {item.position + 1}")
-        if item.material:
-            row.label(text="", icon="MATERIAL")
-        if item.traits:
-            row.label(text="", icon="BOOKMARKS")
+        layout.label(**swatches.label(sessions.terrain_of(item.id_data).palette, item.position + 1))
 
     def filter_items(self, context: Any, data: Any, property: Any) -> Any:
-        items, flag = getattr(data, property), self.bitflag_filter_item
-        return bpy.types.UI_UL_list.filter_items_by_name(self.filter_name, flag, items, "label"), []
+        palette, wanted = sessions.terrain_of(data.id_data).palette, self.filter_name.lower()
+        hidden = set() if data.show_unused else unused_colors(data.id_data) - {data.paint}
+        shown = (
+            n not in hidden and wanted in swatches.short_name(material, n).lower()
+            for n, material in enumerate(palette, 1)
+        )
+        return [self.bitflag_filter_item * is_shown for is_shown in shown], []
+
+
+def unused_colors(obj: Any) -> set[int]:
+    """The nameless entries that no voxel has. A .vox file brings 255, however few it uses."""
+    notes, terrain = sessions.session_of(obj).notes, sessions.terrain_of(obj)
+    if not isinstance(terrain, VoxelTerrain):
+        return set()
+    if notes.get("unused colors", [None])[0] != obj.quadterra.content:
+        unused = {n for n, material in enumerate(terrain.palette, 1) if not material.name}
+        for node in terrain.regions if unused else ():
+            unused -= set(np.unique(terrain.columns(node).table["materials"]).tolist())
+        notes["unused colors"] = obj.quadterra.content, unused
+    return notes["unused colors"][1]
+
+
+class MaterialChooser(bpy.types.Panel):
+    """Choose the material to paint with"""
+
+    bl_idname, bl_label = "QUADTERRA_PT_choose_material", "Material"
+    bl_space_type, bl_region_type = "VIEW_3D", "HEADER"
+
+    def draw(self: Any, context: Any) -> None:
+        state = sessions.active(context).quadterra
+        listed = state, "materials", state, "active_material"
+        self.layout.template_list(Materials.bl_idname, "chooser", *listed, rows=8, maxrows=16)
+
+
+def draw_chooser(layout: Any, obj: Any) -> None:
+    """The material that brushes paint with."""
+    if not (index := obj.quadterra.paint):
+        is_heights = obj.quadterra.kind == "heights"
+        layout.operator(f"quadterra.add_{'natural_materials' if is_heights else 'material'}")
+        return
+    row = layout.row(align=True)
+    row.popover(
+        MaterialChooser.bl_idname, **swatches.label(sessions.terrain_of(obj).palette, index)
+    )
+    row.operator("quadterra.pick_material", text="", icon="EYEDROPPER")
 
 
 class Rules(bpy.types.UIList):
@@ -44,23 +85,13 @@ class Rules(bpy.types.UIList):
             f"under {rule.max_slope:.0f}°" * (rule.max_slope < 90),
             rule.map,
         ]
-        if item.material <= len(data.materials):
-            layout = _swatch(layout, entry := data.materials[item.material - 1])
-            layout = layout.split(factor=0.35)
-            layout.label(text=entry.label or f"Material {item.material}")
-        layout.label(text=", ".join(filter(None, limits)) or "everywhere")
-
-
-def _swatch(layout: Any, entry: Any) -> Any:
-    row = layout.row()
-    swatch = row.row()
-    swatch.ui_units_x = 1.6
-    swatch.prop(entry, "color", text="")
-    return row
+        shown = swatches.label(sessions.terrain_of(item.id_data).palette, item.material)
+        shown["text"] += f": {', '.join(filter(None, limits)) or 'everywhere'}"
+        layout.label(**shown)
 
 
 class PalettePanel(Panel):
-    bl_idname, bl_label, bl_options = "QUADTERRA_PT_palette", "Palette", {"DEFAULT_CLOSED"}
+    bl_idname, bl_label, bl_options = "QUADTERRA_PT_palette", "Materials", {"DEFAULT_CLOSED"}
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         state, row = obj.quadterra, layout.row()
@@ -68,24 +99,21 @@ class PalettePanel(Panel):
         column = row.column(align=True)
         column.operator("quadterra.add_material", text="", icon="ADD")
         column.operator("quadterra.remove_material", text="", icon="REMOVE")
-        column.separator()
+        column.operator("quadterra.pick_material", text="", icon="EYEDROPPER")
         column.menu(PaletteMenu.bl_idname, text="", icon="DOWNARROW_HLT")
         if not state.paint:
             if state.kind == "heights":
                 layout.operator("quadterra.add_natural_materials")
             return
         entry, column = state.materials[state.paint - 1], layout.column()
+        if unused_colors(obj):
+            column.prop(state, "show_unused", text="Show Unused")
+        column.prop(entry, "label", text="", placeholder="Name")
         column.prop(entry, "color")
         if state.kind == "voxels":
             for name in "roughness", "metalness", "emission":
                 column.prop(entry, name)
             column.prop(entry, "material", text="Shown As")
-        row = column.row(align=True)
-        row.prop(entry, "traits")
-        row.operator_menu_enum("quadterra.toggle_trait", "trait", text="", icon="BOOKMARKS")
-        column.prop(state.preview, "highlight")
-        if state.preview.highlight:
-            column.prop(state.preview, "trait", placeholder="Any")
 
 
 class TexturesPanel(Panel):
@@ -139,13 +167,35 @@ class PaletteRulesPanel(Panel):
         column.operator("quadterra.move_rule", text="", icon="TRIA_DOWN").by = 1
         if state.has_active_rule:
             rule = state.rules[state.active_rule]
-            for names in (
-                ["material_name"],
-                ["min_height", "max_height", "height_blend", "height_noise"],
-                ["min_slope", "max_slope", "slope_blend", "slope_noise"],
-                ["map", *["min_map", "map_blend", "map_noise"] * (rule.map != "NONE")],
-                ["noise_size"],
-            ):
-                column = layout.column(align=True)
-                for name in names:
-                    column.prop(rule, name)
+            has_map = rule.map != "NONE"
+            heights, slopes = ["min_height", "max_height"], ["min_slope", "max_slope"]
+            _draw_groups(layout, rule, ["material_name"], heights, slopes)
+            _draw_groups(layout, rule, ["map", *["min_map"] * has_map])
+            if body := folded(layout, "rules", "Soft Edges"):
+                measures = "height", "slope", *["map"] * has_map
+                _draw_groups(body, rule, *([f"{m}_blend", f"{m}_noise"] for m in measures))
+                body.prop(rule, "noise_size")
+
+
+def _draw_groups(layout: Any, rule: Any, *groups: list[str]) -> None:
+    for names in groups:
+        column = layout.column(align=True)
+        for name in names:
+            column.prop(rule, name)
+
+
+class TagsPanel(Panel):
+    bl_idname, bl_label = "QUADTERRA_PT_tags", "Tags"
+    bl_parent_id, bl_options = PalettePanel.bl_idname, {"DEFAULT_CLOSED"}
+
+    def show(self, layout: Any, context: Any, obj: Any) -> None:
+        state = obj.quadterra
+        note(layout, context, "Words for your game to read. They are exported with the material.")
+        if not state.paint:
+            return
+        row = layout.row(align=True)
+        row.prop(state.materials[state.paint - 1], "traits", text="")
+        row.operator_menu_enum("quadterra.toggle_trait", "trait", text="", icon="BOOKMARKS")
+        layout.prop(state.preview, "highlight")
+        if state.preview.highlight:
+            layout.prop(state.preview, "trait", placeholder="Any")

@@ -1,27 +1,25 @@
-"""The Terrain tab: the terrain, and building, editing, sources and export."""
+"""The Terrain tab: its first panel, with the terrain's tiles and sources."""
 
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core.formats import FORMATS
 from ...core.settings import BuildSettings
-from ...core.terrain.brushes import BRUSHES
 from ...core.terrain.fidelity import Fidelity
 from ..data import creating, options, sessions
+from ..data.wording import with_labels
 from ..jobs import tasks
-from ..operators.exporting import draw_format
-from . import tools
-from .base import Panel, note
+from ..operators.base import TERRAINS
+from .base import Panel, folded, note
 from .file_summary import length, tile_count
-from .menus import ExportMenu, NewMenu
+from .menus import NewMenu
 
 _BUILD_FIRST = {
     "heights": ("max_error", "quality", "textures", "drape"),
     "voxels": ("max_error", "quality", "drop_cavities"),
 }
-_GLOBE = "placement", "location", "geoid_offset"
+GLOBE = "placement", "location", "geoid_offset"
 _HEIGHTS_ONLY = "max_triangles", "seams", "textures", "drape", "detail_mask", "detail_ratio"
 
 
@@ -43,10 +41,11 @@ class TerrainPanel(bpy.types.Panel):
             _draw_terrains(layout, context, obj)
         if task := tasks.modal_task():
             stage, done, total = task.progress
-            layout.progress(text=stage, factor=done / max(total, 1))
-            layout.label(text="Press Esc to stop")
+            layout.progress(text=f"{stage} (Esc stops)", factor=done / max(total, 1))
         elif obj:
             _draw_status(layout, context, obj)
+        if obj and obj.quadterra.kind in TERRAINS:
+            _draw_build(layout, context, obj)
 
 
 def _draw_terrains(layout: Any, context: Any, active: Any) -> None:
@@ -80,18 +79,14 @@ def _draw_status(layout: Any, context: Any, obj: Any) -> None:
         layout.label(text=f"{length(east)} × {length(north)}", translate=False)
 
 
-class BuildPanel(Panel):
-    bl_idname, bl_label = "QUADTERRA_PT_build", "Build"
-
-    def show(self, layout: Any, context: Any, obj: Any) -> None:
-        state, row = obj.quadterra, layout.row()
-        row.scale_y = 1.4
-        row.operator("quadterra.build", icon="MOD_TRIANGULATE")
-        try:
-            _draw_build_status(layout, obj)
-        except tasks.FAILURES as error:  # The setting at fault has to stay within reach.
-            note(layout, context, tasks.message(error), "ERROR")
-        options.draw(layout, state.building, BuildSettings, _BUILD_FIRST[state.kind])
+def _draw_build(layout: Any, context: Any, obj: Any) -> None:
+    row = layout.row()
+    row.scale_y = 1.3
+    row.operator("quadterra.build", icon="MOD_TRIANGULATE")
+    try:
+        _draw_build_status(layout, obj)
+    except tasks.FAILURES as error:
+        note(layout, context, tasks.message(error), "ERROR")
 
 
 def _draw_build_status(layout: Any, obj: Any) -> None:
@@ -99,7 +94,7 @@ def _draw_build_status(layout: Any, obj: Any) -> None:
         layout.label(text="Build to see the terrain", icon="INFO")
         return
     # These change no tile of the scene.
-    same = {name: getattr(tiles.settings, name) for name in (*_GLOBE, "workers")}
+    same = {name: getattr(tiles.settings, name) for name in (*GLOBE, "workers")}
     if tiles.settings == sessions.settings_of(obj, **same):
         layout.label(text=f"{tile_count(len(tiles))}, true to {length(tiles.max_error)}")
     else:
@@ -107,57 +102,22 @@ def _draw_build_status(layout: Any, obj: Any) -> None:
         layout.label(text="Showing a quick draft" if is_first else "Settings changed", icon="INFO")
 
 
-class MoreBuildPanel(Panel):
-    bl_idname, bl_label = "QUADTERRA_PT_more_build", "More Settings"
-    bl_parent_id, bl_options = BuildPanel.bl_idname, {"DEFAULT_CLOSED"}
+class BuildPanel(Panel):
+    bl_idname, bl_label = "QUADTERRA_PT_build", "Build Settings"
+    bl_parent_id, bl_options = TerrainPanel.bl_idname, {"DEFAULT_CLOSED"}
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
-        kind = obj.quadterra.kind
-        foreign = _HEIGHTS_ONLY if kind == "voxels" else ("drop_cavities",)
-        names = options.others(BuildSettings, (*_BUILD_FIRST[kind], *_GLOBE, *foreign, "scheduler"))
-        options.draw(layout, obj.quadterra.building, BuildSettings, names)
-
-
-class EditPanel(Panel):
-    bl_idname, bl_label = "QUADTERRA_PT_edit", "Edit"
-
-    def show(self, layout: Any, context: Any, obj: Any) -> None:
-        state = obj.quadterra
-        tool = context.workspace.tools.from_space_view3d_mode("OBJECT")
-        names = [name for name, brush in BRUSHES.items() if brush.kind == state.kind]
-        active = next((name for name in names if tool and tool.idname == tools.tool_id(name)), None)
-        grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
-        for name in names:
-            button = grid.operator(
-                "quadterra.pick_brush", text=BRUSHES[name].label, depress=name == active
-            )
-            button.brush = name
-        grid.operator("wm.tool_set_by_id", text="No Brush").name = tools.NO_BRUSH
-        if active:
-            tools.draw_settings(layout.column(), context, active)
-        if active and BRUSHES[active].needs_material:
-            if state.paint:
-                entry = state.materials[state.paint - 1]
-                layout.prop(
-                    entry, "color", text=entry.label or f"Material {state.paint}", translate=False
-                )
-            elif state.kind == "heights":
-                layout.operator("quadterra.add_natural_materials", icon="ADD")
-
-
-class ShapesPanel(Panel):
-    bl_idname, bl_label = "QUADTERRA_PT_shapes", "With Objects"
-    bl_parent_id, bl_options = EditPanel.bl_idname, {"DEFAULT_CLOSED"}
-
-    def show(self, layout: Any, context: Any, obj: Any) -> None:
-        layout.operator("quadterra.stamp", icon="MESH_MONKEY")
-        if obj.quadterra.kind == "heights":
-            layout.operator("quadterra.flatten_along_curve", icon="CURVE_BEZCURVE")
+        kind, building = obj.quadterra.kind, obj.quadterra.building
+        options.draw(layout.column(), building, BuildSettings, _BUILD_FIRST[kind])
+        if body := folded(layout, "build", "More"):
+            foreign = _HEIGHTS_ONLY if kind == "voxels" else ("drop_cavities",)
+            shown = *_BUILD_FIRST[kind], *GLOBE, *foreign, "scheduler"
+            options.draw(body, building, BuildSettings, options.others(BuildSettings, shown))
 
 
 class SourcesPanel(Panel):
-    bl_idname, bl_label, bl_options = "QUADTERRA_PT_sources", "Sources", {"DEFAULT_CLOSED"}
-    bl_order = 1
+    bl_idname, bl_label = "QUADTERRA_PT_sources", "Sources"
+    bl_parent_id, bl_options = TerrainPanel.bl_idname, {"DEFAULT_CLOSED"}
 
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         terrain = sessions.terrain_of(obj)
@@ -167,10 +127,12 @@ class SourcesPanel(Panel):
         for index, link in enumerate(obj.quadterra.sources):
             column = layout.column(align=True)
             row = column.row()
-            row.label(text=f"{link.name} ({Fidelity(link.fidelity).label})", translate=False)
+            row.label(text=link.name, translate=False)
             row.operator("quadterra.edit_source", text="", icon="PREFERENCES").index = index
             if len(link.files) == 1:
                 column.prop(link.files[0], "path", text="")
+            if len(obj.quadterra.sources) > 1:
+                column.label(text=f"Data Quality: {Fidelity(link.fidelity).label}")
         row = layout.row(align=True)
         row.operator("quadterra.add_source", text="Add", icon="ADD")
         row.operator("quadterra.reload", text="Reload", icon="FILE_REFRESH")
@@ -179,53 +141,4 @@ class SourcesPanel(Panel):
         if terrain.georeference and terrain.georeference.crs:
             layout.label(text=terrain.georeference.crs[:40], icon="URL", translate=False)
         for notice in terrain.notices:
-            note(layout, context, notice, "INFO")
-
-
-class FidelitiesPanel(Panel):
-    bl_idname, bl_label = "QUADTERRA_PT_fidelities", "What Is Fidelity?"
-    bl_parent_id, bl_options = SourcesPanel.bl_idname, {"DEFAULT_CLOSED"}
-
-    def show(self, layout: Any, context: Any, obj: Any) -> None:
-        note(layout, context, "Data never replaces better data. From worst to best:")
-        for fidelity in Fidelity:
-            note(layout.box(), context, f"{fidelity.label}: {fidelity.explanation}")
-
-
-class ExportPanel(Panel):
-    bl_idname, bl_label, bl_order = "QUADTERRA_PT_export", "Export", 2
-
-    def show(self, layout: Any, context: Any, obj: Any) -> None:
-        state = obj.quadterra
-        draw_format(layout, state.exporting)
-        layout.prop(state, "directory")
-        row = layout.row(align=True)
-        row.scale_y = 1.4
-        row.operator("quadterra.export", text="Export", icon="EXPORT").again = True
-        row.menu(ExportMenu.bl_idname)
-        layout.operator("quadterra.open_in_browser", icon="URL")
-
-
-class GlobePanel(Panel):
-    bl_idname, bl_label = "QUADTERRA_PT_globe", "On the Globe"
-    bl_parent_id, bl_options = ExportPanel.bl_idname, {"DEFAULT_CLOSED"}
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return super().poll(context) and (
-            FORMATS[sessions.active(context).quadterra.exporting.format.lower()].has_globe
-        )
-
-    def show(self, layout: Any, context: Any, obj: Any) -> None:
-        options.draw(layout, obj.quadterra.building, BuildSettings, _GLOBE)
-
-
-class OtherExportsPanel(Panel):
-    bl_idname, bl_label = "QUADTERRA_PT_other_exports", "Other Ways Out"
-    bl_parent_id, bl_options = ExportPanel.bl_idname, {"DEFAULT_CLOSED"}
-
-    def show(self, layout: Any, context: Any, obj: Any) -> None:
-        text = "Voxel File" if obj.quadterra.kind == "voxels" else "Heightmap"
-        layout.operator("quadterra.export_source", text=text, icon="IMAGE_DATA")
-        layout.operator("quadterra.save_world", icon="WORLD")
-        layout.operator("quadterra.make_real", icon="OUTLINER_OB_MESH")
+            note(layout, context, with_labels(notice), "INFO")

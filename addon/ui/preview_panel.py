@@ -7,7 +7,7 @@ from ...core.tiles.summary import summarise
 from ..data import sessions
 from ..operators.building import ALL_KINDS
 from .base import Panel, note
-from .file_summary import length, tile_count
+from .file_summary import brief, length, tile_count
 
 
 class PreviewPanel(Panel):
@@ -24,8 +24,9 @@ class PreviewPanel(Panel):
         if tiles:
             shown = (sessions.session_of(obj).shown or set()) & tiles.tiles.keys()
             triangles = sum(tiles.tiles[key].triangle_count for key in shown)
-            layout.label(text=f"Shown: {tile_count(len(shown))}, {_brief(triangles)} triangles")
-        layout.operator("quadterra.make_real", icon="OUTLINER_OB_MESH")
+            layout.label(text=f"Shown: {tile_count(len(shown))}, {brief(triangles)} triangles")
+        if obj.quadterra.kind == sessions.PREVIEW:  # It has no Export panel.
+            layout.operator("quadterra.make_real", icon="OUTLINER_OB_MESH")
 
 
 class OverlaysPanel(Panel):
@@ -51,7 +52,7 @@ class DepthsPanel(Panel):
         if not (tiles := sessions.tiles_of(obj)):
             return
         rows = [
-            (str(r["depth"]), f"{r['tiles']:,}", _brief(r["triangles"]), length(r["error"]))
+            (str(r["depth"]), f"{r['tiles']:,}", brief(r["triangles"]), length(r["error"]))
             for r in summarise(tiles)["depths"]
         ]
         table = layout.row(align=True)
@@ -60,7 +61,3 @@ class DepthsPanel(Panel):
             column.alignment = "RIGHT"
             for cell in cells:
                 column.label(text=cell)
-
-
-def _brief(count: int) -> str:
-    return f"{count / 1e6:.3g} M" if count >= 1e6 else f"{count:,}"

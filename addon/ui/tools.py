@@ -15,6 +15,7 @@ from ..data import sessions
 from ..jobs import tasks
 from ..operators import strokes
 from ..operators.radius import SetRadius
+from .palette_panel import draw_chooser
 
 ICONS = {
     "RAISE": "ops.transform.shrink_fatten",
@@ -30,6 +31,7 @@ ICONS = {
     "ERASE": "ops.gpencil.draw.eraser",
     "MASK": "brush.sculpt.mask",
     "ADD": "ops.mesh.extrude_region_move",
+    "BOX": "ops.mesh.primitive_cube_add_gizmo",
     "CARVE": "ops.sculpt.box_trim",
     "PAINT_VOXELS": "brush.paint_texture.fill",
     "SMOOTH_VOXELS": "ops.mesh.vertices_smooth",
@@ -44,13 +46,16 @@ def tool_id(brush: str) -> str:
 
 
 def draw_settings(layout: Any, context: Any, brush: str) -> None:
-    settings = context.scene.quadterra
+    settings, obj = context.scene.quadterra, sessions.active(context)
+    if BRUSHES[brush].needs_material and obj and obj.quadterra.kind == BRUSHES[brush].kind:
+        draw_chooser(layout, obj)
+    if "thickness" in BRUSHES[brush].settings:
+        layout.prop(settings, "thickness")
+        return
     for name in ("radius", "strength") if BRUSHES[brush].is_gradual else ("radius",):
         row = layout.row(align=True)
         row.prop(settings, name)
         row.prop(settings, f"pressure_{name}", text="", icon="STYLUS_PRESSURE")
-    if BRUSHES[brush].is_gradual:
-        layout.prop(settings, "softness")
     if "height" in BRUSHES[brush].settings:
         row = layout.row(align=True, heading="Height")
         row.prop(settings, "use_height", text="")
@@ -58,6 +63,12 @@ def draw_settings(layout: Any, context: Any, brush: str) -> None:
         field.prop(settings, "height", text="")
     if "step" in BRUSHES[brush].settings:
         layout.prop(settings, "step")
+
+
+def draw_further_settings(layout: Any, context: Any, brush: str) -> None:
+    settings = context.scene.quadterra
+    if BRUSHES[brush].is_gradual:
+        layout.prop(settings, "softness")
     if BRUSHES[brush].takes_alpha:
         layout.prop(settings, "airbrush")
         layout.template_ID(settings, "alpha", open="image.open", text="Alpha")
@@ -68,7 +79,7 @@ def draw_settings(layout: Any, context: Any, brush: str) -> None:
 def _draw_ring(context: Any, brush: Tool, pointer: tuple[int, int]) -> None:
     """`pointer` is in the window's pixels, and so is the drawing."""
     obj, region = sessions.active(context), context.region
-    if not obj or obj.quadterra.kind != brush.kind:
+    if not obj or obj.quadterra.kind != brush.kind or "thickness" in brush.settings:
         return
     terrain, corner = strokes.surface_for(obj, brush), Vector((region.x, region.y))
     if not (centre := strokes.point_under(context, obj, terrain, Vector(pointer) - corner)):
@@ -97,6 +108,10 @@ def _tool(name: str) -> type:
         with suppress(*tasks.FAILURES):
             _draw_ring(context, brush, SetRadius.anchor or pointer)
 
+    def draw_all_settings(context: Any, layout: Any, _tool: Any) -> None:
+        draw_settings(layout, context, name)
+        draw_further_settings(layout, context, name)
+
     def resize(key: str, factor: float) -> tuple[Any, ...]:
         values = [("data_path", "scene.quadterra.radius"), ("value", factor)]
         event = {"type": key, "value": "PRESS", "repeat": True}
@@ -122,10 +137,11 @@ def _tool(name: str) -> type:
             ("wm.tool_set_by_id", drag, {"properties": [("name", tool_id(name))]}),
             (SetRadius.bl_idname, {"type": "F", "value": "PRESS"}, None),
             ("wm.radial_control", {"type": "F", "value": "PRESS", "shift": True}, _STRENGTH),
+            ("quadterra.pick_material", {"type": "X", "value": "PRESS", "shift": True}, None),
             resize("LEFT_BRACKET", 0.8),
             resize("RIGHT_BRACKET", 1.25),
         ),
-        "draw_settings": lambda context, layout, _tool: draw_settings(layout, context, name),
+        "draw_settings": draw_all_settings,
         "draw_cursor": draw_cursor,
     }
     return type(f"{name.title()}Tool", (bpy.types.WorkSpaceTool,), members)

@@ -1,17 +1,19 @@
 """What each brush does to a terrain."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..tree import Circle, Rect, Shape
+from .base import Terrain
 from .heights import edits
 from .heights.stencil import Stencil
 from .heights.terrain import HeightTerrain
-from .voxels.edits import Cells, Sphere, insert, paint, remove
+from .picking import SurfacePoint
+from .voxels.edits import Cells, Sphere, box, insert, paint, remove
 from .voxels.terrain import VoxelTerrain
 
 RISE = 0.16
@@ -40,6 +42,9 @@ class StrokeSample(NamedTuple):
     """Between terraces."""
     alpha: np.ndarray | None = None
     alpha_angle: float = 0.0
+    first_normal: tuple[float, float, float] = (0, 0, 0)
+    thickness: int = 1
+    """Of a box, in voxels."""
 
     @property
     def circle(self) -> Circle:
@@ -77,7 +82,7 @@ class Tool(NamedTuple):
     target: str = "base"
     """What it changes: the "base", a "sculpt" layer, or the active layer's "mask"."""
     settings: tuple[str, ...] = ()
-    """Further ones that it heeds: "height" and "step"."""
+    """Further ones that it heeds: "height", "step" and "thickness"."""
     reaches_holes: bool = False
     is_line: bool = False
     """Does it make one dab, from where the stroke began to where it is?"""
@@ -161,11 +166,42 @@ def _hole(terrain: HeightTerrain, dab: StrokeSample) -> Rect:
     return edits.cut_hole(terrain, dab.circle, layer=dab.layer)
 
 
+def material_at(terrain: Terrain, spot: SurfacePoint) -> int:
+    """That of the voxel that was hit, or the strongest at the nearest sample; 0 for none."""
+    x, y = np.divide(spot.position[:2], terrain.cell_size).tolist()
+    if isinstance(terrain, VoxelTerrain):
+        x, y, z = _voxel(terrain, (x, y, spot.position[2]), spot.normal, -1)
+        return int(terrain.cells((x, y, z), (x + 1, y + 1, z + 1)).item())
+    weights = terrain.material_weights(Rect(round(x), round(y), round(x) + 1, round(y) + 1))
+    return max(weights, key=lambda index: weights[index].item(), default=0)
+
+
+def _voxel(
+    terrain: VoxelTerrain, point: Sequence[float], normal: Sequence[float], side: int
+) -> list[int]:
+    """The one that was hit (side -1), or the one in front of it (1)."""
+    cells = point[0], point[1], point[2] / terrain.voxel_size[2]
+    return [math.floor(p + side * n / 2) for p, n in zip(cells, normal, strict=True)]
+
+
 def _ball(terrain: VoxelTerrain, dab: StrokeSample, side: int) -> Sphere:
-    """Around the middle of the voxel that was hit (side -1), or of the one in front of it (1)."""
-    point = dab.x, dab.y, dab.z / terrain.voxel_size[2]
-    x, y, z = (math.floor(p + side * n / 2) + 0.5 for p, n in zip(point, dab.normal, strict=True))
+    x, y, z = (n + 0.5 for n in _voxel(terrain, dab[:3], dab.normal, side))
     return Sphere(x, y, z, max(dab.radius, 0.5))
+
+
+def _box(terrain: VoxelTerrain, dab: StrokeSample) -> Rect:
+    """Between the stroke's ends. It grows out of the face where it began, or into it to carve."""
+    side = -1 if dab.inverted else 1
+    start = _voxel(terrain, dab.first, dab.first_normal, side)
+    outward = np.rint(dab.first_normal if any(dab.first_normal) else (0, 0, 1)).astype(np.int64)
+    far = start + side * (dab.thickness - 1) * outward
+    corners = np.array([start, far, _voxel(terrain, dab[:3], dab.normal, side)], np.int64)
+    solid = box(corners.min(axis=0).tolist(), (corners.max(axis=0) + 1).tolist())
+    if dab.inverted:
+        remove(terrain, solid)
+    else:
+        insert(terrain, solid, dab.material)
+    return solid.ground.bounds
 
 
 def _add(terrain: VoxelTerrain, dab: StrokeSample) -> Rect:
@@ -223,7 +259,7 @@ BRUSHES = {
     "SMOOTH": _sculpting("Smooth", "Even out the ground", apply=_smooth),
     "PAINT": _sculpting(
         "Paint",
-        "Paint the palette's active material; with Ctrl, leave the ground to the rules",
+        "Paint the active material; with Ctrl, leave the ground to the rules",
         apply=_paint,
         needs_material=True,
     ),
@@ -252,9 +288,19 @@ BRUSHES = {
         "Mask", "Hide the active layer here; with Ctrl, show it", "heights", _mask, target="mask"
     ),
     "ADD": Tool("Add", "Add voxels; with Ctrl, carve", "voxels", _add, True, False),
+    "BOX": Tool(
+        "Box",
+        "Drag a box of voxels from corner to corner; with Ctrl, carve one",
+        "voxels",
+        _box,
+        needs_material=True,
+        is_gradual=False,
+        settings=("thickness",),
+        is_line=True,
+    ),
     "CARVE": Tool("Carve", "Remove voxels; with Ctrl, add", "voxels", _carve, False, False),
     "PAINT_VOXELS": Tool(
-        "Paint", "Give voxels the palette's active material", "voxels", _paint_voxels, True, False
+        "Paint", "Give voxels the active material", "voxels", _paint_voxels, True, False
     ),
     "SMOOTH_VOXELS": Tool(
         "Smooth", "Wear off edges and fill in dents", "voxels", _smooth_voxels, False, False

@@ -85,11 +85,11 @@ def press(key, place, **modifiers):
         yield
 
 
-def button(label):
+def button(label, across):
     """Where a button of the sidebar is: the pointer goes down it until the button is under it."""
     sidebar = region("UI")
     for y in range(sidebar.y + sidebar.height - 30, sidebar.y, -20):
-        place = sidebar.x + sidebar.width / 4, y
+        place = sidebar.x + sidebar.width * across, y
         send("MOUSEMOVE", "NOTHING", place)
         yield from pause(2)
         with bpy.context.temp_override(window=window(), area=area(), region=sidebar):
@@ -100,8 +100,8 @@ def button(label):
     raise AssertionError(f"No button does {label}")
 
 
-def click(label):
-    yield from press("LEFTMOUSE", (yield from button(label)))
+def click(label, across=0.25):
+    yield from press("LEFTMOUSE", (yield from button(label, across)))
 
 
 def middle(east=0, north=0):
@@ -266,11 +266,11 @@ def shift_drag():
 
 
 def paint():
-    yield from unfold("Edit", "Palette", "PaletteRules")
+    yield from unfold("Brushes", "Palette", "PaletteRules")
     yield from click("add_natural_materials")
     yield from idle()
     terrain().quadterra.active_material = 1
-    yield from click("'PAINT'")
+    yield from click("'PAINT'", 0.45)
     yield from drag(middle(-200, 20), middle(0, -20))
     yield from idle()
     yield from screenshot("palette")
@@ -361,7 +361,7 @@ def in_japanese():
     view = bpy.context.preferences.view
     view.language, view.use_translate_new_dataname = "ja_JP", True
     assert bpy.app.translations.pgettext("Color") != "Color"
-    yield from unfold("Build", "MoreBuild", "Edit", "Shapes", "Palette")
+    yield from unfold("Build", "Brushes", "Palette")
     with in_view():
         bpy.ops.quadterra.generate(size=65, cell_size=128)
         bpy.ops.quadterra.build()
@@ -371,7 +371,7 @@ def in_japanese():
     yield from idle()
     blocky = bpy.context.view_layer.objects.active
     before, blocky.quadterra.active_material = blocky.quadterra.content, 2
-    yield from unfold("Edit", "Palette")
+    yield from unfold("Brushes", "Palette")
     yield from click("'ADD'")
     yield from drag(middle(-100, 0), middle(50, 0))
     assert blocky.quadterra.content != before, "No voxels were added"
@@ -397,7 +397,7 @@ def layers_and_their_brushes():
         yield from idle()
 
     brush, before = bpy.context.scene.quadterra, heights()
-    yield from unfold("Edit", "Layers")
+    yield from unfold("Brushes", "Layers")
     with in_view():
         bpy.context.region_data.view_perspective = "PERSP"
         bpy.ops.quadterra.frame()
