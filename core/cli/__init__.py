@@ -4,7 +4,9 @@ Only `run` imports numpy and what builds on it, so that `--help` answers at once
 """
 
 import argparse
+import errno
 import json
+import os
 import sys
 from collections.abc import Sequence
 
@@ -35,6 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parser.parse_args(argv)
     except SystemExit as end:  # Inside Blender, the caller does the exiting.
+        _print("", end="")  # Flushes the help.
         return int(end.code or 0)
 
     if "sources" in arguments:
@@ -45,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = str(error) or "There is not enough memory."
         print(f"quadterra: {message}", file=sys.stderr)
         if arguments.json:
-            print(json.dumps({"error": message}))
+            _print(json.dumps({"error": message}))
         return 2 if isinstance(error, WrongCall) else 1
     except KeyboardInterrupt:
         print("quadterra: Interrupted.", file=sys.stderr)
@@ -53,7 +56,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     for notice in report.notices:
         print(f"Notice: {notice}", file=sys.stderr)
     data = {**report.data, "notices": list(report.notices)}
-    text = json.dumps(data) if arguments.json else report.text
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    _print(json.dumps(data) if arguments.json else report.text)
     return 0 if report.ok else 1
+
+
+def _print(text: str, end: str = "\n") -> None:
+    """A reader such as `head` may have left, which is no failure."""
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), end=end, flush=True)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows' word for it.
+            raise
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,4 +1,5 @@
 import json
+import os
 import struct
 import subprocess
 import sys
@@ -198,6 +199,16 @@ def test_a_killed_export_leaves_the_old_one(run, tmp_path, stage, how, status):
     assert run("verify", out, source)["tiles"] == 1
     run("build", source, "--out", out, *QUICK)
     assert run("verify", out, source)["tiles"] > 40
+
+
+@pytest.mark.parametrize("options", [[], ["--json"], ["--help"]])
+def test_a_reader_that_has_left_is_no_failure(source, options):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "quadterra", "info", source, *options]
+    with open(writing, "wb") as pipe:
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
+    assert done.returncode == 0 and b"Error" not in done.stderr
 
 
 def test_a_worker_that_is_stopped_amid_a_call_says_nothing():
