@@ -1,7 +1,9 @@
 """A page that flies over an export, served to this computer alone."""
 
 import html
+import json
 import os
+import shlex
 import shutil
 import socket
 from contextlib import suppress
@@ -17,13 +19,12 @@ from ..formats.gltf import tiles3d
 from ..formats.output import printable
 from ..formats.vrml import quadlod, x3d
 from ..support.errors import QuadTerraError
+from .libraries import CDN, LIBRARIES, import_map
 
-LIBRARIES = {"three": "0.188.0", "3d-tiles-renderer": "0.5.3", "x_ite": "15.0.1"}
-CDN = "https://cdn.jsdelivr.net/npm/"
 LOOPBACK = "127.0.0.1"
 
-_ENTRIES = {tiles3d.ENTRY: "tiles.js", quadlod.ENTRY: "scene.js", x3d.ENTRY: "scene.js"}
-"""The script that draws each."""
+_ENTRIES = {tiles3d.ENTRY: "3dtiles", quadlod.ENTRY: "quadlod", x3d.ENTRY: "x3d"}
+"""The format of each."""
 _HERE = Path(__file__).parent
 # The system's own table is not to be trusted: on Windows it may call JavaScript plain text.
 _TYPES = {
@@ -52,7 +53,7 @@ class Viewer(ThreadingHTTPServer):
         path = Path(directory).resolve()
         self.folder, self.libraries = path.parent if path.name in _ENTRIES else path, libraries
         self.roots = {"export": self.folder, "viewer": _HERE}
-        self.page()
+        self._entry()
         if libraries:
             self.roots |= {name: libraries / name for name in LIBRARIES}
             if not any((libraries / name).is_dir() for name in LIBRARIES):
@@ -71,23 +72,37 @@ class Viewer(ThreadingHTTPServer):
 
     def page(self) -> bytes:
         """For the export that is in the folder now."""
+        entry = self._entry()
+        is_x3d = entry != tiles3d.ENTRY
+        facts = {
+            "entry": f"/export/{entry}",
+            "script": "scene.js" if is_x3d else "tiles.js",
+            "cdn": "" if self.libraries else CDN,
+            "commands": self._commands(_ENTRIES[entry]),
+        }
+        page = Template((_HERE / "page.html").read_text("utf-8")).substitute(
+            title=html.escape(printable(self.folder.name)),
+            import_map=json.dumps(import_map(bool(self.libraries), is_x3d)),
+            facts=json.dumps(facts).replace("<", "\\u003c"),
+        )
+        return page.encode()
+
+    def _entry(self) -> str:
         entry = next((name for name in _ENTRIES if (self.folder / name).is_file()), None)
         if not entry:
             raise QuadTerraError(f"{self.folder} holds nothing to view", " or ".join(_ENTRIES))
-        three, renderer, x_ite = (
-            f"/{name}" if self.libraries else f"{CDN}{name}@{version}"
-            for name, version in LIBRARIES.items()
-        )
-        template = Template((_HERE / "page.html").read_text("utf-8"))
-        title = html.escape(printable(self.folder.name))
-        return template.substitute(
-            title=title,
-            entry=entry,
-            script=_ENTRIES[entry],
-            three=three,
-            renderer=renderer,
-            x_ite=x_ite,
-        ).encode()
+        return entry
+
+    def _commands(self, format: str) -> dict[str, str]:
+        """What the page tells the user to type when something fails."""
+        folder = _typed(self.folder)
+        libraries = f" --libraries {_typed(self.libraries.resolve())}" if self.libraries else ""
+        return {
+            "view": f"quadterra view {folder} --port {self.server_address[1]}{libraries}",
+            "offline": f"quadterra view {folder} --libraries node_modules",
+            "install": "npm install " + " ".join(map("@".join, LIBRARIES.items())),
+            "build": f"quadterra build SOURCE --format {format} --out {folder}",
+        }
 
     def file(self, address: str) -> Path | None:
         """None for what is hidden, or outside the served folders, also by way of a link."""
@@ -98,6 +113,12 @@ class Viewer(ThreadingHTTPServer):
             if not any(part[0] == "." for part in path.relative_to(root).parts) and path.is_file():
                 return path
         return None
+
+
+def _typed(path: Path) -> str:
+    """As one word of this system's shell."""
+    text = printable(str(path))
+    return f'"{text}"' if os.name == "nt" else shlex.quote(text)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -6,7 +6,8 @@ const TINTS = [
   [0.24, 0.67, 0.78], [0.35, 0.35, 0.75], [0.75, 0.47, 0.78],
 ];
 
-export const entry = document.body.dataset.entry;
+export const facts = JSON.parse(element("facts").textContent);
+export const stage = element("stage");
 export const tintOf = depth => TINTS[depth % TINTS.length];
 
 export function options() {
@@ -28,12 +29,13 @@ export function showCounts(tiles, triangles) {
   element("triangles").value = triangles.toLocaleString("en");
 }
 
-export function explain(text) {
-  element("help").textContent = text;
+export function onOverview(listener) {
+  element("overview").addEventListener("click", listener);
 }
 
 export function complain(text) {
-  element("problem").textContent = text;
+  // Writing the same again would end a selection that the user is about to copy.
+  if (element("problem").textContent !== text) element("problem").textContent = text;
 }
 
 function showError() {
@@ -42,3 +44,4 @@ function showError() {
 
 onChange(showError);
 showError();
+element("controls").open = innerWidth > 600 && innerHeight > 450;

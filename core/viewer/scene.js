@@ -1,8 +1,13 @@
 // QuadLOD and X3D, drawn by X_ITE.
 // The scene access interface stops at Inlines and PROTOs, so the walk uses the nodes behind it.
 
+import * as THREE from "three";
 import X3D from "x_ite";
+import { Ground, boxInScene, solid } from "./ground.js";
+import { begin, camera, drawWith, isMoving, look, recheck } from "./navigation.js";
 import * as panel from "./panel.js";
+import * as problems from "./problems.js";
+import "./scene-loading.js";
 
 const FOCAL_PIXELS = 1080 / (2 * Math.tan(Math.PI / 6)); // As in tiles/choosing.py.
 const EDGES = [0, 1, 3, 2, 0, 4, 5, 7, 6, 4, -1, 1, 5, -1, 2, 6, -1, 3, 7, -1];
@@ -10,12 +15,23 @@ const EDGES = [0, 1, 3, 2, 0, 4, 5, 7, 6, 4, -1, 1, 5, -1, 2, 6, -1, 3, 7, -1];
 const canvas = X3D.createBrowser();
 const { browser } = canvas;
 const originals = new WeakMap();
-let root, sensed;
+let scene, root, sensed, shown = [];
 
-for (const option of ["splashScreen", "notifications"]) canvas.setAttribute(option, "false");
-document.body.append(canvas);
-await browser.loadURL(new X3D.MFString(panel.entry));
-const scene = browser.currentScene;
+for (const option of ["splashScreen", "notifications", "contextMenu"]) canvas.setAttribute(option, "false");
+canvas.inert = true; // The pointer is for navigation.js.
+// X_ITE's own hash of its style sheet is a placeholder.
+const sheet = canvas.shadowRoot.querySelector("link");
+Object.assign(sheet, { integrity: problems.pinOf(sheet.href), crossOrigin: "anonymous" });
+// Hidden, X_ITE's own messages fetch no fonts and icons.
+canvas.shadowRoot.append(Object.assign(document.createElement("style"), { textContent: ":not(canvas, :has(canvas)) { display: none !important }" }));
+panel.stage.append(canvas);
+await Promise.all([
+  new Promise((onload, onerror) => Object.assign(sheet, { onload, onerror })),
+  // Now, so that a failure is not blamed on the export that needs them.
+  browser.loadComponents(...(panel.facts.entry.endsWith(".wrl")
+    ? ["Scripting", "Text"].map(name => browser.getComponent(name))
+    : [browser.getProfile("Interactive")])),
+]);
 
 function create(type, fields) {
   return Object.assign(scene.createNode(type), fields);
@@ -50,11 +66,32 @@ function factsOf(group) {
   return remembered(group, () => JSON.parse(group.children[0].info[0]));
 }
 
+// The Shapes of ground, blocks and water. Trees stand in Transforms.
+function surfacesOf({ children }) {
+  return [...children].flatMap(node => {
+    if (node.getNodeTypeName() === "Collision") return surfacesOf(node);
+    return /^Indexed(Face|Triangle)Set$/.test(node.geometry?.getNodeTypeName()) ? [node] : [];
+  });
+}
+
+// It takes its outline from its image.
+const isWater = ({ appearance }) => appearance.texture?.getValue().isTransparent();
+const boxOf = group => boxInScene(group.bboxCenter, group.bboxSize);
+
+function solidsOf(group) {
+  return (factsOf(group).solids ??= surfacesOf(group).map(({ geometry }) => {
+    const { point } = geometry.coord, corners = geometry.coordIndex ?? geometry.index;
+    const positions = new THREE.BufferAttribute(point.getValue().slice(0, 3 * point.length), 3);
+    const indices = Uint32Array.from(corners.getValue().slice(0, corners.length).filter(index => index >= 0));
+    return solid(new THREE.BufferGeometry().setAttribute("position", positions).setIndex(new THREE.BufferAttribute(indices, 1)));
+  }));
+}
+
 function dress(group, { tint, boxes }) {
   const facts = factsOf(group);
   const color = () => new X3D.SFColor(...panel.tintOf(root.key[0] - facts.key[0]));
   if (tint !== Boolean(facts.tint)) {
-    for (const shape of [...group.children].filter(node => node.geometry && node !== facts.box)) {
+    for (const shape of surfacesOf(group).filter(shape => !isWater(shape))) {
       const own = remembered(shape, () => ({ appearance: shape.appearance, color: shape.geometry.color }));
       const material = create("Material", { diffuseColor: color(), ambientIntensity: 1 });
       shape.appearance = tint ? create("Appearance", { material }) : own.appearance;
@@ -85,46 +122,55 @@ function steer(sensor, facts, { freeze, error }) {
 }
 
 function refresh() {
-  const sensors = [], shown = [...walk([...scene.rootNodes], sensors)];
-  if (!root && shown.length) {
+  const sensors = [], options = panel.options();
+  shown = [...walk([...scene.rootNodes], sensors)];
+  if (!root) {
     root = sensors[0]?.[1] ?? factsOf(shown[0]);
-    panel.setError(root.screen_error);
-    // VRML97 cannot say what a viewpoint turns around.
-    const [x, y, z] = shown.reduce((sum, { bboxCenter }) => sum.add(bboxCenter), new X3D.SFVec3f()).divide(shown.length);
-    scene.getNamedNode("Overview").centerOfRotation = new X3D.SFVec3f(x, z, -y);
+    panel.setError((options.error = root.screen_error));
+    const whole = shown.map(boxOf).reduce((sum, box) => sum.union(box));
+    begin(new Ground(whole, ray => shown.filter(group => ray.intersectsBox(boxOf(group))).flatMap(solidsOf)));
   }
-  const options = panel.options();
   for (const group of shown) dress(group, options);
   for (const [sensor, facts] of sensors) steer(sensor, facts, options);
-  // X_ITE's sensors act on the frame before, so every change needs one more.
-  const state = String([shown.map(group => factsOf(group).key), browser.activeViewpoint?.getValue().getCameraSpaceMatrix()]);
-  if (state !== sensed) browser.addBrowserEvent();
-  sensed = state;
   panel.showCounts(shown.length, shown.reduce((sum, group) => sum + factsOf(group).triangles, 0));
-  return shown;
+  // X_ITE's sensors act on the frame before, so every change needs one more.
+  const state = String([shown.map(group => factsOf(group).key), browser.activeViewpoint.getValue().getCameraSpaceMatrix()]);
+  if (state === sensed) return;
+  sensed = state;
+  browser.addBrowserEvent();
+  recheck();
 }
 
-// Both are [x, y, z] with z up. A viewpoint's own frame has y up.
-function look(from, at) {
-  const [start, end] = [from, at].map(([x, y, z]) => new X3D.SFVec3f(x, z, -y));
-  const way = end.subtract(start).normalize(), view = scene.getNamedNode("Overview");
-  const pitch = new X3D.SFRotation(1, 0, 0, Math.asin(way.y));
-  view.position = start;
-  view.centerOfRotation = end;
-  view.orientation = pitch.multiply(new X3D.SFRotation(0, 1, 0, Math.atan2(-way.x, -way.z)));
-  view.getValue().resetUserOffsets();
-}
-
-panel.onChange(() => {
+// The viewpoint's frame has y up, as the camera's has.
+function draw() {
+  const view = browser.activeViewpoint, { x, y, z, w } = camera.quaternion;
+  const sine = Math.hypot(x, y, z);
+  view.position = new X3D.SFVec3f(...camera.position);
+  view.orientation = sine ? new X3D.SFRotation(x, y, z, 2 * Math.atan2(sine, w)) : new X3D.SFRotation();
+  // In X3D, it is the angle across the window's shorter side.
+  view.fieldOfView = 2 * Math.atan(Math.tan(THREE.MathUtils.degToRad(camera.fov / 2)) * Math.min(camera.aspect, 1));
+  view.getValue().setNearDistance(camera.near);
   browser.setBrowserOption("Shading", panel.options().wireframe ? "WIREFRAME" : "GOURAUD");
   refresh();
+}
+
+async function start() {
+  await browser.loadURL(new X3D.MFString(panel.facts.entry));
+  scene = browser.currentScene;
+  browser.activeNavigationInfo.type = new X3D.MFString("NONE");
+  refresh();
+  drawWith(draw);
+  browser.finishedEvents().addFieldCallback("viewer", refresh);
+}
+
+start().catch(error => {
+  console.error(error);
+  problems.damaged(panel.facts.entry);
 });
-panel.explain("Drag to turn, middle-drag to pan, scroll to zoom. Right-click for the Fly viewer.");
-setInterval(refresh, 100);
 
 // For the browser's console.
 window.viewer = {
-  look, browser, X3D,
-  shown: () => refresh().map(group => factsOf(group).key),
-  isBusy: () => browser.getLoadingObjects().size > 0,
+  look, camera, browser, X3D,
+  shown: () => shown.map(group => factsOf(group).key),
+  isBusy: () => isMoving() || browser.getLoadingObjects().size > 0,
 };

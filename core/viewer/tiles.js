@@ -1,123 +1,136 @@
-// 3D Tiles, drawn by three.js. The scene has y up and north along -z.
+// 3D Tiles, drawn by three.js.
 
 import * as THREE from "three";
 import { DRACOLoader } from "three/addons/loaders/DRACOLoader.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
-import { EnvironmentControls, TilesRenderer } from "3d-tiles-renderer";
+import { TilesRenderer } from "3d-tiles-renderer";
+import { Ground, boxInScene, inScene, solid } from "./ground.js";
+import { begin, camera, drawWith, isMoving, look, recheck, redraw } from "./navigation.js";
 import * as panel from "./panel.js";
+import * as problems from "./problems.js";
 
-const KEYS = { KeyW: [0, 0, -1], KeyS: [0, 0, 1], KeyA: [-1, 0, 0], KeyD: [1, 0, 0], KeyQ: [0, -1, 0], KeyE: [0, 1, 0] };
+// A state that the renderer does not know. It takes its own FAILED for done, and drops the coarse tile.
+const PAUSED = -2;
 
 const renderer = new THREE.WebGLRenderer({ antialias: true, logarithmicDepthBuffer: true });
 const scene = new THREE.Scene();
-const camera = new THREE.PerspectiveCamera(60);
 const sun = new THREE.DirectionalLight("white", 2.6);
 const local = new THREE.Group(); // The tiles' own frame, with z up.
 const boxes = new THREE.Group();
-const tiles = new TilesRenderer(panel.entry);
-const controls = new EnvironmentControls(scene, camera, renderer.domElement);
-const held = new Set();
-const drawnFrom = new THREE.Matrix4();
-let stale = true, whole, rootLevel, lastTime = 0;
+const tiles = new TilesRenderer(panel.facts.entry);
+const solids = new WeakMap(); // By a tile's scene.
+const placing = new THREE.Matrix4(); // From the Earth's frame to the tiles' own.
+let choosing = 0, isDrawing = false;
 
 scene.background = new THREE.Color("#8cb3e6");
 sun.position.set(-0.6, 0.64, 0.48);
 local.rotation.x = -Math.PI / 2;
-scene.add(sun, new THREE.HemisphereLight("#e8f0ff", "#706860", 1.1), local.add(tiles.group, boxes));
-document.body.append(renderer.domElement);
+scene.add(sun, new THREE.HemisphereLight("#e8f0ff", "#706860", 1.1), local.add(tiles.group), boxes);
+panel.stage.append(renderer.domElement);
 tiles.setCamera(camera);
 tiles.manager.addHandler(/\.glb$/, new GLTFLoader(tiles.manager).setDRACOLoader(new DRACOLoader()));
 // Leaves of a large world can outgrow the default cache, which would stop the refining.
 tiles.lruCache.maxBytesSize *= 4;
 
+// A leaf with many trees comes in parts, which share its key.
+const shown = () => [...new Map([...tiles.visibleTiles].map(({ extras: { key } }) => [String(key), key])).values()];
+
 function boxOf(tile) {
   const [x, y, z, width, , , , depth, , , , height] = tile.boundingVolume.box;
-  return new THREE.Box3().setFromCenterAndSize({ x, y, z }, { x: 2 * width, y: 2 * depth, z: 2 * height });
+  return boxInScene([x, y, z], [2 * width, 2 * depth, 2 * height]);
 }
 
-// Both are [x, y, z] in the tiles' frame.
-function look(from, at) {
-  const inScene = ([x, y, z]) => new THREE.Vector3(x, z, -y);
-  camera.position.copy(inScene(from));
-  camera.lookAt(inScene(at));
-  stale = true;
+// Of the tiles in use. Out of view there may be none, and the finest that are loaded stand in.
+function solidsOn(ray, tile = tiles.root) {
+  if (!tile.traversal || !ray.intersectsBox(boxOf(tile))) return [];
+  const own = solids.get(tile.engineData.scene) ?? [];
+  if (own.length && tiles.activeTiles.has(tile)) return own;
+  const finer = tile.children.flatMap(child => solidsOn(ray, child));
+  return finer.length ? finer : own;
 }
 
-function begin() {
+function keepSolids(model) {
+  const found = [];
+  model.updateMatrixWorld(true);
+  model.traverse(({ isMesh, isInstancedMesh, geometry, matrixWorld }) => {
+    if (isMesh && !isInstancedMesh) found.push(solid(geometry, placing.clone().multiply(matrixWorld)));
+  });
+  solids.set(model, found);
+}
+
+function start() {
   const { root } = tiles;
-  if (root.transform) tiles.group.applyMatrix4(new THREE.Matrix4().fromArray(root.transform).invert());
-  whole = boxOf(root);
-  rootLevel = root.extras.key[0];
-  const across = whole.getSize(new THREE.Vector3()).length();
-  const { x, y, z } = whole.getCenter(new THREE.Vector3());
-  Object.assign(camera, { near: across / 1e6, far: across * 200 });
-  Object.assign(controls, { minDistance: across / 1e4, cameraRadius: across / 1e5, maxAltitude: Math.PI });
-  controls.adjustHeight = false;
-  look([x, y - 0.65 * across, z + 0.45 * across], [x, y, z]);
-  resize();
+  if (root.transform) placing.fromArray(root.transform).invert().decompose(tiles.group.position, tiles.group.quaternion, tiles.group.scale);
+  begin(new Ground(boxOf(root), solidsOn, root.transform && inScene(tiles.group.position)));
 }
 
-function resize() {
-  renderer.setPixelRatio(devicePixelRatio);
-  renderer.setSize(innerWidth, innerHeight);
-  camera.aspect = innerWidth / innerHeight;
-  camera.updateProjectionMatrix();
-  tiles.setResolution(camera, innerWidth, innerHeight);
-  stale = true;
-}
-
-function fly(seconds) {
-  const size = whole.getSize(new THREE.Vector3()).length();
-  const speed = Math.max(whole.distanceToPoint(local.worldToLocal(camera.position.clone())), size / 30);
-  for (const code of held) camera.translateOnAxis(new THREE.Vector3(...KEYS[code]), speed * seconds);
+function retryLater({ tile, url }) {
+  if (!tile) return problems.failed(url, () => (tiles.resetFailedTiles(), redraw()));
+  tile.internal.loadingState = PAUSED;
+  problems.failed(url, () => {
+    if (!tiles.lruCache.isUsed(tile)) problems.forget(url);
+    if (tile.internal.loadingState !== PAUSED) return;
+    tiles.lruCache.remove(tile);
+    chooseSoon();
+  });
 }
 
 function dress(tile, { tint, wireframe, boxes: outlined }) {
-  const color = new THREE.Color().setRGB(...panel.tintOf(rootLevel - tile.extras.key[0]), THREE.SRGBColorSpace);
-  tile.engineData.scene.traverse(({ material }) => {
-    if (!material) return;
+  const color = new THREE.Color().setRGB(...panel.tintOf(tiles.root.extras.key[0] - tile.extras.key[0]), THREE.SRGBColorSpace);
+  tile.engineData.scene.traverse(({ material, isInstancedMesh }) => {
+    if (!material || isInstancedMesh) return;
     const { map, vertexColors } = material;
     const own = (material.userData.own ??= { color: material.color.clone(), map, vertexColors });
-    material.setValues({ wireframe, ...(tint ? { color, map: null, vertexColors: false } : own) });
+    // Water takes its outline from its image.
+    const isTinted = tint && !(material.transparent && own.map);
+    material.setValues({ wireframe, ...(isTinted ? { color, map: null, vertexColors: false } : own) });
     material.needsUpdate = map !== material.map || vertexColors !== material.vertexColors;
   });
   if (outlined) boxes.add(new THREE.Box3Helper(boxOf(tile), color));
 }
 
-function frame(time) {
-  const options = panel.options();
-  if (whole) fly(Math.min(time - lastTime, 100) / 1000);
-  lastTime = time;
-  controls.update();
-  camera.updateMatrixWorld();
-  if (!stale && drawnFrom.equals(camera.matrixWorld)) return;
-  stale = false;
-  drawnFrom.copy(camera.matrixWorld);
+function choose() {
+  const { error, freeze } = panel.options();
   scene.updateMatrixWorld();
-  tiles.errorTarget = options.error;
-  if (!options.freeze) tiles.update();
+  tiles.setResolution(camera, innerWidth, innerHeight);
+  tiles.errorTarget = error;
+  if (!freeze) tiles.update();
+}
 
+// Most tiles that arrive wait for their siblings, and change nothing in the picture.
+function chooseSoon() {
+  choosing ||= requestAnimationFrame(() => {
+    choosing = 0;
+    choose();
+  });
+}
+
+function draw() {
+  isDrawing = true;
+  choose();
+  isDrawing = false;
   for (const box of [...boxes.children]) box.removeFromParent().dispose();
-  const shown = [...tiles.visibleTiles];
-  for (const tile of shown) dress(tile, options);
-  panel.showCounts(shown.length, shown.reduce((sum, tile) => sum + tile.extras.triangles, 0));
+  const options = panel.options(), visible = [...tiles.visibleTiles];
+  for (const tile of visible) dress(tile, options);
+  panel.showCounts(shown().length, visible.reduce((sum, tile) => sum + tile.extras.triangles, 0));
+  const size = new THREE.Vector2(innerWidth, innerHeight);
+  if (renderer.getPixelRatio() !== devicePixelRatio || !renderer.getSize(new THREE.Vector2()).equals(size)) {
+    renderer.setDrawingBufferSize(...size, devicePixelRatio);
+  }
   renderer.render(scene, camera);
 }
 
-tiles.addEventListener("load-root-tileset", begin);
-tiles.addEventListener("needs-update", () => (stale = true));
-tiles.addEventListener("load-error", ({ url, error }) => panel.complain(`${url}: ${error.message}`));
-addEventListener("resize", resize);
-addEventListener("keydown", event => event.code in KEYS && !event.ctrlKey && !event.metaKey && held.add(event.code));
-addEventListener("keyup", event => held.delete(event.code));
-addEventListener("blur", () => held.clear());
-panel.onChange(() => (stale = true));
-panel.explain("Drag to pan, right-drag to turn, scroll to zoom. Fly with W A S D Q E.");
-renderer.setAnimationLoop(frame);
+tiles.addEventListener("load-root-tileset", start);
+tiles.addEventListener("load-model", event => keepSolids(event.scene));
+for (const type of ["load-model", "load-tileset"]) tiles.addEventListener(type, ({ url }) => problems.forget(url));
+tiles.addEventListener("load-error", retryLater);
+tiles.addEventListener("needs-update", chooseSoon);
+// A change during `draw` is in its picture already, but the new ground may lift the camera.
+tiles.addEventListener("tile-visibility-change", () => (isDrawing ? recheck() : redraw()));
+drawWith(draw);
 
 // For the browser's console.
 window.viewer = {
-  look, scene, camera, tiles,
-  shown: () => [...tiles.visibleTiles].map(tile => tile.extras.key),
-  isBusy: () => stale || !whole || tiles.stats.queued + tiles.stats.downloading + tiles.stats.parsing > 0,
+  look, redraw, scene, camera, tiles, renderer, shown,
+  isBusy: () => isMoving() || choosing > 0 || !tiles.root || tiles.stats.queued + tiles.stats.downloading + tiles.stats.parsing > 0,
 };

@@ -1,5 +1,6 @@
 """The outside programs that read exports: validators, Chromium and Godot."""
 
+import atexit
 import base64
 import http.client
 import io
@@ -10,6 +11,7 @@ import signal
 import subprocess
 import threading
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -95,22 +97,37 @@ class Chromium:
         self.process.communicate(timeout=PATIENCE)
 
     @contextmanager
+    def opening(self, folder, size=(320, 240), libraries=MODULES, hurry=False):
+        """The viewer's page, whether it works or not."""
+        with served(folder, libraries) as viewer:
+            try:
+                self.open(viewer.url + "#hurry" * hurry, *size)
+                yield viewer
+            finally:
+                self.leave()
+
+    @contextmanager
     def viewing(self, folder, size=(320, 240)):
         """The viewer's page, which must log no error and ask no other host."""
-        with served(folder) as viewer:
-            self.open(viewer.url, *size)
-            self.wait("window.viewer?.shown().length || problem.textContent")
-            self.settle()
+        with self.opening(folder, size) as viewer:
+            self.started()
             yield viewer
             assert self.problems() == []
             assert self.evaluate("problem.textContent") == ""
             assert all(url.startswith((viewer.url, "blob:", "data:")) for url in self.requests())
 
+    def started(self):
+        """The first tiles. A busy machine may be slow enough for a notice."""
+        self.wait(
+            "window.viewer?.shown().length || /^(?!Still waiting)./.test(problem.textContent)"
+        )
+        assert self.evaluate("window.viewer?.shown().length"), self.evaluate("problem.textContent")
+        return self.settle()
+
     def settle(self):
         """The tiles on show, once they have stopped changing."""
         keys = self.evaluate("""(async () => {
             for (let calm = 0, last; calm < 4; ) {
-                viewer.browser?.addBrowserEvent();
                 await new Promise(requestAnimationFrame);
                 const now = String(viewer.shown());
                 calm = now === last && !viewer.isBusy() ? calm + 1 : 0;
@@ -130,6 +147,13 @@ class Chromium:
         data = base64.b64decode(self.screenshot())
         self.evaluate("document.forms[0]?.removeAttribute('hidden')")
         return np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))
+
+
+@cache
+def shared_chromium():
+    browser = Chromium()
+    atexit.register(browser.close)
+    return browser
 
 
 def godot(project, scenes, background="#ff00ff", size="480x360"):

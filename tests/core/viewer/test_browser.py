@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers.export_samples import NASTY, hills, holes, tiles_of, viewpoints
-from helpers.judging import Chromium
+from helpers.judging import shared_chromium
 from quadterra import core
 from quadterra.core.formats.gltf import tiles3d
 from quadterra.core.meshing.parts import Shading
@@ -17,24 +17,25 @@ pytestmark = pytest.mark.outside
 
 FAR = (600, -90_000, 60_000), (600, 500, 500)
 NEAR = (60, 40, 640), (400, 400, 450)
+TINY = 80, 60
+"""A window for tests that look at no picture."""
 SCREEN_ERROR = 128
 """Coarse enough that several depths meet in a view."""
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def chromium():
-    browser = Chromium()
-    yield browser
-    browser.close()
+    return shared_chromium()
 
 
 def set_error(chromium, pixels):
-    chromium.fill("#error", f"{math.log2(pixels):g}")
+    chromium.evaluate(f"""error.value = {math.log2(pixels)};
+        error.dispatchEvent(new Event("input", {{ bubbles: true }}))""")
 
 
 def paint_sky_magenta(chromium):
     chromium.evaluate("""
-        if (viewer.scene) viewer.scene.background.set("magenta");
+        if (viewer.scene) viewer.redraw(viewer.scene.background.set("magenta"));
         else [...viewer.browser.currentScene.rootNodes]
             .find(node => node.skyColor).skyColor[0] = new viewer.X3D.SFColor(1, 0, 1);
         undefined""")
@@ -62,7 +63,7 @@ def test_children_load_on_approach_and_go_on_leaving(chromium, tmp_path, format)
     root, near = {tiles.root.key}, in_switch_boxes(tiles, tiles.root, NEAR[0])
     assert len({key.level for key in near}) > 1
     core.export(tiles, tmp_path, format=format, screen_error=SCREEN_ERROR)
-    with chromium.viewing(tmp_path):
+    with chromium.viewing(tmp_path, TINY):
         assert chromium.look(*FAR) == fetched(chromium) == root
         for _ in range(2):
             assert chromium.look(*NEAR) == near
@@ -104,7 +105,7 @@ def test_a_disabled_quadlod_is_frozen(chromium, tmp_path):
         assert chromium.evaluate("terrain.enabled_changed") is value
         return chromium.evaluate("terrain.children.length")
 
-    with chromium.viewing(tmp_path):
+    with chromium.viewing(tmp_path, TINY):
         chromium.evaluate("void (terrain = viewer.browser.currentScene.getNamedNode('Terrain'))")
         chromium.look(*FAR)
         assert enable(False) == 1
@@ -118,18 +119,6 @@ def test_a_disabled_quadlod_is_frozen(chromium, tmp_path):
         # The renderer holds on to what it drew, until it draws as much again.
         chromium.look(*NEAR)
         chromium.wait("(gc(), gone.every(geometry => !geometry.deref()))")
-
-
-def test_the_wheel_and_the_keys_move_the_camera(chromium, tmp_path):
-    core.export(tiles_of("hills", tile_size=128), tmp_path)
-    with chromium.viewing(tmp_path, (480, 240)):
-        for move in lambda: chromium.wheel(260, 125, -400), lambda: chromium.press("w"):
-            height = chromium.evaluate("viewer.camera.position.y")
-            move()
-            chromium.wait(f"viewer.camera.position.y < {0.99 * height}")
-            chromium.lift("w")
-            chromium.settle()
-            assert chromium.evaluate("viewer.camera.position.y") < height
 
 
 @pytest.mark.parametrize(
@@ -183,8 +172,6 @@ def holes_in_views(chromium, folder, kind, count, format):
         paint_sky_magenta(chromium)
         if format == "3dtiles":
             set_error(chromium, 32)
-        else:
-            chromium.evaluate("viewer.browser.activeViewpoint.fieldOfView = Math.PI / 3")
         for view in viewpoints(kind, count):
             mixed += len({level for level, _, _ in chromium.look(*view)}) > 1
             found.append(holes(chromium.picture(), kind, *view))
@@ -195,7 +182,7 @@ def holes_in_views(chromium, folder, kind, count, format):
 @pytest.mark.parametrize("format", ["3dtiles", "quadlod", "x3d"])
 def test_the_panel(chromium, tmp_path, format):
     folder = tmp_path / "<img src=x onerror=alert(1)> & '$title"
-    tiles = core.build(hills(NASTY, painted=True), tile_size=64, max_error=20, quality="draft")
+    tiles = core.build(hills(NASTY, painted=True), tile_size=64, max_error=6, quality="draft")
     core.export(tiles, folder, format=format)
 
     def counts():
@@ -206,6 +193,8 @@ def test_the_panel(chromium, tmp_path, format):
 
     with chromium.viewing(folder, (300, 300)):
         assert chromium.evaluate("document.querySelector('h1').textContent") == folder.name
+        chromium.click("summary")
+        set_error(chromium, 0.5)
         assert counts() == 4
         plain = chromium.picture()
         assert 0.05 < (plain[..., 1] > plain[..., 2]).mean() < 0.9, "The first view shows the grass"

@@ -9,7 +9,8 @@ from conftest import ROOT
 from helpers.export_samples import tiles_of
 from helpers.judging import JUDGES, get, interruptible, served
 from quadterra import core
-from quadterra.core.viewer import LIBRARIES, Viewer
+from quadterra.core.viewer import Viewer
+from quadterra.core.viewer.libraries import LIBRARIES
 
 
 @pytest.fixture
