@@ -206,7 +206,7 @@ def test_a_reader_that_has_left_is_no_failure(source, options):
     reading, writing = os.pipe()
     os.close(reading)
     command = [sys.executable, "-m", "quadterra", "info", source, *options]
-    with open(writing, "wb") as pipe:
+    with os.fdopen(writing, "wb") as pipe:
         done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
     assert done.returncode == 0 and b"Error" not in done.stderr
 
