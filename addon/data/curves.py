@@ -41,8 +41,8 @@ def line_of(spline: Any, matrix: np.ndarray, error: float) -> np.ndarray:
     points += points[:1] * spline.use_cyclic_u
     if spline.type == "POLY":
         return rows(points, "co")
-    handles = (rows(points, f"handle_{side}") for side in ("left", "right"))
-    return splines.bezier(rows(points, "co"), *handles, error)
+    left, right = (rows(points, f"handle_{side}") for side in ("left", "right"))
+    return splines.bezier(rows(points, "co"), left, right, error)
 
 
 def new_curve(name: str, points: np.ndarray) -> Any:

@@ -86,6 +86,10 @@ def _with_settings(cls: type) -> type:
     return cls
 
 
+def _note_followed(item: Any, _: Any) -> None:
+    following.note(item.collection or item.object)
+
+
 @_with_settings
 class LayerItem(bpy.types.PropertyGroup):
     """Its name is the layer's title."""
@@ -103,19 +107,19 @@ class LayerItem(bpy.types.PropertyGroup):
         name="Follows",
         description="Take the layer's shape from this object, and keep up with it",
         poll=_can_follow,
-        update=lambda item, _: following.note(item.object),
+        update=_note_followed,
     )
     collection: props.PointerProperty(
         type=bpy.types.Collection,
         name="Collection",
         description="Scatter the objects of this collection, and not the one object",
-        update=lambda item, _: following.note(item.collection or item.object),
+        update=_note_followed,
     )
     spline: props.IntProperty(
         name="Spline",
         description="Follow this one of the curve's splines",
         min=0,
-        update=lambda item, _: following.note(item.object),
+        update=_note_followed,
     )
     seen: props.StringProperty(description="A checksum of the mesh that the layer last followed")
 

@@ -134,7 +134,9 @@ class Filler:
     def _set_geometry(self, target: Any, mesh: Mesh, is_textured: bool) -> None:
         indices = _indices(mesh)
         if is_textured and mesh.uvs is not None:
-            uvs = (mesh.uvs * np.float32([1, -1]) + np.float32([0, 1])).take(mesh.triangles, axis=0)
+            uvs = (mesh.uvs * np.array([1, -1], np.float32) + np.array([0, 1], np.float32)).take(
+                mesh.triangles, axis=0
+            )
         else:
             uvs = shading.palette_uvs(indices).repeat(3, axis=0)
         has_slots = self._slots_mark and mesh.materials is not None

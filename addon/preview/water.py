@@ -49,7 +49,7 @@ def fill_water(target: Any, tile: Tile, tiles: TileSet) -> None:
         part = fetch(tiles.store, key, Part)
         mesh, uvs = part.mesh, part.mesh.uvs
         if uvs is not None:
-            uvs = abs(uvs - np.float32([0, 1])).take(mesh.triangles, axis=0)
+            uvs = abs(uvs - np.array([0, 1], np.float32)).take(mesh.triangles, axis=0)
         arrays.fill_mesh(water.data, mesh.positions, mesh.triangles, mesh.normals, uvs=uvs)
         water.data.materials.append(_material(water.name, part))
     water[WATER_KEY] = "".join(tile.part_keys)

@@ -94,7 +94,7 @@ class _Survey:
         point = Rect(column, row, column + 1, row + 1)
         if point.overlap(bounds).is_empty:
             return _dry("lies outside the terrain: move its point into a hollow")
-        level, reach = np.float32(wanted), _FIRST_REACH
+        level, reach, deepest = np.float32(wanted), _FIRST_REACH, np.array(point[:2])
         while True:
             around, coarseness = point.grown(reach).overlap(bounds), 0
             while math.prod(samples_in(around, coarseness).shape) > MAX_SAMPLES:

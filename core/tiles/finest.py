@@ -121,7 +121,8 @@ def _reaches(corners: np.ndarray, area: Area) -> np.ndarray:
 
 def _split(mesh: Mesh, area: Area, longest: float) -> Mesh:
     """Both triangles at a long edge halve it sooner or later, so no crack opens."""
-    corners, done = _corners(mesh), [np.zeros((0, 3, 3), np.float32)]
+    corners = _corners(mesh)
+    done: list[np.ndarray] = [np.zeros((0, 3, 3), np.float32)]
     while len(corners := corners[_reaches(corners, area)]):
         edges = (np.roll(corners, -1, axis=1) - corners)[..., :2]
         lengths = np.hypot(edges[..., 0], edges[..., 1])
@@ -169,7 +170,7 @@ def _named(terrain: Terrain, pieces: list[Values]) -> dict[str, np.ndarray]:
     """A small palette has all its attributes, so that none comes and goes with an edit."""
     amounts = np.zeros(len(terrain.palette) + 1)
     for piece in pieces:
-        for index in piece.keys() & range(len(amounts)):
+        for index in filter(piece.__contains__, range(len(amounts))):
             amounts[index] += piece[index].sum()
     names: dict[str, str | int] = {name: name for name in ("slope", *EROSION_MAPS)}
     for index in sorted((np.argsort(-amounts[1:], kind="stable")[:MAX_WEIGHTS] + 1).tolist()):

@@ -130,6 +130,8 @@ def _normals(part: Part) -> Indexed:
         return Indexed(mesh.normals, mesh.triangles)
     faces = mesh.normals.take(mesh.triangles[:, 0], axis=0)
     # Whole numbers that tell the six apart, however the terrain is turned.
-    codes = np.rint(faces * np.float32(1 << 16)).astype(np.int64) @ np.int64([1, 1 << 20, 1 << 40])
+    codes = np.rint(faces * np.float32(1 << 16)).astype(np.int64) @ np.array(
+        [1, 1 << 20, 1 << 40], np.int64
+    )
     _, first, indices = np.unique(codes, return_index=True, return_inverse=True)
     return Indexed(faces[first], indices.astype(np.int32).repeat(3).reshape(-1, 3))

@@ -115,7 +115,7 @@ def read_vrml(path: Path, shadings: Shadings) -> TileFile:
             file = path.with_name(image.decode())
             images["color"] = Texture(file.read_bytes(), file.suffix[1:])
             upright = numbers(shape, b"TextureCoordinate { point [", 2)
-            part = replace(part, uvs=abs(upright - np.float32([0, 1])))
+            part = replace(part, uvs=abs(upright - np.array([0, 1], np.float32)))
         colors = numbers(shape, b"color [", 3) if b"color [" in shape else None
         parts.append((name.decode(), _colored(part, name.decode(), colors, shadings), images))
     return _sorted(parts, None)

@@ -61,7 +61,7 @@ class Site(NamedTuple):
         if not (self.terrain.rules or self.terrain.regions.levels("materials")):
             return {}
         lattice = Rect(0, 0, columns, rows)
-        planes = planes_of(lattice, ((p, weights(*where)) for p, *where in self._parts(lattice)))
+        planes = planes_of(lattice, ((p[0], weights(*p[1:])) for p in self._parts(lattice)))
         return planes if any(planes) else {}
 
     def _parts(self, lattice: Rect) -> Iterator[tuple[Rect, Rect, int, np.ndarray, np.ndarray]]:

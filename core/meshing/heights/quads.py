@@ -8,7 +8,7 @@ def grid_quads(void: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows, columns = void.shape
     whole = ~(void[:-1, :-1] | void[1:, :-1] | void[:-1, 1:] | void[1:, 1:])
     first = np.arange(void.size, dtype=np.int32).reshape(void.shape)[:-1, :-1][whole]
-    corners = first[:, None] + np.int32([0, 1, columns + 1, columns])
+    corners = first[:, None] + np.array([0, 1, columns + 1, columns], np.int32)
     used = np.zeros(void.size, bool)
     used[corners] = True
     places = np.empty((rows, columns, 2), np.float32)

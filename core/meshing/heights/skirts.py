@@ -65,7 +65,7 @@ def overhangs(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
         return 0.0, 0.0
     # Beside the vertices, because profiles that only touch in a point leave no gap.
     places = np.add.outer(np.append(one[0], other[0]), (-1e-4, 1e-4)).ravel()
-    above = np.subtract(*(np.interp(places, *line, np.nan, np.nan) for line in (one, other)))
+    above = np.subtract(*(np.interp(places, at, z, np.nan, np.nan) for at, z in (one, other)))
     return float(np.fmax.reduce(above, initial=0)), -float(np.fmin.reduce(above, initial=0))
 
 

@@ -29,7 +29,7 @@ def checked_heights(heights: Any, most: int, advice: str) -> np.ndarray:
     if source.size > most:
         raise QuadTerraError(f"There are {source.size:,} heights", f"at most {most:,}", advice)
     if isinstance(source, np.ma.MaskedArray):
-        source = source.astype(np.result_type(source.dtype, np.float32)).filled(np.nan)
+        source = np.ma.filled(source.astype(np.result_type(source.dtype, np.float32)), np.nan)
     return np.asarray(source)[::-1]
 
 

@@ -138,4 +138,4 @@ def _rounded(metres: float) -> float:
 def _is_flat_at(terrain: HeightTerrain, height: float) -> bool:
     level = (max(terrain.bounds.shape) >> 8).bit_length()
     heights = terrain.window(terrain.bounds.at_level(level), level)
-    return np.count_nonzero(heights == np.float32(height)) >= _FLAT_SEA * heights.size
+    return int(np.count_nonzero(heights == np.float32(height))) >= _FLAT_SEA * heights.size

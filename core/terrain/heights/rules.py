@@ -150,6 +150,7 @@ def _noise_window(
         np.arange(around[n], around[n + 2], dtype=np.float64) * (side * 2 ** (level + up) / size)
         for n, side in enumerate(cell_size)
     )
-    values = _noise(0).fractal(*np.broadcast_arrays(x[None], y[:, None]), 70, 3).clip(-2, 2)
+    x, y = np.broadcast_arrays(x[None], y[:, None])
+    values = _noise(0).fractal(x, y, 70, 3).clip(-2, 2)
     values *= np.float32(_shown(size, cell_size, level))
     return refined(values, around, rect, up) if up else values

@@ -51,7 +51,7 @@ class TerrainLayer(Settings):
     lineage: object = field(default_factory=object, repr=False)
     """Shared with the layers that are made from this one by `replace`. It is not stored."""
 
-    __eq__, __hash__ = object.__eq__, object.__hash__
+    __eq__, __hash__ = object.__eq__, object.__hash__  # pyright: ignore[reportAssignmentType]
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         if not abstract:

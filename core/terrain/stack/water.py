@@ -122,8 +122,8 @@ class Waters:
 
         `masks` has an entry for each body that is near: its layer's mask, if one is painted.
         """
-        surface, beside = np.full((2, *ground.shape), -np.inf, np.float32)
-        owner, neighbour = np.zeros((2, *ground.shape), np.int16)
+        surface, beside = (np.full_like(ground, -np.inf, np.float32) for _ in range(2))
+        owner, neighbour = (np.zeros_like(ground, np.int16) for _ in range(2))
         for n, mask in masks.items():
             layer, body = self.bodies[n]
             is_wet = body.surface(columns, rows, 0) > ground

@@ -121,7 +121,7 @@ def _sampled(terrain: HeightTerrain, level: int) -> Iterator[np.ndarray]:
 
 def _offsets(terrain: HeightTerrain, level: int) -> np.ndarray:
     """How far samples lie from halfway between their coarser neighbours."""
-    found = [np.zeros(0, np.float32)]
+    found: list[np.ndarray] = [np.zeros(0, np.float32)]
     for z in _sampled(terrain, level):
         while min(z.shape) > 2:
             for middle, start, end in (

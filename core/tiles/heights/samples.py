@@ -84,7 +84,7 @@ class TileSamples:
         pinned = np.zeros(self.ground.shape, bool)
         xs, ys = self.xs[1:-1], self.ys[1:-1]
         dx, dy = xs[1] - xs[0], ys[1] - ys[0]
-        step, steepest = 2, np.hypot(*self._steepest)
+        step, steepest = 2, np.hypot(self._steepest[0], self._steepest[1])
         while step < self.size and globe.warp(step * np.hypot(dx, dy), steepest) <= allowed:
             step *= 2
         while step < min(pinned.shape):

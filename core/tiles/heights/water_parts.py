@@ -85,8 +85,8 @@ def _part(frame: WaterFrame, samples: WaterSamples) -> Part:
     squares = flat_squares(samples.bent(frame), samples.needed, columns, rows, tolerance)
     extra = crossed = samples.crossings[:, :2].astype(np.int64)
     if globe:
-        knots = _knots(frame, columns, rows)
-        extra = np.concatenate([extra, _on_border(*knots, columns, rows)])
+        xs, ys = _knots(frame, columns, rows)
+        extra = np.concatenate([extra, _on_border(xs, ys, columns, rows)])
     places, triangles = triangulated(squares, extra)
 
     x, y = samples.indices(places)
@@ -96,7 +96,7 @@ def _part(frame: WaterFrame, samples: WaterSamples) -> Part:
     # Normals point up also on a river's gentle slope, so that neighbours share them.
     positions, up = np.c_[places * cell, z], np.tile([0.0, 0.0, 1.0], (len(z), 1))
     if globe:
-        positions, up = _on_globe(frame, globe, knots, places, z)
+        positions, up = _on_globe(frame, globe, _knots(frame, columns, rows), places, z)
 
     images, uvs = {}, None
     if frame.has_images:

@@ -135,7 +135,10 @@ def _samples(waters: Waters, sampler: Sampler, key: Node, slack: float) -> Water
         np.fmax(buried, own, out=buried, where=own <= ground)
     is_shown = flood.is_wet | (flood.surface <= ground)
     depth = np.where(is_shown, flood.surface - ground, np.float32(0))
-    shades = shades_of(depth / np.float32([layer.clarity for layer in layers])[owner]) * is_shown
+    shades = (
+        shades_of(depth / np.array([layer.clarity for layer in layers], np.float32)[owner])
+        * is_shown
+    )
     surface = np.where(np.isnan(flood.surface), buried, flood.surface)
     surface[np.isnan(ground)] = np.nan
     is_sloped = np.array([not body.is_level for body in bodies])[owner] & flood.is_wet

@@ -252,7 +252,7 @@ def _too_far(lattice: np.ndarray, error: float, levels: list[VoxelTerrain]) -> i
     lattice = lattice[:: len(lattice) * len(around) // SEARCHED_CELLS + 1]
     # A vertex that touches no cell is on the face that closes an unseen cave.
     touched = lattice[:, None] - np.indices((2, 2, 2), np.int64).reshape(3, -1).T
-    is_near = ~levels[top].materials_at(*touched.T).any(axis=0)
+    is_near = np.count_nonzero(levels[top].materials_at(*touched.T), axis=0) == 0
     owners, cells = np.arange(len(lattice), dtype=np.int64), lattice
     for level in range(top, -1, -1):
         owners, cells = np.repeat(owners, len(around)), (cells[:, None] + around).reshape(-1, 3)
