@@ -76,7 +76,7 @@ def against_decimate(folder: Path, **settings: Any) -> Iterator[Row]:
         yield (
             f"1025², import and draft build of all depths at {tiles.max_error:g} m, {dressed}",
             "20 times as fast as Decimate",
-            f"{theirs / seconds:.1f} times ({seconds:.2f} s against {theirs:.1f} s)",
+            f"{seconds:.2f} s, or {theirs / seconds:.1f} times as fast as Decimate",
         )
 
 
@@ -104,7 +104,7 @@ def dabs(folder: Path, size: int, kind: str = "RAISE") -> Row:
             bpy.context.view_layer.update()
             times.append(time.perf_counter() - start)
     measured = f"{statistics.median(times) * 1000:.0f} ms (slowest {max(times) * 1000:.0f} ms)"
-    dab = "A dab of paint among textured materials," if kind == "PAINT" else "A dab"
+    dab = "A dab of textured paint" if kind == "PAINT" else "A dab"
     return f"{dab} of radius 32 on {size}², without drawing", "50 ms (median)", measured
 
 
