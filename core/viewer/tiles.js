@@ -19,6 +19,7 @@ const local = new THREE.Group(); // The tiles' own frame, with z up.
 const boxes = new THREE.Group();
 const tiles = new TilesRenderer(panel.facts.entry);
 const solids = new WeakMap(); // By a tile's scene.
+const blamed = new WeakMap(); // By tile: the address that last failed.
 const placing = new THREE.Matrix4(); // From the Earth's frame to the tiles' own.
 let choosing = 0, isDrawing = false;
 
@@ -64,8 +65,12 @@ function start() {
   begin(new Ground(boxOf(root), solidsOn, root.transform && inScene(tiles.group.position)));
 }
 
-function retryLater({ tile, url }) {
-  if (!tile) return problems.failed(url, () => (tiles.resetFailedTiles(), redraw()));
+function retryLater({ tile, url: own, error }) {
+  if (!tile) return problems.failed(own, () => (tiles.resetFailedTiles(), redraw()));
+  // The fault may lie with the file of models that tiles share.
+  const url = new URL(error.message.match(/load buffer "(.+)"/)?.[1] ?? own, own).href;
+  if (url !== blamed.get(tile)) problems.forget(blamed.get(tile) ?? own);
+  blamed.set(tile, url);
   tile.internal.loadingState = PAUSED;
   problems.failed(url, () => {
     if (!tiles.lruCache.isUsed(tile)) problems.forget(url);
@@ -122,7 +127,7 @@ function draw() {
 
 tiles.addEventListener("load-root-tileset", start);
 tiles.addEventListener("load-model", event => keepSolids(event.scene));
-for (const type of ["load-model", "load-tileset"]) tiles.addEventListener(type, ({ url }) => problems.forget(url));
+for (const type of ["load-model", "load-tileset"]) tiles.addEventListener(type, ({ tile, url }) => problems.forget(blamed.get(tile) ?? url));
 tiles.addEventListener("load-error", retryLater);
 tiles.addEventListener("needs-update", chooseSoon);
 // A change during `draw` is in its picture already, but the new ground may lift the camera.

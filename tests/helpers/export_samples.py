@@ -70,6 +70,18 @@ def tiles_of(kind, **settings):
     return core.build(terrain, **{"tile_size": 16, "max_error": 2, "quality": "draft", **settings})
 
 
+@cache
+def wood():
+    """Level ground 16 m wide, under crowns 10 m up that each cover all of it."""
+    terrain = core.from_heights(np.zeros((17, 17), np.float32), cell_size=1)
+    corners = np.array([[-60, -40, 10], [60, -40, 10], [0, 60, 10]], np.float32)
+    crown = core.layers.SceneModel.of("crown", corners, np.array([[0, 1, 2]]))
+    terrain.layers.append(core.layers.Scatter(name="trees", density=0.02, model=crown))
+    tiles = core.build(terrain, quality="draft")
+    assert tiles.plantings[0].count
+    return tiles
+
+
 def viewpoints(kind, count):
     """(eye, target) over the terrain. Every other one grazes it."""
     ground, cell = _ground(kind)

@@ -7,7 +7,7 @@ import shlex
 from functools import cache
 
 import pytest
-from helpers.export_samples import hill_heights
+from helpers.export_samples import hill_heights, wood
 from helpers.judging import MODULES, shared_chromium
 from quadterra import core
 from quadterra.core.viewer.libraries import CDN, LIBRARIES, pins
@@ -90,6 +90,16 @@ def test_an_entry_that_hangs_or_is_damaged_is_named(chromium, folder, format, en
         chromium.release()
         said(chromium, "Damaged", entry, "quadterra build")
         (folder / entry).write_bytes(whole)
+        chromium.wait("viewer.shown().length && !problem.textContent")
+
+
+def test_a_missing_file_of_models_is_not_blamed_on_a_tile(chromium, folder):
+    core.export(wood(), folder)
+    (file,) = folder.glob("tiles/*.bin")
+    aside = file.rename(folder / "aside")
+    with chromium.opening(folder, SMALL, hurry=True):
+        assert "Damaged" not in said(chromium, "Missing", file.name)
+        aside.rename(file)
         chromium.wait("viewer.shown().length && !problem.textContent")
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from helpers.export_samples import wood
 from helpers.judging import shared_chromium
 from quadterra import core
 
@@ -108,6 +109,14 @@ def test_the_camera_may_stand_in_a_cave(chromium, tmp_path):
         for x, z, lifted in (4, 5, 5), (4, 1, 3), (1, 5, 12):
             chromium.look((x, 3.3, z), (x, 8, z))
             assert eye(chromium)[2] == pytest.approx(lifted, abs=0.2)
+
+
+@pytest.mark.parametrize("format", ["3dtiles", "quadlod"])
+def test_the_camera_does_not_climb_trees(chromium, tmp_path, format):
+    core.export(wood(), tmp_path, format=format)
+    with chromium.viewing(tmp_path, (160, 120)):
+        chromium.look((8, 8, -5), (8, 16, -5))
+        assert 0 < eye(chromium)[2] < 2
 
 
 @pytest.mark.parametrize("format", ["3dtiles", "quadlod"])
