@@ -18,6 +18,7 @@ import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -169,6 +170,7 @@ def prepare(module: str) -> None:
     importlib.import_module(module)
 
 
+@cache
 def keep_freed_memory() -> None:
     """Once it has freed a block this large, glibc reuses smaller ones instead of mapping anew."""
     bytes(31 << 20)

@@ -68,7 +68,9 @@ class FolderStore(MutableMapping[str, Any]):
         return self._path(str(key)).exists()
 
     def __iter__(self) -> Iterator[str]:
-        return (path.stem for path in sorted(self.folder.glob("*.arrays")))
+        # A large map has many thousands, and making a Path of each would outlast a rebuild.
+        names = (name.partition(".") for name in sorted(os.listdir(self.folder)))  # noqa: PTH208
+        return (key for key, _, suffix in names if suffix == "arrays")
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -91,6 +93,10 @@ def _encoded(value: Any, arrays: list[tuple[np.ndarray, list[Any]]]) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _tuples(tree: Any) -> tuple[Any, ...]:
+    return tuple([_tuples(part) if type(part) is list else part for part in tree])
+
+
 class _ResultFile:
     """Reads each array when it is asked for. An .npz does too, but takes ten times as long."""
 
@@ -101,9 +107,11 @@ class _ResultFile:
             self._start, self._small = file.tell(), file.read(SMALL_BYTES)
 
     def decoded(self, kind: Any, tree: Any) -> Any:
-        origin, members = get_origin(kind), get_args(kind)
         if not isinstance(tree, list | dict):
             return tree
+        if kind is Any:
+            return _tuples(tree)
+        origin, members = get_origin(kind), get_args(kind)
         if kind in (np.ndarray, bytes):
             dtype, shape, start, length = tree
             data = self._read(start, length)

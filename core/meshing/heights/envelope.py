@@ -52,7 +52,7 @@ def error_bounds(envelope: np.ndarray, mesh: GridMesh) -> np.ndarray:
     corners = mesh.triangles.T
     x, y, z = (values.take(corners) for values in (mesh.columns, mesh.rows, mesh.z))
     middle, spread = (envelope[1] + envelope[0]) / 2, (envelope[1] - envelope[0]) / 2
-    bounds = triangle_errors(middle, x, y, z, spreads=spread)
+    bounds = triangle_errors(middle, x, y, z, spreads=spread).astype(np.float64)
 
     twist = abs(np.diff(np.diff(envelope, axis=1), axis=2))
     twist = np.pad(np.fmax(twist[0], twist[1]), 1)
@@ -60,11 +60,13 @@ def error_bounds(envelope: np.ndarray, mesh: GridMesh) -> np.ndarray:
     spread += np.fmax(np.fmax(twist[:, 1:], twist[:, :-1]), 0) / 4
 
     x, y, z = (values.T.astype(np.float64, order="C") for values in (x, y, z))
-    width = middle.shape[1]
+    width, has_holes = middle.shape[1], np.isnan(middle).any()
     for along, across, stride, cross_stride in (x, y, 1, width), (y, x, width, 1):
         run, drift, rise = ((np.roll(v, -1, axis=1) - v).ravel() for v in (along, across, z))
-        lines = np.maximum(abs(run), 1)
-        edge, step = expand(lines.astype(np.intp))
+        # Nothing bulges along the grid, and a diagonal crosses its rows where it does its columns.
+        is_known = (drift == 0) | (abs(run) == abs(drift)) & (stride > 1)
+        lines, is_new = np.maximum(abs(run), 1), (run != 0) & (has_holes | ~is_known)
+        edge, step = expand((lines * is_new + is_new).astype(np.intp))
         place = across.take(edge) + drift.take(edge) * step / lines.take(edge)
         line = (along.take(edge) + np.sign(run).take(edge) * step) * stride
         before, after = (
@@ -75,7 +77,8 @@ def error_bounds(envelope: np.ndarray, mesh: GridMesh) -> np.ndarray:
             v.take(before) * (1 - share) + v.take(after) * share for v in (middle, spread)
         )
         off = abs(z.take(edge) + (rise / lines).take(edge) * step - ground) + room
-        firsts = np.searchsorted(edge, np.arange(0, len(lines), 3, dtype=np.intp))
-        bounds = np.maximum(bounds, np.maximum.reduceat(off, firsts))
+        firsts = np.flatnonzero(np.diff(edge // 3, prepend=-1))
+        crossed = edge.take(firsts) // 3
+        bounds[crossed] = np.maximum(bounds.take(crossed), np.maximum.reduceat(off, firsts))
     # Beside a hole there is no envelope, so nothing is known.
     return np.where(np.isnan(bounds), np.inf, bounds)

@@ -4,6 +4,8 @@ The outermost texels are centred on the tile's sides, where the neighbour's show
 clamped textures meet without a seam.
 """
 
+from functools import cache
+
 import numpy as np
 
 from ...tree.scanlines import doubled_areas, triangle_spans
@@ -51,17 +53,17 @@ def relief_colors(
     heights: np.ndarray, steepness: np.ndarray, low: float, high: float
 ) -> np.ndarray:
     """A natural tint by height and by `steepness`, the slope's square."""
-    share, cliff = (
-        np.linspace(0, 1, 256),
-        np.clip(np.linspace(-0.15, 1.1, 32), 0, 0.85)[:, None, None],
-    )
-    ramp = np.stack(
-        [np.interp(share, np.linspace(0, 1, 5), band) for band in zip(*_LEVELS, strict=True)], 1
-    )
-    table = (ramp * (1 - cliff) + cliff * _CLIFF).astype(np.uint8).reshape(-1, 3)
     level = np.fmin(np.fmax((heights - low) * np.float32(255 / (high - low or 1)), 0), 255)
     steep = np.fmin(steepness * 31, 31).astype(np.intp)
-    return table.take(steep * 256 + level.astype(np.intp), axis=0)
+    return _tints().take(steep * 256 + level.astype(np.intp), axis=0)
+
+
+@cache
+def _tints() -> np.ndarray:
+    """(32 × 256, 3): by steepness, then by height."""
+    share, cliff = np.linspace(0, 1, 256), np.linspace(-0.15, 1.1, 32).clip(0, 0.85)[:, None, None]
+    bands = [np.interp(share, np.linspace(0, 1, 5), band) for band in zip(*_LEVELS, strict=True)]
+    return (np.stack(bands, 1) * (1 - cliff) + cliff * _CLIFF).astype(np.uint8).reshape(-1, 3)
 
 
 def _interpolated(

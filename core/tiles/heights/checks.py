@@ -43,7 +43,8 @@ def check_heights(tiles: TileSet, sampler: Sampler) -> Steps[list[str]]:
         if not misses.max() <= 0.05 * cell.min() + rounding:
             return [f"Tile {tile.label} has vertices off the source's grid"]
         allowed = tile.error if tile.children else min(tile.error, tiles.max_error)
-        error = measure(sampler, tile.key, *(v.take(mesh.surface.T) for v in (*places, z)))
+        x, y, top = (values.take(mesh.surface.T) for values in (*places, z))
+        error = measure(sampler, tile.key, x, y, top)
         if error > allowed + rounding:
             faults.append(
                 f"Tile {tile.label} is {error:.6g} m from the source, past {allowed:.6g} m"

@@ -57,6 +57,8 @@ class BlockIndex:
 
     counts: np.ndarray
     """(t,) triangles"""
+    finest: np.ndarray
+    """(t,) bool, as surveyed."""
     errors: np.ndarray
     """(t,) metres, with the margins; NaN where the tile has `bounds` instead."""
     margins: np.ndarray
@@ -170,7 +172,8 @@ def mesh_block(
     axis = sides // 2
     rising = np.where((sides == skirts.SOUTH) | (sides == skirts.EAST), edges.T, edges.T[::-1])
     rims = [rim_owner, sides, places[1 - axis, rising[0]], *places[axis, rising]]
-    index = BlockIndex(counts, errors, margins, boxes, np.array(rims, np.int32), grid.z[rising])
+    rims, finest = np.array(rims, np.int32), surveyed.finest.take(wanted)
+    index = BlockIndex(counts, finest, errors, margins, boxes, rims, grid.z[rising])
     return Batch(index, tuple(tiles))
 
 

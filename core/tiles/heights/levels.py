@@ -14,7 +14,7 @@ from ...meshing.heights.draft import with_ancestors
 from ...support.errors import QuadTerraError
 from ...support.steps import Steps
 from ...tree import Node
-from ..runner import Runner, keys_in
+from ..runner import Runner, digest, keys_in
 from ..store import fetch
 from .jobs import BlockIndex, Survey, mesh_block, survey_block
 from .planning import Planner, TileNeeds
@@ -32,7 +32,6 @@ class MeshedBlock(NamedTuple):
     """In the store."""
     index: BlockIndex
     needs: list[TileNeeds]
-    finest: list[bool]
 
     @property
     def weights(self) -> np.ndarray:
@@ -77,8 +76,11 @@ class LevelMesher:
             return block, agreed, *options, *planner.texel_arguments(block, square, levels)
 
         def fingerprint(square: Node) -> tuple | None:
-            near = [surveys.get(square.moved(*step), "") for step in _AROUND]
-            options = f"{near}{wanted(square)}{settings.quality}{[*self._locked.values()]}"
+            near = "".join(surveys.get(square.moved(*step), "-") for step in _AROUND)
+            # Most blocks beside a changed one keep their outline, and need not be read again.
+            outline = self.runner.recall((near,), lambda: digest(self._outline(square, surveys)))
+            options = f"{outline}{surveys[square]}{wanted(square)}{settings.quality}"
+            options += str([*self._locked.values()])
             return options, planner.fingerprint(square, level)
 
         stage = f"Meshing depth {sampler.grid.root.level - level}"
@@ -92,7 +94,6 @@ class LevelMesher:
                 keys_in(names[square], len(tiles)),
                 fetch(store, names[square], BlockIndex),
                 [*map(planner.needs(square, level).__getitem__, wanted(square))],
-                fetch(store, surveys[square], Survey).finest.take(wanted(square)).tolist(),
             )
             for square, tiles in blocks.items()
         ]

@@ -1,9 +1,12 @@
 """The errors of height tiles, measured at the samples of the source."""
 
+from functools import partial
+
 import numpy as np
 
 from ...meshing.heights.deviation import triangle_errors
 from ...tree import Node, Rect
+from ..runner import Runner
 from .jobs import HeightTile
 from .sampling import Sampler
 
@@ -13,30 +16,51 @@ VAST_TILE, VAST_EXCESS = 2048, 0.15
 """Or by this, if it is more cells wide, so that an edit need not read all the map again."""
 
 
-def measure(sampler: Sampler, key: Node, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> float:
-    """The largest error of some of a tile's triangles: (3, m) columns, rows and heights."""
-    terrain, largest = sampler.terrain, 0.0
-    low, high = np.array([x.min(axis=0), y.min(axis=0)]), np.array([x.max(axis=0), y.max(axis=0)])
+def measure(
+    sampler: Sampler,
+    key: Node,
+    x: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    runner: Runner | None = None,
+) -> float:
+    """The largest error of some of a tile's triangles: (3, m) columns, rows and heights.
+
+    A `runner` notes it for each part of the source, since an edit leaves most as they were.
+    """
+    largest = 0.0
+    west, south, east, north = x.min(axis=0), y.min(axis=0), x.max(axis=0), y.max(axis=0)
     for part, level in sampler.sources(key, sampler.lattice(key.level)):
-        span = sampler.span(part)
-        near = np.flatnonzero(((high >= np.c_[[*span[:2]]]) & (low < np.c_[[*span[2:]]])).all(0))
-        if not len(near):
-            continue
-        x0, y0, x1, y1 = span.overlap(Rect.around(np.hstack([low[:, near], high[:, near]]).T))
-        rect = Rect(x0 >> level, y0 >> level, (x1 - 1 >> level) + 1, (y1 - 1 >> level) + 1)
+        x0, y0, x1, y1 = span = sampler.span(part)
+        near = np.flatnonzero((east >= x0) & (north >= y0) & (west < x1) & (south < y1))
+        if len(near):
+            corners = x[:, near], y[:, near], z[:, near]
+            find = partial(_error_within, sampler, span, level, *corners)
+            mark = (sampler.fingerprint(part), level, corners) if runner else ()
+            largest = max(largest, runner.recall(mark, find) if runner else find())
+    return largest * (1 + 2.0**-20)  # Errors were rounded to float32, perhaps downwards.
+
+
+def _error_within(
+    sampler: Sampler, span: Rect, level: int, x: np.ndarray, y: np.ndarray, z: np.ndarray
+) -> float:
+    terrain = sampler.terrain
+    x0, y0, x1, y1 = span.overlap(Rect.around(np.array([[x.min(), y.min()], [x.max(), y.max()]])))
+    rect = Rect(x0 >> level, y0 >> level, (x1 - 1 >> level) + 1, (y1 - 1 >> level) + 1)
+    ground = terrain.window(rect, level)
+    if sampler.globe:
         xs, ys = (
             (np.arange(rect[n], rect[n + 2], dtype=np.int64) << level) * terrain.cell_size[n]
             for n in (0, 1)
         )
-        ground = terrain.window(rect, level)
-        if sampler.globe:
-            ground = (ground + sampler.globe.drop(xs, ys)).astype(np.float32)
-        columns, rows = x[:, near] / (1 << level) - rect.x0, y[:, near] / (1 << level) - rect.y0
-        largest = max(largest, float(triangle_errors(ground, columns, rows, z[:, near]).max()))
-    return largest * (1 + 2.0**-20)  # Errors were rounded to float32, perhaps downwards.
+        ground = (ground + sampler.globe.drop(xs, ys)).astype(np.float32)
+    columns, rows = x / (1 << level) - rect.x0, y / (1 << level) - rect.y0
+    return float(triangle_errors(ground, columns, rows, z).max())
 
 
-def tight_error(sampler: Sampler, key: Node, tile: HeightTile, is_hasty: bool) -> float:
+def tight_error(
+    sampler: Sampler, runner: Runner, key: Node, tile: HeightTile, is_hasty: bool
+) -> float:
     """Measure triangles, the highest bounds first, until the rest can add next to nothing.
 
     If it `is_hasty`, only those without a bound are measured.
@@ -49,6 +73,7 @@ def tight_error(sampler: Sampler, key: Node, tile: HeightTile, is_hasty: bool) -
     excess = VAST_EXCESS if is_vast else EXCESS
     while (end := np.count_nonzero(bounds > largest * (1 + excess))) > start:
         corners = tile.mesh.triangles[order[start : min(start + count, end)]].T
-        found = measure(sampler, key, *(v.take(corners) for v in (*tile.places, tile.z)))
+        x, y, z = (values.take(corners) for values in (*tile.places, tile.z))
+        found = measure(sampler, key, x, y, z, runner)
         largest, start, count = max(largest, found), start + corners.shape[1], 5 * count
     return float(bounds[start:].max(initial=largest))

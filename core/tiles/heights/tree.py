@@ -94,7 +94,7 @@ class TileTree:
         self._blocks.append((first, block))
         counts, errors = block.index.counts.tolist(), block.index.errors.tolist()
         for n, (key, needs) in enumerate(zip(block.keys, block.needs, strict=True)):
-            error, is_finest = errors[n], block.finest[n]
+            error, is_finest = errors[n], bool(block.index.finest[n])
             if error != error:
                 error = self._measured(key, block.names[n], block.square) + float(
                     block.index.margins[n]
@@ -117,7 +117,7 @@ class TileTree:
     def _measured(self, key: Node, name: str, square: Node) -> float:
         def measure(is_hasty: bool) -> tuple[float, bool]:
             tile = fetch(self.runner.store, name, HeightTile)
-            return tight_error(self.sampler, key, tile, is_hasty), is_hasty
+            return tight_error(self.sampler, self.runner, key, tile, is_hasty), is_hasty
 
         mark = name, self.sampler.fingerprint(square)
         error, was_hasty = self.runner.recall(mark, partial(measure, self.is_hasty))

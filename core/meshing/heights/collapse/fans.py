@@ -7,8 +7,6 @@ This is the mesher's inner loop. Unlike `tree.scanlines`, it visits each sample 
 the fan's rim, and counts from the centre in float32.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +17,8 @@ MAX_AREA = 1 << 19
 """Twice a triangle's area, in cells. Up to here float32 is exact on products of its corners."""
 ROUNDING = 2.0**-17
 """The share of a triangle's rise, and of the tolerance, that float32 may misjudge an error by."""
-BATCH = 1 << 16
-"""Samples compared at once."""
+BATCH, FEW = 1 << 15, 1 << 10
+"""The most spans that are compared at once, and too few for a call of numpy's to pay."""
 
 
 class FanTriangles(NamedTuple):
@@ -74,14 +72,14 @@ def lift_range(
 
     triangle, y, starts = _rows(triangles)
     x, length = _crossings(triangles, triangle, y)
-    order, batches = _by_length(length)
+    order = _longest_first(length)
     spans = _spans(
-        patch, centres, triangles, *(values.take(order) for values in (triangle, x, y, length))
+        patch, centres, triangles, *(gather(values, order) for values in (triangle, x, y, length))
     )
     low, high = (np.full(len(y), end, np.float32) for end in (-np.inf, np.inf))
-    for width, part in batches:
+    for part in (slice(start, start + BATCH) for start in range(0, len(order), BATCH)):
         batch = _FanSpans(*(field[part] for field in spans))
-        low[order[part]], high[order[part]] = _lifts(patch, tolerance, batch, width)
+        low[order[part]], high[order[part]] = _lifts(patch, tolerance, batch)
 
     starts = starts.take(np.searchsorted(triangles.fan, np.arange(len(centres) + 1, dtype=np.intp)))
     fans = np.flatnonzero(starts[1:] > starts[:-1])
@@ -133,23 +131,12 @@ def _beyond(rate: np.ndarray, need: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return np.minimum(crossing, side), np.maximum(crossing, side)
 
 
-def _by_length(length: np.ndarray) -> tuple[np.ndarray, Iterator[tuple[int, slice]]]:
-    """An order of the spans that are not empty, and batches of it with their greatest length."""
-    size = _bit_length(2 * length - 1)  # 0 for none, then 1, 2, 3 to 4, 5 to 8 ...
-    order = size.argsort(kind="stable")
-    sizes = np.arange(int(size.max(initial=0)) + 1, dtype=np.uint8)
-    ends = np.searchsorted(size, sizes, side="right", sorter=order)
-    batches = (
-        (1 << power, slice(start, min(start + (BATCH >> power), end)))
-        for power, (begin, end) in enumerate(pairwise((ends - ends[0]).tolist()))
-        for start in range(begin, end, BATCH >> power)
-    )
-    return order[ends[0] :], batches
-
-
-def _bit_length(numbers: np.ndarray) -> np.ndarray:
-    """uint8 of whole float32, 0 below 1. Their exponent bits give it in a third of frexp's time."""
-    return ((np.maximum(numbers, 0.5).view(np.int32) >> 23) - 126).astype(np.uint8)
+def _longest_first(length: np.ndarray) -> np.ndarray:
+    """An order of the spans that are not empty."""
+    longest = int(length.max(initial=0))
+    # The smallest type, because numpy sorts it byte by byte.
+    shorter = np.minimum(longest - length, longest).astype(np.min_scalar_type(longest))
+    return shorter.argsort(kind="stable")[: np.count_nonzero(length > 0)]
 
 
 def _spans(
@@ -183,29 +170,38 @@ def _spans(
     )
 
 
-def _lifts(
-    patch: Patch, tolerance: np.float32, spans: _FanSpans, width: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The least and most lift, each (s,), that spans of up to `width` samples allow.
+def _lifts(patch: Patch, tolerance: np.float32, spans: _FanSpans) -> tuple[np.ndarray, np.ndarray]:
+    """The least and most lift, each (s,), that spans allow. The longest come first.
 
-    Each span is longer than half of that, so two windows of half the width cover it, one at
-    either end. The arrays are (window, step, s).
+    All take a step at a time, and drop out at their ends. The last few take many steps at once.
     """
-    skip = np.zeros((min(width, 2), 1, len(spans.first)), np.float32)
-    width //= len(skip)
-    skip[1:] = spans.length - width
-    index = np.arange(width, dtype=np.intp)[:, None] + (spans.first + skip.astype(np.intp))
-    step = np.arange(width, dtype=np.float32)[:, None]
-
-    gap = gather(patch.heights.ravel(), index)
-    gap -= spans.ground
-    gap -= spans.level + skip * spans.level_step
-    gap -= step * spans.level_step
-    share = step * spans.share_step + (spans.share + skip * spans.share_step)
-    allowed = tolerance if patch.weights is None else tolerance / patch.weights.take(index)
-    allowed = allowed - spans.rounding
-    low = gap - allowed
-    low /= share
-    gap += allowed
-    gap /= share
-    return low.max(axis=(0, 1)) * spans.area, gap.min(axis=(0, 1)) * spans.area
+    heights, longest, done = patch.heights.ravel(), int(spans.length[0]), 0
+    counts = np.searchsorted(-spans.length, -np.arange(longest, dtype=np.float32)).tolist()
+    least, most = (np.full(counts[0], end, np.float32) for end in (-np.inf, np.inf))
+    room = tolerance - spans.rounding
+    while done < longest:
+        n = counts[done]
+        width = 1 if n > FEW else min(8 * FEW // n, longest - done, done + 2)
+        step, index, start = np.float32(done), spans.first[:n], done
+        if width > 1:
+            steps = np.arange(done, done + width, dtype=np.float32)[:, None]
+            step = np.minimum(steps, spans.length[:n] - 1)
+            index, start = index + step.astype(np.intp), 0
+        gap = gather(heights[start:], index)
+        gap -= spans.ground[:n]
+        gap -= spans.level[:n]
+        share = spans.share[:n]
+        if done or width > 1:
+            gap -= step * spans.level_step[:n]
+            share = step * spans.share_step[:n] + share
+        allowed = room[:n]
+        if patch.weights is not None:
+            allowed = tolerance / gather(patch.weights.ravel()[start:], index) - spans.rounding[:n]
+        low = gap - allowed
+        low /= share
+        gap += allowed
+        gap /= share
+        np.maximum(least[:n], low.max(axis=0) if width > 1 else low, out=least[:n])
+        np.minimum(most[:n], gap.min(axis=0) if width > 1 else gap, out=most[:n])
+        done += width
+    return least * spans.area, most * spans.area
