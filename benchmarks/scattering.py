@@ -23,7 +23,7 @@ from quadterra.core.tiles.scatter.placing import scattered
 CELL = 30.0
 DENSITY = 1e6 / (4096 * CELL) ** 2
 SPACING = 0.6 / math.sqrt(DENSITY)
-PEER_DARTS = 1.9
+PEER_DARTS = 1.65
 """Blender throws so many for each point that is left at this spacing."""
 
 
@@ -76,6 +76,8 @@ if __name__ == "__main__":
         seconds = time.process_time() - start
         tracemalloc.start()
         ours(tiles, terrain, **settings)
-        rows.append((name, count, seconds, seconds / peer, tracemalloc.get_traced_memory()[1] / 1e6))
+        rows.append(
+            (name, count, seconds, seconds / peer, tracemalloc.get_traced_memory()[1] / 1e6)
+        )
         tracemalloc.stop()
     table(("", "points", "CPU s", "ratio", "peak MB"), rows)

@@ -11,6 +11,7 @@ from mathutils import Matrix
 from ...core.support.steps import Progress, Steps
 from ...core.tiles.choosing import FOCAL_PIXELS
 from ...core.tiles.runner import digest
+from ...core.tiles.scatter.batches import step_of
 from ...core.tiles.scatter.thinning import InstanceGroup
 from ...core.tiles.tileset import Tile, TileSet
 from ...core.tiles.viewing import View, eye_of
@@ -101,7 +102,7 @@ def _groups(obj: Any, tiles: TileSet, chosen: list[Tile]) -> Steps[Groups]:
     for done, tile in enumerate(chosen if tiles.plantings else ()):
         square = tiles.square(tile.key)
         made_of = [
-            (p.names, p.pose, p.full_distance, tiles.thinning(tile, p), *p.keys_in(square))
+            (p.names, p.pose, p.full_distance, step_of(tile, p), *p.keys_in(p.cells(square)))
             for p in tiles.plantings
         ]
         used.append(key := (tile.mesh_key, square, *made_of))

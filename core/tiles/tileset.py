@@ -1,6 +1,5 @@
 """The result of a build. Preview and export see only this, whatever the kind of terrain."""
 
-import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -19,9 +18,9 @@ from ..terrain.base import Terrain
 from ..tree import Node
 from .collision import Collider
 from .content import Baked, Images, Meshed, Part, Splat, TileContent
+from .scatter.batches import Stander, step_of
 from .scatter.planting import Planting
-from .scatter.standing import Footing
-from .scatter.thinning import InstanceGroup, grouped, step_for
+from .scatter.thinning import InstanceGroup, grouped
 from .store import Store, fetch
 from .tiler import Tiler
 
@@ -197,38 +196,18 @@ class TileSet:
         key = tile.instances_key
         found = dict(fetch(self.store, key, dict[str, np.ndarray])) if key else {}
         for planting in self.plantings:
-            found |= self.planted(tile, planting)
+            found |= self._stander.instances(self, tile, planting)
         return found
-
-    def planted(self, tile: Tile, planting: Planting) -> dict[str, np.ndarray]:
-        """The `instances` of one scatter. They are stood on the mesh now, and are not kept."""
-        square = self.square(tile.key)
-        if not any(planting.keys_in(square)):
-            return {}
-        footing = Footing.of(fetch(self.store, tile.mesh_key, Meshed), planting.cell_size)
-        step = self.thinning(tile, planting)
-        return planting.instances(self.store, square, step, footing, self.globe_radius)
 
     def instance_groups(self, tile: Tile) -> dict[str, InstanceGroup]:
         """`instances`, with a way to thin them further: flat ground has large tiles."""
         owners = {name: planting for planting in self.plantings for name in planting.names}
         return {
-            name: grouped(matrices, self.thinning(tile, owner), owner.full_distance)
+            name: grouped(matrices, step_of(tile, owner), owner.full_distance)
             if (owner := owners.get(name))
             else InstanceGroup(matrices, np.array(Box.around(matrices[:, :3, 3])))
             for name, matrices in self.instances(tile).items()
         }
-
-    def thinning(self, tile: Tile, planting: Planting) -> int:
-        """The tile keeps one in 4 to this power."""
-        return step_for(tile.error, planting.full_distance) if tile.children else 0
-
-    @property
-    def globe_radius(self) -> float:
-        """Infinite for tiles that are not bent."""
-        if self.transform is None or self.kind != "heights":
-            return math.inf
-        return float(np.linalg.norm(self.transform[:3, 3]))
 
     @property
     def store_keys(self) -> set[str]:
@@ -259,6 +238,10 @@ class TileSet:
     @cached_property
     def shadings(self) -> Shadings:
         return Shadings(self.palette)
+
+    @cached_property
+    def _stander(self) -> Stander:
+        return Stander()
 
     @cached_property
     def _collider(self) -> Collider:

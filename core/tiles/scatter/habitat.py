@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from .pattern import Draw, Pattern
 
 MAX_CLEARANCE = 256
 """In cells."""
+RANKS = 1 << 16
 
 
 class Limit(NamedTuple):
@@ -36,7 +37,7 @@ class Spots(NamedTuple):
     places: np.ndarray
     """(2, n) float32 cells from the block's corner."""
     ranks: np.ndarray
-    """From 0 up to 1. The lowest are the last to go with distance."""
+    """uint16, which sorts fastest. The lowest are the last to go with distance."""
     ids: np.ndarray
 
 
@@ -70,10 +71,10 @@ class Habitat:
         if layer.avoid_water and (water := terrain.water_window(rect)) is not None:
             closed |= water > heights
         if isinstance(terrain, HeightTerrain):
-            closed = np.logical_or.reduce(_corners(closed))
+            closed = reduce(np.logical_or, _corners(closed))
             # A road is level for a whole cell beyond its edge.
             if layer.avoid_roads and (roads := terrain.tolerance_window(rect)) is not None:
-                closed |= np.logical_and.reduce(_corners(np.isfinite(roads)))
+                closed |= reduce(np.logical_and, _corners(np.isfinite(roads)))
         elif layer.avoid_water and (tops := terrain.material_window(rect)) is not None:
             closed |= np.isin(tops, self._wet_materials())
         # The terrain's rim is no hole.
@@ -149,7 +150,7 @@ def scatter_block(
         inside = np.minimum(found - least, most - found)
         chance *= np.clip(inside / blend, 0, 1) if blend else inside >= 0
     kept = np.flatnonzero(Draw.KEEP.of(ids) < chance)
-    ranks = Draw.RANK.of(ids[kept])
+    ranks = (Draw.RANK.of(ids[kept]) * RANKS).astype(np.uint16)
     order = np.argsort(ranks, kind="stable")
     return Spots(places.take(kept[order], axis=1), ranks[order], ids[kept[order]])
 

@@ -13,10 +13,11 @@ from ...support.errors import QuadTerraError
 from ...support.steps import Steps
 from ...terrain.base import Terrain
 from ...terrain.storage.regions import square_of
-from ...tree import REGION_SIZE, Node, Rect
+from ...tree import REGION_SIZE, Rect
 from ..runner import Runner
 from ..store import fetch
-from ..tileset import Box, Tile, TileSet, nested
+from ..tileset import Box, TileSet
+from .batches import globe_radius, step_of
 from .habitat import Habitat, Spots, scatter_block
 from .pattern import Pattern
 from .planting import Planting
@@ -43,32 +44,37 @@ class Bulk(NamedTuple):
         radii, bottoms, tops = np.transpose(ends) * max(layer.min_scale, layer.max_scale)
         return cls(float(radii.max()), min(float(bottoms.min()), 0), max(float(tops.max()), 0))
 
-    def around(self, box: Box, wider: float, tilt: float, sink: float) -> Box:
-        """Holds all that stand in a box, and tilt by no more than this."""
+    def reach(self, wider: float, tilt: float, sink: float) -> np.ndarray:
+        """(2, 3): the box around a foot that holds any that tilts by no more than this."""
         radius, sine = self.radius * wider, math.sin(min(tilt, math.pi / 2))
         length = max(self.top, -self.bottom)
         side = radius + (length + abs(sink)) * sine
         below, above = (-self.bottom, self.top) if tilt <= math.pi / 2 else (length, length)
         below, above = below + radius * sine + max(sink, 0), above + radius * sine - min(sink, 0)
-        (x0, y0, z0), (x1, y1, z1) = box
-        return Box((x0 - side, y0 - side, z0 - below), (x1 + side, y1 + side, z1 + above))
+        return np.array([(-side, -side, -below), (side, side, above)])
 
 
 def scattered(tiles: TileSet, terrain: Terrain, runner: Runner) -> Steps[TileSet]:
     """The tiles with the terrain's visible scatters. No mesh is read."""
     plantings: list[Planting] = []
     models: dict[str, SceneModel] = {}
-    roomy = dict(tiles.tiles)
+    rooms = []
     for index, layer in enumerate(terrain.layers):
         if isinstance(layer, Scatter) and layer.visible and layer.density * layer.opacity:
             names = _names(layer, {name for planting in plantings for name in planting.names})
             planting = yield from _planting(terrain, layer, index, names, runner)
             plantings.append(planting)
             models.update(zip(names, layer.models, strict=False))
-            _make_room(tiles, roomy, layer, planting)
+            rooms.append(_room(tiles, layer, planting))
     if not plantings:
         return tiles
-    return replace(tiles, tiles=nested(roomy), plantings=tuple(plantings), models=models)
+    boxes = np.array([tile.box for tile in tiles.tiles.values()]) + rooms
+    ends = boxes[:, :, 0].min(axis=0).tolist(), boxes[:, :, 1].max(axis=0).tolist()
+    roomy = {
+        key: replace(tile, box=Box(tuple(low), tuple(high)))
+        for (key, tile), low, high in zip(tiles.tiles.items(), *ends, strict=True)
+    }
+    return replace(tiles, tiles=roomy, plantings=tuple(plantings), models=models)
 
 
 def _names(layer: Scatter, taken: set[str]) -> tuple[str, ...]:
@@ -157,13 +163,21 @@ def _ground(terrain: Terrain, layer: Scatter, area: np.ndarray, per_cell: float)
     return rects
 
 
-def _make_room(tiles: TileSet, roomy: dict[Node, Tile], layer: Scatter, planting: Planting) -> None:
+def _room(tiles: TileSet, layer: Scatter, planting: Planting) -> np.ndarray:
+    """(tiles, 2, 3) to add to the boxes. A parent gets no less than its children, so they nest."""
     bulk, pose = Bulk.of(layer), planting.pose
-    bend = float(np.linalg.norm(np.abs(tiles.root.box).max(axis=0)[:2])) / tiles.globe_radius
-    for key, tile in tiles.tiles.items():
-        if any(planting.keys_in(tiles.square(key))):
-            most = min(planting.count, 1.2 * layer.density * math.prod(tiles.span) * 4**key.level)
-            wider = widening(max(tiles.thinning(tile, planting), steps_to_fit(most)))
-            box, old = bulk.around(tile.box, wider, pose.tilt + 2 * bend, pose.sink), roomy[key].box
-            low, high = tuple(map(min, box.low, old.low)), tuple(map(max, box.high, old.high))
-            roomy[key] = replace(tile, box=Box(low, high))
+    bend = float(np.linalg.norm(np.abs(tiles.root.box).max(axis=0)[:2])) / globe_radius(tiles)
+    per_tile = 1.2 * layer.density * math.prod(tiles.span)
+    grouping = [
+        steps_to_fit(min(planting.count, per_tile * 4**level))
+        for level in range(tiles.root.key.level + 1)
+    ]
+    steps = [
+        max(step_of(tile, planting), grouping[key.level])
+        if any(planting.keys_in(planting.cells(tiles.square(key))))
+        else -1
+        for key, tile in tiles.tiles.items()
+    ]
+    tilt = pose.tilt + 2 * bend
+    reaches = [bulk.reach(widening(step), tilt, pose.sink) for step in range(max(steps) + 1)]
+    return np.array([*reaches, np.zeros((2, 3))])[steps]

@@ -1,6 +1,5 @@
 """A scatter as a build leaves it: its places by block, from which any tile takes its instances."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +8,8 @@ import numpy as np
 
 from ...tree import Rect
 from ..store import Store, fetch
-from .habitat import Spots
-from .pattern import Draw
-from .standing import Footing, Pose
-from .thinning import widened, widening
+from .habitat import RANKS, Spots
+from .standing import Pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,28 +26,14 @@ class Planting:
     """The store's key for the `Spots` of each block that has any."""
     count: int
 
-    def keys_in(self, square: tuple[float, ...]) -> Iterator[tuple[tuple[int, int], str]]:
-        """The blocks that a square in metres touches."""
-        x0, y0, x1, y1 = self._cells(square).at_level(self.block_size.bit_length() - 1)
+    def keys_in(self, cells: Rect) -> Iterator[tuple[tuple[int, int], str]]:
+        """The blocks that these cells touch."""
+        x0, y0, x1, y1 = cells.at_level(self.block_size.bit_length() - 1)
         if (x1 - x0) * (y1 - y0) > len(self.blocks):
             touched = (at for at in self.blocks if x0 <= at[0] < x1 and y0 <= at[1] < y1)
         else:
             touched = ((x, y) for x in range(x0, x1) for y in range(y0, y1))
         return ((at, self.blocks[at]) for at in touched if at in self.blocks)
-
-    def instances(
-        self, store: Store, square: tuple[float, ...], step: int, footing: Footing, radius: float
-    ) -> dict[str, np.ndarray]:
-        """Those in a square that are left after so many steps of thinning, in order of rank."""
-        places, ids = self._spots(store, square, 0.25**step)
-        if not len(ids):
-            return {}
-        found, feet, corners = footing.under(places)
-        matrices = widened(self.pose.matrices(ids[found], feet, corners, radius), widening(step))
-        if len(self.names) == 1:
-            return {self.names[0]: matrices} if len(found) else {}
-        chosen = (Draw.MODEL.of(ids[found]) * np.float64(len(self.names))).astype(np.int64)
-        return {self.names[n]: matrices[chosen == n] for n in np.unique(chosen).tolist()}
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"blocks": list(self.blocks.items())}
@@ -61,14 +44,13 @@ class Planting:
         blocks = {(x, y): key for (x, y), key in data["blocks"]}
         return cls(**data | revived | {"pose": Pose(*data["pose"]), "blocks": blocks})
 
-    def _spots(
-        self, store: Store, square: tuple[float, ...], share: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        (x0, y0, x1, y1), found = self._cells(square), []
-        for block, key in self.keys_in(square):
+    def spots(self, store: Store, cells: Rect, share: float) -> tuple[np.ndarray, np.ndarray]:
+        """This share of the places in some cells, (2, n) in order of rank, and their ids."""
+        (x0, y0, x1, y1), found = cells, []
+        for block, key in self.keys_in(cells):
             spots = fetch(store, key, Spots)
             corner = np.array(block, np.float64)[:, None] * self.block_size
-            x, y = places = spots.places[:, : np.searchsorted(spots.ranks, share)] + corner
+            x, y = places = spots.places[:, : np.searchsorted(spots.ranks, share * RANKS)] + corner
             inside = np.flatnonzero((x >= x0) & (x < x1) & (y >= y0) & (y < y1))
             found.append((places.take(inside, axis=1), spots.ranks[inside], spots.ids[inside]))
         if not found:
@@ -77,6 +59,6 @@ class Planting:
         order = np.argsort(ranks, kind="stable")
         return places.take(order, axis=1), ids[order]
 
-    def _cells(self, square: tuple[float, ...]) -> Rect:
-        sides = self.cell_size * 2
-        return Rect(*(math.floor(n / side + 0.5) for n, side in zip(square, sides, strict=True)))
+    def cells(self, square: tuple[float, float, float, float]) -> Rect:
+        (west, south, east, north), (dx, dy) = square, self.cell_size
+        return Rect(round(west / dx), round(south / dy), round(east / dx), round(north / dy))
