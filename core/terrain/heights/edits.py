@@ -15,6 +15,7 @@ from ...support.arguments import checked
 from ...support.errors import QuadTerraError
 from ...tree import Path, Rect, Shape
 from ...tree.segments import nearest
+from ..base import Terrain
 from ..fidelity import HAND_EDIT
 from ..generator.noise import Noise, smoothstep
 from ..stack.layer import TerrainLayer
@@ -167,7 +168,7 @@ def erase(
 
 @checked
 def paint_mask(
-    terrain: HeightTerrain,
+    terrain: Terrain,
     shape: Shape,
     value: float,
     *,

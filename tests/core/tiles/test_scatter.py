@@ -162,6 +162,9 @@ def test_roads_water_and_holes_clear_it():
     assert 3 < abs(x - y - 40).min() / 2**0.5 < 7
     assert 2 < z.min() < 2.6
     assert 10 < np.hypot(x - 50, y - 100).min() < 14
+    tiles = built(terrain)
+    terrain.layers[-1] = terrain.layers[-1].replace(level=4)
+    assert 4 < matrices(core.build(terrain, reuse=tiles))[:, 2, 3].min() < 4.6
 
 
 def test_the_top_of_voxels():
@@ -182,6 +185,16 @@ def test_the_top_of_voxels():
     assert tops[y, x].min() == 6
     coarse = tiles.instances(tiles.root)["pine"][:, :3, 3]
     assert_allclose(coarse[:, 2], heights_on(tiles.mesh(tiles.root), coarse), atol=1e-4)
+
+
+def test_painting_on_voxels():
+    terrain = core.VoxelTerrain()
+    terrain.write(np.full((1, 32, 32), terrain.palette.push(core.Material((0, 1, 0))), np.uint16))
+    terrain.layers.append(Scatter("pine", 2, only_painted=True))
+    core.edits.paint_mask(terrain, core.Rect(4, 8, 14, 18), 1, layer=0)
+    points = matrices(core.build(terrain, workers=1))[:, :2, 3]
+    assert len(points) == pytest.approx(200, rel=0.12)
+    assert (points >= (4, 8)).all() and (points <= (14, 18)).all()
 
 
 def test_a_large_flat_tile_shows_all_near_by_and_the_same_cover_from_afar():
