@@ -18,7 +18,7 @@ from ...core.support.steps import Progress, Steps
 from ...core.terrain.fidelity import Fidelity
 from ...core.terrain.origins import SourceFiles
 from ...core.tiles.runner import digest
-from ..data import creating, options, sessions
+from ..data import creating, options, parented, sessions
 from ..data.paths import path_of, text_of
 from ..jobs import tasks, work
 from ..ui import file_summary
@@ -80,6 +80,7 @@ class Importing(Reading):
         obj = yield from creating.add_terrain(packed, run)
         if not worlds.takes(source.paths[0]):
             creating.note_source(obj, source, self)
+        parented.make_real(obj)
         self.report_notices(obj)
         return obj
 

@@ -46,9 +46,9 @@ class TileObjects:
         if self._made != TileObjects._made:
             self._look()
         collection, tile = self._collection(depth), self.by_key.get(key)
+        name = f"{self.obj.name} {label(key, depth)}"
         if not tile:
             self._made = TileObjects._made = self._made + 1
-            name = f"{self.obj.name} {'_'.join(map(str, key))}"
             self.by_key[key] = bpy.data.objects.new(name, bpy.data.meshes.new(name))
             tile = self.by_key[key]
             tile[KEY], tile.parent, tile.hide_select = list(key), self.obj, True
@@ -60,6 +60,11 @@ class TileObjects:
                     old.objects.unlink(own)
                 collection.objects.link(own)
             tile[DEPTH], tile.color = depth, (*depth_color(depth), 1)
+        if tile.name != name:  # A build can move tiles to other depths.
+            if (former := bpy.data.objects.get(name)) and KEY in former:
+                former.name = f"{name} Old"
+            for own, ending in zip(with_water(tile), ("", " Water"), strict=False):
+                own.name = name + ending
         return tile
 
     def return_transform(self) -> None:
@@ -119,6 +124,11 @@ class TileObjects:
         if not collection.users:
             self.obj.users_collection[0].children.link(collection)
         return collection
+
+
+def label(key: Node, depth: int) -> str:
+    """Blender's collections count depths, where a key counts levels from the other end."""
+    return f"{depth}_{key.x}_{key.y}"
 
 
 def is_adopted(tile: Any) -> bool:

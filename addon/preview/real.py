@@ -8,7 +8,7 @@ from ...core.support.steps import Progress, Steps
 from ..jobs import tasks
 from . import shading, updating
 from .meshes import SHAPE, SKIN
-from .objects import TileObjects
+from .objects import DEPTH, TileObjects, label
 from .water import with_water
 
 
@@ -33,7 +33,9 @@ def make_real(obj: Any, depth: int | None, run: tasks.Run) -> Steps[Any]:
                     mesh.pop(mark, None)
                 for slot, material in enumerate(mesh.materials):
                     mesh.materials[slot] = shading.detached(material, copies)
-                real = bpy.data.objects.new(f"{obj.name} Real {tile.label}{ending}", mesh)
+                real = bpy.data.objects.new(
+                    f"{obj.name} Real {label(tile.key, shown[0][DEPTH])}{ending}", mesh
+                )
                 real.matrix_world, real.visible_shadow = obj.matrix_world, own.visible_shadow
                 collection.objects.link(real)
             yield Progress("Copying tiles", done, len(chosen))

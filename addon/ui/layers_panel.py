@@ -1,6 +1,5 @@
 """The list of layers, and the settings of the active one."""
 
-from itertools import chain
 from typing import Any
 
 import bpy
@@ -57,8 +56,7 @@ class AddLayerMenu(bpy.types.Menu):
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
         layout.operator_context = "INVOKE_DEFAULT"
-        rest = [name for name in KINDS if name not in ("SCATTER", *chain(*_GROUPS))]
-        for group in filter(None, (*_GROUPS, rest)):
+        for group in _GROUPS:
             if group != _GROUPS[0]:
                 layout.separator()
             for name in group:

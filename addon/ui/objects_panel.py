@@ -12,6 +12,7 @@ class ObjectsPanel(Panel):
     def show(self, layout: Any, context: Any, obj: Any) -> None:
         options, ground = obj.quadterra.ground, ground_object.ground_of(obj)
         layout.operator("quadterra.drop_to_ground", icon="TRIA_DOWN_BAR")
+        note(layout, context, "Objects parented to the terrain are exported with it.")
         text = "Select Ground Object" if ground else "Add Ground Object"
         layout.operator("quadterra.ground_object", text=text, icon="MESH_GRID")
         if ground:

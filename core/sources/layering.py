@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..layers import Sea, TerrainLayer
 from ..settings import ReadSettings
 from ..settings.generating import GenerateSettings, HorizonSettings, LandscapeSettings
 from ..support.arguments import checked
@@ -116,11 +117,20 @@ def regenerate_steps(terrain: HeightTerrain, changes: dict[str, Any]) -> Steps[N
     draft.defaults["generator"], draft.foundation = settings.changed(), None
     if has_generated_rules(draft):
         set_rules(draft, new)
-    yield from _remake(draft, terrain.sources or [], terrain)
+    layered = terrain.copy()
+    layered.layers[:] = terrain.layers
+    if new.sea_level < old.sea_level:  # A sea that was given another level is the user's own.
+        layered.layers[:] = [layer for layer in terrain.layers if not _is_sea(layer, old.sea_level)]
+    yield from _remake(draft, terrain.sources or [], layered)
     draft.sources = terrain.sources
     terrain.rebase(draft)
+    terrain.layers[:] = layered.layers
     if new.sea_level > old.sea_level:
         set_sea(terrain, new)
+
+
+def _is_sea(layer: TerrainLayer, level: float) -> bool:
+    return isinstance(layer, Sea) and layer.level == level
 
 
 def _with(known: list[SourceFiles], new: SourceFiles) -> list[SourceFiles]:

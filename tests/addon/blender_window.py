@@ -376,6 +376,9 @@ def in_japanese():
     yield from drag(middle(-100, 0), middle(50, 0))
     assert blocky.quadterra.content != before, "No voxels were added"
     yield from idle()
+    blocky.quadterra.active_material = 0
+    yield from press("X", middle(50, 0), shift=True)
+    assert blocky.quadterra.active_material == 2, "The eyedropper missed the new voxels"
     yield from screenshot("voxels")
 
 
@@ -397,7 +400,7 @@ def layers_and_their_brushes():
         yield from idle()
 
     brush, before = bpy.context.scene.quadterra, heights()
-    yield from unfold("Brushes", "Layers")
+    yield from unfold("Brushes", "Layers", "Export")
     with in_view():
         bpy.context.region_data.view_perspective = "PERSP"
         bpy.ops.quadterra.frame()
@@ -422,6 +425,7 @@ def layers_and_their_brushes():
 
     with in_view():
         bpy.ops.wm.tool_set_by_id(name="quadterra.raise")
+    yield from button("again=True", 0.25)  # Export is on the screen, under a road and a brush.
     radius = brush.radius
     yield from press("F", middle())
     yield from press("LEFTMOUSE", middle(20))

@@ -40,6 +40,18 @@ def test_an_island_has_a_summit_beaches_and_a_seabed_all_round(seed):
     assert {"grass", "forest", "rock", "snow"} <= set(names[heights > 10])
 
 
+def test_the_sea_comes_and_goes_with_the_preset_unless_it_was_changed():
+    terrain = core.generate(size=33)
+    terrain.layers.append(sculpt := core.layers.Sculpt())
+    core.regenerate(terrain, preset="mountains")
+    assert terrain.layers == [sculpt]
+    core.regenerate(terrain, preset="island")
+    assert [type(layer) for layer in terrain.layers] == [core.layers.Sculpt, core.layers.Sea]
+    terrain.layers[1] = terrain.layers[1].replace(level=300)
+    core.regenerate(terrain, preset="mountains")
+    assert terrain.layers[1].level == 300
+
+
 def test_a_new_cliff_turns_to_rock_and_the_rules_follow_a_new_relief():
     terrain = core.generate(size=65)
     edits.raise_ground(terrain, Rect(0, 0, 9, 9), 60)
