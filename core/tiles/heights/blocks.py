@@ -117,6 +117,9 @@ class TileBlock:
             pinned[::step, ::step] |= material_borders(self.materials if step == 1 else own)
         if samples.globe and finest.any():
             bent = samples.bent(samples.globe, self.max_error * WARP_SHARE)
+            # Where one cell bends by more than the error, any larger triangle would add to it.
+            cell = np.hypot(np.diff(samples.xs)[0], np.diff(samples.ys)[0])
+            bent |= samples.globe.warp(cell, 0) > self.max_error
             pinned |= bent & self._spread(finest, np.maximum)
         if self.envelope is not None and self.complete.any():
             # A triangle that the terrain's edge cuts short would leave the interpolated ground.
