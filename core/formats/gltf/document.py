@@ -10,7 +10,7 @@ from ...settings import ExportSettings
 from ...tiles.content import Part, Texture, TileContent
 from ...tiles.tileset import Tile, TileSet
 from . import draco
-from .container import INDICES, GlbContainer, described, fractions, indices_of
+from .container import INDICES, GlbContainer, described, fractions, indices_of, target_of
 from .facing import pieces
 from .materials import GltfMaterials
 
@@ -33,8 +33,8 @@ class Glb(GlbContainer):
         self._keeps_parts_whole = for_godot or self._compress
         self._vertex_step = tiles.vertex_step if self._quantize or self._compress else None
         self._materials = GltfMaterials(self, tiles.shadings, self._compress, for_godot)
-        self._facings: dict[bytes, dict[str, Any]] = {}
-        """The longest accessor so far that repeats each normal."""
+        self._facings: dict[bytes, tuple[int, int]] = {}
+        """Where the longest run so far of each normal starts, and its length."""
 
     def add(
         self,
@@ -141,15 +141,21 @@ class Glb(GlbContainer):
         """Pieces that face alike share their bytes. Without normals, CesiumJS would not shade."""
         if normals.strides[0]:
             return self.accessor("NORMAL", self._directions(normals, self._quantize))
-        known = self._facings.get(normals[0].tobytes())
-        if known and known["count"] >= len(normals):
-            return self.append("accessors", known | {"count": len(normals)})
-        rows = self._directions(normals[:1], self._quantize).repeat(len(normals), axis=0)
-        index = self.accessor("NORMAL", rows)
-        self._facings[normals[0].tobytes()] = self.document["accessors"][index]
-        view = self.document["bufferViews"][-1]
-        view["byteStride"] = view["byteLength"] // len(normals)
-        return index
+        row, count = self._directions(normals[:1], self._quantize), len(normals)
+        if self._quantize:
+            repeated, shift = np.pad(row[0], (0, 1)), 0
+        else:
+            # Read from its first, second or third float, 0 0 1 0 0 1 faces along z, y or x.
+            repeated, shift = np.array([0, 0, row.sum()], "<f4"), 8 - 4 * int(abs(row).argmax())
+        start, held = self._facings.get(repeated.tobytes(), (0, 0))
+        if held < count:
+            start = self.embed(repeated.tobytes() * (count + 1))
+            self._facings[repeated.tobytes()] = start, held = start, count
+        stride = repeated.nbytes
+        view = {"buffer": 0, "byteOffset": start + shift, "byteLength": held * stride}
+        view |= {"byteStride": stride, "target": target_of("NORMAL")}
+        accessor = described("NORMAL", row) | {"count": count}
+        return self.append("accessors", {"bufferView": self.shared("bufferViews", view)} | accessor)
 
     def _directions(self, vectors: np.ndarray, in_bytes: bool) -> np.ndarray:
         if not in_bytes:

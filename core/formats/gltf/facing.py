@@ -1,6 +1,6 @@
 """A large part of a block mesh as pieces that each face one way.
 
-Such a piece can count its vertices in 16 bits, and all that face alike can share their normals.
+Such a piece can count its vertices in 16 bits, and all of them can share their normals.
 """
 
 from dataclasses import replace
