@@ -5,6 +5,7 @@ far quicker, and gives neighbouring tiles the same bits. The result is in the ea
 frame at the terrain's middle, so coordinates stay small.
 """
 
+import math
 import operator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -84,6 +85,17 @@ class Globe:
     def grain(self) -> float:
         """The metres between float32 coordinates at the terrain's rim."""
         return float(max(self.reach)) * 2.0**-23
+
+    @property
+    def step(self) -> float:
+        """Positions are multiples of this power of two, so that they can be packed as integers."""
+        return 2.0 ** (math.frexp(self.grain)[1] - 1)
+
+    @property
+    def is_closed(self) -> bool:
+        """Is the terrain's west edge its east edge too?"""
+        west, east = chebyshev.chebval2d([-1, 1], [0, 0], self.coefficients).T
+        return bool(abs(west - east).max() < 1e-6 * self.reach[0])
 
     @property
     def least_radius(self) -> float:

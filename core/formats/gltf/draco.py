@@ -17,8 +17,8 @@ LEVEL = 6
 """Higher ones are slower and no smaller."""
 _LATTICE_BITS = 23
 """Draco counts the lattice's steps in float32, and its time grows with their number."""
-_LEAST_STEP = 2.0**-6
-"""Draco rounds the lattice's origin and range to six decimals."""
+_ORIGIN_STEP, _LEAST_RANGE = 2.0**-6, 64
+"""Draco rounds the lattice's origin and range to six decimals, which leaves these exact."""
 _HEM = 0
 """The id of an attribute that glTF does not name: is the vertex in skirts alone?"""
 _TANGENT = 113
@@ -111,9 +111,10 @@ def _lattice(positions: np.ndarray) -> dict[str, Any]:
     fractions, exponents = np.frexp(positions[positions != 0])
     mantissas = (fractions * (1 << 24)).astype(np.int32)
     step = float(np.ldexp(mantissas & -mantissas, exponents - 24).min(initial=1 << 24))
-    low = positions.min(axis=0).astype(float)
-    bits = max(int((positions.max(axis=0) - low).max() / step).bit_length(), 1)
-    if bits > _LATTICE_BITS or step < _LEAST_STEP:
+    low = positions.min(axis=0).astype(float) // _ORIGIN_STEP * _ORIGIN_STEP
+    reach = max((positions.max(axis=0) - low).max(), _LEAST_RANGE * (step < _ORIGIN_STEP))
+    bits = max(int(reach / step).bit_length(), 1)
+    if bits > _LATTICE_BITS:
         return {"quantization_bits": 0}
     return {
         "quantization_bits": bits,

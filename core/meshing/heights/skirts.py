@@ -25,19 +25,27 @@ class Rim(NamedTuple):
     """(k, 2, 3): their positions."""
     up: np.ndarray
     """(k, 2, 3): the way up at each."""
+    step: float = 0.0
+    """Of the lattice on which the positions lie, if they do."""
 
 
-def rim_edges(grid: GridMesh, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def snapped(positions: np.ndarray, step: float) -> np.ndarray:
+    """To the nearest multiples of a power of two. 0 leaves them as they are."""
+    return np.rint(positions / step) * step + 0 if step else positions
+
+
+def rim_edges(grid: GridMesh, size: int, east: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The edges on the sides of tiles of `size` cells: their triangles, (k, 2) vertices and sides.
 
-    Each is directed as in its triangle.
+    Each is directed as in its triangle. The column `east` counts as a side too.
     """
-    marks = (grid.rows % size == 0) + np.uint8(2) * (grid.columns % size == 0)
+    on_column = (grid.columns % size == 0) | (grid.columns == east)
+    marks = (grid.rows % size == 0) + np.uint8(2) * on_column
     corners = marks.take(grid.triangles)
     triangle, corner = np.nonzero(corners & np.roll(corners, -1, axis=1))
     edges = grid.triangles[triangle[:, None], (corner[:, None] + (0, 1)) % 3]
     (x0, x1), (y0, y1) = grid.columns.take(edges.T), grid.rows.take(edges.T)
-    eastwards, northwards = (y0 == y1) & (y0 % size == 0), (x0 == x1) & (x0 % size == 0)
+    eastwards, northwards = (y0 == y1) & (y0 % size == 0), (x0 == x1) & on_column.take(edges[:, 0])
     sides = np.where(eastwards, np.where(x1 > x0, SOUTH, NORTH), np.where(y1 > y0, EAST, WEST))
     on_side = eastwards | northwards
     return triangle[on_side], edges[on_side], sides[on_side]
@@ -75,13 +83,13 @@ def hems(
     """For each side with a skirt: its (k, 2) edges, and their (k, 2, 3) ends once lowered."""
     lowered = []
     for side, depth in enumerate(depths):
-        edges, ends, up = sides[side]
+        edges, ends, up, step = sides[side]
         if depth and len(edges):
             if leans:
                 out = np.cross(ends[:, 1:] - ends[:, :1], up)
                 length = np.linalg.norm(out, axis=2, keepdims=True)
                 ends = ends + np.float32(leans[side]) * out / (length + (length == 0))
-            lowered.append((edges, ends - np.float32(depth) * up))
+            lowered.append((edges, snapped(ends - np.float32(depth) * up, step)))
     return lowered
 
 

@@ -129,7 +129,8 @@ def mesh_block(
 
     shaded = ShadedBlock(block, grid)
     places = np.stack([samples.columns[1:].take(grid.columns), samples.rows[1:].take(grid.rows)])
-    triangle, edges, sides = skirts.rim_edges(grid, size)
+    east = samples.shape[1] - 1 if samples.globe and samples.globe.is_closed else 0
+    triangle, edges, sides = skirts.rim_edges(grid, size, east)
     rim_owner = np.searchsorted(ends, triangle, side="right")
     bounds = _bounds(block, grid)
     warp = _warp(samples.globe, patch, grid) if samples.globe else np.zeros(len(owner))
@@ -144,10 +145,7 @@ def mesh_block(
         used, triangles = renumbered(grid.triangles[part])
         mesh, images = shaded.tile(used, triangles, row, column, texels.get(texel_sizes[n]))
         own, own_sides = edges[rim_owner == n], sides[rim_owner == n]
-        rims = tuple(
-            skirts.Rim(np.searchsorted(used, e).astype(np.int32), shaded.positions[e], shaded.up[e])
-            for e in (own[own_sides == side] for side in skirts.SIDES)
-        )
+        rims = tuple(shaded.rim(used, own[own_sides == side]) for side in skirts.SIDES)
         point_sets = *(rim.ends.reshape(-1, 3) for rim in rims), mesh.positions, shaded.up[used]
         boxes[n] = [_box(points if len(points) else mesh.positions[:1]) for points in point_sets]
         margins[n] = samples.slack + warp[part].max()

@@ -1,12 +1,15 @@
 """How deep each skirt has to hang: as far as its side rises above any tile of another level."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
 
 from ...meshing.heights import skirts
+from ...tree import Rect
+from ..globe import Globe
+from ..grid import Grid
 from .sampling import Sampler
 
 SKIRT_MARGIN = 0.05
@@ -54,6 +57,10 @@ def skirt_sizes(
             fine[low] = fine[low].take(np.flatnonzero(on_line & (fine[low].side & 3 == side)))
             _compare(along(high, fine[low], side), coarse[high], rises, longest)
 
+    if globe and globe.is_closed:
+        for west, east in _round_the_globe(grid, levels):
+            _compare(west, east, rises, longest)
+
     rises, longest = rises.reshape(-1, 4), longest.reshape(-1, 4)
     faced, leans = longest > 0, np.zeros_like(rises)
     if globe:
@@ -64,7 +71,9 @@ def skirt_sizes(
     return (np.maximum(rises, 0) + margins[:, None] + leans / skirts.MAX_LEAN) * faced, leans
 
 
-def boxes_with_skirts(boxes: np.ndarray, depths: np.ndarray, leans: np.ndarray) -> np.ndarray:
+def boxes_with_skirts(
+    boxes: np.ndarray, depths: np.ndarray, leans: np.ndarray, globe: Globe | None
+) -> np.ndarray:
     """(t, 2, 3) from the (t, 6, 2, 3) of `BlockIndex`, in the arithmetic of `skirts.hems`."""
     depths, leans = (values.astype(np.float32)[..., None] for values in (depths, leans * 1.001))
     low = boxes[:, :4, 0] - leans - depths * boxes[:, 5:, 1]
@@ -73,7 +82,25 @@ def boxes_with_skirts(boxes: np.ndarray, depths: np.ndarray, leans: np.ndarray) 
         np.minimum(low.min(axis=1), boxes[:, 4, 0]),
         np.maximum(high.max(axis=1), boxes[:, 4, 1]),
     )
-    return np.stack(whole, axis=1)
+    return skirts.snapped(np.stack(whole, axis=1), globe.step if globe else 0.0)
+
+
+def _round_the_globe(
+    grid: Grid, levels: Sequence[tuple[int, RimEdges]]
+) -> Iterator[tuple[RimEdges, RimEdges]]:
+    """The terrain's west and east edges, which are meshed apart, for levels that can meet."""
+
+    def on(edges: RimEdges, side: int, line: int) -> RimEdges:
+        edges = edges.take(np.flatnonzero((edges.side & 3 == side) & (edges.line == line)))
+        return edges.take(edges.start.argsort(kind="stable"))
+
+    x0, _, x1, _ = grid.cells
+    wests = [(level, on(edges, skirts.WEST, x0)) for level, edges in levels]
+    easts = [(level, on(edges, skirts.EAST, x1)) for level, edges in levels]
+    for (one, west), (other, east) in product(wests, easts):
+        # A tile that goes all the way round meets only itself.
+        if one == other or len(grid.keys(max(one, other), Rect(x0, 0, x1, 1))) > 1:
+            yield west, east
 
 
 def _compare(one: RimEdges, other: RimEdges, rises: np.ndarray, longest: np.ndarray) -> None:

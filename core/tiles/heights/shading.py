@@ -6,6 +6,7 @@ import numpy as np
 
 from ...meshing.heights.normals import frames
 from ...meshing.heights.patch import GridMesh
+from ...meshing.heights.skirts import Rim, snapped
 from ...meshing.heights.textures import normal_map, texture_coordinates
 from ...meshing.mesh import Mesh
 from ...support.images import encode_image
@@ -38,6 +39,7 @@ class ShadedBlock:
         if samples.globe and len(grid.z):
             placed = samples.globe.place(xs, ys, at, grid.z, (east, north))
             positions, normals, tangents, up = placed
+            positions = snapped(positions, samples.globe.step)
         self.positions, self.up, self._normals = map(_rows_of, (positions, up, normals))
         self._tangents = _rows_of(np.vstack([tangents, np.ones(len(grid.z), np.float32)]))
         self._maps: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
@@ -68,6 +70,11 @@ class ShadedBlock:
         v = (y.take(used) - row * size) / (pixels.shape[0] - 1)
         uvs, tangents = texture_coordinates(u, v, pixels.shape), self._tangents.take(used, 0)
         return replace(mesh, uvs=uvs, tangents=tangents), {"normal": texture_of(pixels, "png")}
+
+    def rim(self, used: np.ndarray, edges: np.ndarray) -> Rim:
+        """Of the tile on the `used` vertices, from (k, 2) of the block's."""
+        own, globe = np.searchsorted(used, edges).astype(np.int32), self.block.lattice.globe
+        return Rim(own, self.positions[edges], self.up[edges], globe.step if globe else 0.0)
 
     def _among(self, coarse: TileSamples, every: int) -> tuple[np.ndarray, np.ndarray]:
         """The vertices' columns and rows in other samples, spread evenly between every few."""

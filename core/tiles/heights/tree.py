@@ -138,7 +138,8 @@ class TileTree:
             edges = sum(np.bincount(own.side, minlength=depths.size) for _, own in rims)
             counts = counts + 2 * (np.reshape(edges, (-1, 4)) * (depths > 0)).sum(axis=1)
         yield Progress("Closing seams", 1, 1)
-        boxes, counts = boxes_with_skirts(boxes, depths, leans).tolist(), counts.tolist()
+        boxes = boxes_with_skirts(boxes, depths, leans, self.sampler.globe).tolist()
+        counts = counts.tolist()
         hung, leant = (
             [tuple(row) if any(row) else () for row in v.tolist()] for v in (depths, leans)
         )

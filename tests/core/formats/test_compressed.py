@@ -95,6 +95,9 @@ def test_promises_on_the_globe_at_the_users_error(tmp_path):
         for rows in (leaves[0, 0], leaves[1, 0])
     )
     assert west == east and len(west) > 2
+    for node, corners in found:
+        mesh = tiles.mesh(tiles.tiles[tuple(node["extras"]["key"])])
+        assert unordered(corners[..., :3]) == unordered(mesh.positions[mesh.triangles])
     assert finish(verify_steps(read_export(tmp_path)[0], terrain)) == []
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from helpers.rasters import geotiff, hills, north_up
+from quadterra import core
 from quadterra.core.cli import main
 from quadterra.core.formats.reading.tilesets import read_export
 
@@ -29,3 +30,42 @@ def test_a_whole_world_closes_on_its_own_sphere(tmp_path, name):
         a, b, c = corners[:, corners[0] @ way > 0]
         sides = np.array([np.cross(p, q) @ way for p, q in ((a, b), (b, c), (c, a))])
         assert (sides >= 0).all(axis=0).any()
+
+
+def world(tmp_path, **settings):
+    source = geotiff(tmp_path / "a.tif", hills(18, 36), north_up(10, -180, 90), "EPSG:4326")
+    return core.build(core.load(source), placement="globe", tile_size=16, **settings)
+
+
+def test_no_mix_of_levels_is_open_where_the_world_closes(tmp_path):
+    tiles = world(tmp_path)
+    matrix = np.array(tiles.transform)
+    # The samples lie at the cells' middles, so the world closes at 175° W.
+    out = np.array([np.cos(np.radians(185)), np.sin(np.radians(185)), 0])
+    east = np.cross([0, 0, 1], out)
+
+    def reach(tile, latitude):
+        """Along a ray from the centre, on the seam: the skirt's lower edge and the ground."""
+        mesh = tiles.mesh(tile)
+        points = mesh.positions @ matrix[:3, :3].T + matrix[:3, 3]
+        flat = points @ np.c_[out, [0, 0, 1]]
+        on_seam = (abs(points @ east) < 10) & (flat[:, 0] > 0)
+        hung = mesh.triangles[len(mesh.surface) :]
+        hung = hung[on_seam[hung[:, 0]] & on_seam[hung[:, 2]] & (hung[:, 2] <= mesh.surface.max())]
+        way, found = np.array([np.cos(latitude), np.sin(latitude)]), []
+        for start, hem, end in hung:
+            a, b = flat[start], flat[end]
+            along, distance = np.linalg.solve(np.c_[a - b, way], a)
+            if 0 <= along <= 1:
+                found.append((distance - np.hypot(*b) + np.hypot(*flat[hem]), distance))
+        return found
+
+    for latitude in np.radians([-62, -21, 3, 48]):
+        met = [span for tile in tiles if tile.key.level < 2 for span in reach(tile, latitude)]
+        assert len(met) == 4  # Two levels on either side.
+        assert max(low for low, _ in met) < min(top for _, top in met) + 1
+
+
+def test_cells_that_bend_past_the_error_are_all_kept(tmp_path):
+    tiles = world(tmp_path, max_error=300)
+    assert sum(len(tiles.mesh(tile).surface) for tile in tiles.leaves()) == 2 * 36 * 17
