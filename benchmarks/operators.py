@@ -40,8 +40,8 @@ TERRAINS = {
 LARGE = "4097²", "Minecraft region"
 DRAFT = BuildSettings(quality="draft", max_error=30)
 FEW_TILES = BuildSettings(quality="draft", textures=False, max_error=5000)
-LEFT_OUT = {"pick_brush", "set_radius"}
-"""They only set the tool of a window."""
+LEFT_OUT = {"pick_brush", "pick_material", "set_radius"}
+"""They only set up the tool of a window."""
 
 Call = tuple[str, Callable[[], object]]
 

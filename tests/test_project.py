@@ -7,11 +7,14 @@ import subprocess
 import sys
 import tomllib
 from collections import defaultdict
+from dataclasses import fields
 
 import pytest
 from conftest import ROOT
 from quadterra import core
 from quadterra.core import settings
+from quadterra.core.terrain import stored
+from quadterra.core.terrain.storage import channels
 
 ORDER = (
     "support settings tree materials terrain layers sources meshing tiles formats viewer api cli"
@@ -55,8 +58,25 @@ def test_the_manual_names_every_setting():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+
+
+def test_the_stored_form_is_specified():
+    page = (ROOT / "docs/worlds.md").read_text("utf-8")
+    names = {*channels.EMPTY, *core.Rule._fields, *vars(core.Material())}
+    for terrain in core.HeightTerrain(), core.VoxelTerrain():
+        header, _ = stored.dump(terrain)
+        names |= {*header, *header["fields"]}
+    for name, kind in vars(core.layers).items():
+        if kind in core.layers.TerrainLayer.kinds.values():
+            names |= {name, *(f.name for f in fields(kind) if not f.metadata)} - {"lineage"}
+    assert [name for name in sorted(names) if f"`{name}`" not in page] == []
+    assert f"## The format, version {stored.VERSION}" in page
 
 
 @pytest.mark.outside
