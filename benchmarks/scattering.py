@@ -66,7 +66,7 @@ def theirs(tiles: core.TileSet) -> tuple[float, int]:
 if __name__ == "__main__":
     side = int(sys.argv[1]) if sys.argv[1:] else 4097
     terrain = core.from_heights(heights("N00E010_utm.tif", side), CELL)
-    tiles = core.build(terrain, quality="draft", textures=False, max_error=10)
+    tiles = core.build(terrain, quality="draft", textures=False, max_error=CELL)
     print(f"{sum(tile.triangle_count for tile in tiles.leaves()):,} triangles")
     peer, count = theirs(tiles)
     rows: list[tuple[object, ...]] = [("Blender", count, peer, 1.0, "")]
