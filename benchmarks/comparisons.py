@@ -7,6 +7,7 @@ are those of the other scripts, which are imported only when asked for, as each 
 import argparse
 import io
 import re
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -99,6 +100,17 @@ def erosion(_: Path) -> Rows:
     yield "Its 50 steps, and our default", *seconds[4:6]
 
 
+def scatter(_: Path) -> Rows:
+    from scattering import CELL, ours, theirs
+
+    terrain = core.from_heights(heights("N00E010_utm.tif", 4097), CELL)
+    tiles = core.build(terrain, quality="draft", textures=False, max_error=10)
+    yield "Scattered by", "Instances", "Seconds"
+    yield "Distribute Points on Faces", *theirs(tiles)[::-1]
+    start = time.process_time()
+    yield "QuadTerra", ours(tiles, terrain), time.process_time() - start
+
+
 def voxels(_: Path) -> Rows:
     from voxel_meshers import greedy, terrain_with_caves
 
@@ -124,7 +136,7 @@ def reading(folder: Path) -> Rows:
     yield f"A region of {name}", "nbtlib", theirs, theirs * ratio
 
 
-TABLES = meshers, views, exports, large, downloads, blender, erosion, voxels, reading
+TABLES = meshers, views, exports, large, downloads, blender, erosion, scatter, voxels, reading
 
 
 def written(page: str, name: str, text: str) -> str:
