@@ -59,13 +59,21 @@ def _draw_terrains(layout: Any, context: Any, active: Any) -> None:
     row.menu(NewMenu.bl_idname, text="", icon="ADD")
 
 
+def _size(obj: Any) -> np.ndarray:
+    """East and north, in metres."""
+    if obj.quadterra.kind != "heights":
+        return np.ptp(creating.extent(obj), axis=0)[:2]
+    terrain = sessions.terrain_of(obj)  # The tiles' boxes also hold the trees on the edge.
+    return np.ptp(np.reshape(terrain.cell_rect, (2, 2)), axis=0) * terrain.cell_size
+
+
 def _draw_status(layout: Any, context: Any, obj: Any) -> None:
     session = sessions.session_of(obj)
     if session.problem:
         note(layout, context, session.problem, "ERROR")
         return
     try:
-        east, north, _ = np.subtract(*creating.extent(obj)[::-1])
+        east, north = _size(obj)
     except tasks.FAILURES as error:
         note(layout, context, tasks.message(error), "ERROR")
         return
