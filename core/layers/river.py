@@ -55,18 +55,20 @@ class River(WaterLayer, Corridor):
         if stations[-1, 2] > stations[0, 2]:
             stations = stations[::-1]
         stations[:, 2], stations[:, 3] = np.minimum.accumulate(stations[:, 2]), 0
-        return np.vstack([stations, *self._outflow(stations, ground)])
+        source = self._dip(stations[0], stations[1], ground, 2 * FREEBOARD * self.depth)
+        return np.vstack([*source, stations, *self._dip(stations[-1], stations[-2], ground, 0)])
 
-    def _outflow(self, stations: np.ndarray, ground: Ground) -> list[np.ndarray]:
-        """Where the ground falls away from the mouth, the river runs on down into it.
+    def _dip(
+        self, end: np.ndarray, inner: np.ndarray, ground: Ground, fall: float
+    ) -> list[np.ndarray]:
+        """A station down in the ground beyond an end, if that lies more than `fall` below it.
 
-        It so dips under a sea or a lake of any level, where a bank would have dammed it.
+        The river so dips under a sea or a lake of any level, where a bank would have dammed it.
         """
-        mouth, heading = stations[-1], stations[-1, :2] - stations[-2, :2]
-        length = 2 * self.section(ground).level
-        beyond = mouth[:2] + heading * length / max(math.hypot(*heading), 1e-9)
+        heading, length = end[:2] - inner[:2], 2 * self.section(ground).level
+        beyond = end[:2] + heading * length / max(math.hypot(*heading), 1e-9)
         bed = round(ground.heights_at(beyond[None]).item(), 4)
-        return [np.r_[beyond, bed - 2 * FREEBOARD * self.depth, 0]] if bed < mouth[2] else []
+        return [np.r_[beyond, bed - 2 * FREEBOARD * self.depth, 0]] if bed < end[2] - fall else []
 
     def section(self, ground: Ground) -> Section:
         cell, slope = math.hypot(*ground.cell_size), math.tan(math.radians(self.bank_slope))

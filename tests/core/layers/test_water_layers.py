@@ -93,3 +93,11 @@ def test_a_river_descends_into_standing_water_without_a_step(standing, mouth):
     assert surface[100, 100] == 4
     rises = np.diff(surface[100, 100:301])
     assert 0 <= rises.min() <= rises.max() < 0.4
+
+
+def test_a_river_leaves_a_lake_at_its_level():
+    y, x = np.mgrid[:201, :401]
+    river = River([(130, 100, 4), (400, 100, 1)], width=8)
+    terrain = land(np.minimum(np.hypot(x - 100, y - 100) / 8, 10), river, Lake(100, 120, 6))
+    line = np.interp(np.arange(80, 401), [130, 400], [4, 1])
+    assert np.allclose(water(terrain)[100, 80:], line, atol=1e-4)

@@ -4,6 +4,8 @@ from itertools import product
 
 import numpy as np
 import pytest
+from helpers.judging import godot, validate
+from PIL import Image
 from quadterra import core
 from quadterra.core.layers import Lake, River, Sea
 from quadterra.core.support.images import decode_image
@@ -173,3 +175,21 @@ def test_water_is_read_back_and_verify_passes_over_it(built, tmp_path, settings)
 def test_the_other_formats_have_water(built, tmp_path, format, file, mark):
     core.export(built, tmp_path, format=format)
     assert any(mark in path.read_bytes() for path in tmp_path.glob(file))
+
+
+@pytest.mark.outside
+def test_the_validators_accept_water(built, tmp_path):
+    for name in "quantize", "compress":
+        core.export(built, tmp_path / name, **{name: True})
+    core.export(built, tmp_path / "one", format="glb")
+    assert validate([*tmp_path.glob("*/tileset.json"), *tmp_path.glob("one/*.glb")]) == {}
+
+
+@pytest.mark.outside
+def test_godot_draws_water_and_lets_a_ray_through(built, tmp_path):
+    core.export(built, tmp_path / "coast", format="godot")
+    plan = {"views": [((10, 89, 12), (10, 90, 0), 1)], "rays": [((10, 90, 9), (10, 90, -9))]}
+    [hit] = godot(tmp_path, {"coast": plan}, size="64x48")["coast"]["hits"]
+    assert hit[2] == pytest.approx(built.terrain.window(core.Rect(10, 90, 11, 91)).item(), abs=0.06)
+    red, _, blue = Image.open(tmp_path / "coast-0.png").getpixel((32, 24))[:3]
+    assert blue > red + 40
