@@ -66,6 +66,11 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
 def test_the_stored_form_is_specified():
     page = (ROOT / "docs/worlds.md").read_text("utf-8")
     names = {*channels.EMPTY, *core.Rule._fields, *vars(core.Material())}
