@@ -12,9 +12,11 @@ from collections import Counter
 import numpy as np
 from quadterra import core
 from quadterra.core.layers import Lake, River, Stamp
+from quadterra.core.terrain.base import Terrain
+from quadterra.core.tiles.tileset import TileSet
 
 
-def timed(terrain: core.Terrain, reuse: core.TileSet | None = None) -> tuple[core.TileSet, float]:
+def timed(terrain: Terrain, reuse: TileSet | None = None) -> tuple[TileSet, float]:
     start = time.process_time()
     tiles = core.build(terrain, workers=1, reuse=reuse)
     return tiles, time.process_time() - start
