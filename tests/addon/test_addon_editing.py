@@ -149,7 +149,10 @@ def test_a_colour_changes_without_remeshing(ops, tmp_path, kind):
     seen = pixels[int(v * image.size[1]), int(u * image.size[0]), :3]
     assert np.allclose(seen, (0.8, 0.2, 0.4), atol=0.01)
     blender.add_camera((30, 30, 20))
-    assert np.allclose(blender.rendered(tmp_path)[16, 16, :3], (0.8, 0.2, 0.4), atol=0.08)
+    picture = blender.rendered(tmp_path)[..., :3]
+    # Of a material with textures, the colour is the average.
+    seen = picture.mean(axis=(0, 1)) if kind == "textured" else picture[16, 16]
+    assert np.allclose(seen, (0.8, 0.2, 0.4), atol=0.08)
     assert all("untouched" in tile.data.attributes for tile in obj.children)
 
 
