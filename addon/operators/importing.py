@@ -81,6 +81,7 @@ class Importing(Reading):
         if not worlds.takes(source.paths[0]):
             creating.note_source(obj, source, self)
         parented.make_real(obj)
+        parented.make_real(obj)
         self.report_notices(obj)
         return obj
 

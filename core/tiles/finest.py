@@ -35,10 +35,7 @@ class FinestSurface(NamedTuple):
 
 def site_area(terrain: Terrain) -> Area:
     """Without the horizon."""
-    rect = terrain.cell_rect
-    if "horizon" in terrain.defaults:
-        x0, y0, x1, y1 = terrain.defaults["frame"]
-        rect = Rect(x0, y0, x1 - 1, y1 - 1)
+    rect = Rect(*terrain.defaults.get("site", terrain.cell_rect))
     dx, dy = terrain.cell_size
     return rect.x0 * dx, rect.y0 * dy, rect.x1 * dx, rect.y1 * dy
 

@@ -91,4 +91,7 @@ def test_a_saved_world_keeps_them_for_the_command_line_and_for_blender(ops, tmp_
     assert main(["build", str(world), "--out", str(tmp_path / "out"), "--json"]) == 0
     report = json.loads(capfd.readouterr().out)
     assert report["instances"] == 33 and "lamp" in " ".join(report["notices"])
-    assert len(wanted) == 33
+    bpy.ops.wm.read_homefile(use_empty=True)
+    ops.import_world(filepath=str(world))
+    assert_alike(triangles_in_scene(), wanted)
+    assert not blender.terrain_of(bpy.context.object).layers

@@ -1,5 +1,6 @@
 """Models and their instances in glTF, by EXT_mesh_gpu_instancing."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -103,7 +104,9 @@ class GltfModels:
             "metallicFactor": min(max(look.metalness, 0), 1),
             "roughnessFactor": min(max(look.roughness, 0), 1),
         }
-        material = {"name": printable(look.name), "pbrMetallicRoughness": surface}
+        # three.js writes the name into its shader, where it must stay on one line.
+        name = re.sub(r"[\s\\*]", " ", printable(look.name))
+        material = {"name": name, "pbrMetallicRoughness": surface}
         material |= {"alphaMode": look.alpha_mode.upper(), "doubleSided": look.is_double_sided}
         if any(look.emission):
             material |= emission_fields(file, look.emission)

@@ -106,7 +106,7 @@ class MultiMeshes:
         if name not in self._meshes:
             data = array_mesh(self.output, self.instancer.models[name])
             self._meshes[name] = self.output.add_shared(self.instancer.label(name), "tres", data)
-        file = self.output.add(tile, "res", multimesh(self._meshes[name], matrices))
+        file = self.output.add(tile, "tres", multimesh(self._meshes[name], matrices))
         link = f"MultiMesh_{len(self.files)}"
         self.files.append(f'[ext_resource type="MultiMesh" path="tiles/{file}" id="{link}"]')
         lines = [

@@ -1,7 +1,6 @@
 """Godot's own files for a model and for a MultiMesh. A scene cannot refer to a mesh in a .glb."""
 
 import json
-import struct
 
 import numpy as np
 
@@ -19,8 +18,6 @@ _VERTEX, _NORMAL, _TANGENT, _COLOR, _UV, _INDEX, _LAYOUT_2 = (
 )
 _TRANSPARENCY = {"opaque": 0, "mask": 2, "blend": 4}
 _GREEN, _BLUE = 1, 2
-_INT, _OBJECT, _FLOATS, _EXTERNAL = 3, 24, 33, 3
-"""The tags of values in a binary resource."""
 
 
 def quoted(text: str) -> str:
@@ -53,21 +50,17 @@ def array_mesh(output: TileOutput, model: SceneModel) -> bytes:
 
 
 def multimesh(mesh_file: str, matrices: np.ndarray) -> bytes:
-    """A binary .res, since Godot would take seconds over the text of a forest."""
-    rows = turned(matrices, Y_UP)[:, :3].astype("<f4")
-    values = {
-        "transform_format": _words(_INT, 1),
-        "instance_count": _words(_INT, len(rows)),
-        "mesh": _words(_OBJECT, _EXTERNAL, 0),
-        "buffer": _words(_FLOATS, rows.size) + rows.tobytes(),
-    }
-    # Little-endian, float32, of Godot 4.0, format 4. Then no metadata, no flags and no uid.
-    head = b"RSRC" + _words(0, 0, 4, 0, 4) + _string("MultiMesh") + bytes(8 + 4 + 8 + 44)
-    head += _words(len(values)) + b"".join(map(_string, values))
-    head += _words(1) + _string("ArrayMesh") + _string(mesh_file) + _words(1) + _string("local://0")
-    body = [_words(number) + value for number, value in enumerate(values.values())]
-    start = struct.pack("<Q", len(head) + 8) + _string("MultiMesh") + _words(len(values))
-    return b"".join([head, start, *body, b"RSRC"])
+    """A .tres. A binary resource could not name its mesh by a relative path."""
+    rows = turned(matrices, Y_UP)[:, :3].astype(np.float64)
+    numbers = to_text(rows.round(5).reshape(-1, 1), 7, b",")[1:]
+    start = f"""[gd_resource type="MultiMesh" format=3]
+[ext_resource type="ArrayMesh" path="{mesh_file}" id="0"]
+[resource]
+transform_format = 1
+instance_count = {len(rows)}
+mesh = ExtResource("0")
+buffer = PackedFloat32Array("""
+    return start.encode() + numbers + b")\n"
 
 
 def aabb(low: np.ndarray, high: np.ndarray) -> str:
@@ -144,11 +137,3 @@ def _color(linear: tuple[float, ...], alpha: float) -> str:
 def _byte_array(data: bytes) -> str:
     numbers = np.frombuffer(data, np.uint8).reshape(-1, 1)
     return f"PackedByteArray({to_text(numbers, start=b',')[1:].decode()})"
-
-
-def _words(*numbers: int) -> bytes:
-    return struct.pack(f"<{len(numbers)}I", *numbers)
-
-
-def _string(text: str) -> bytes:
-    return _words(len(text) + 1) + text.encode("ascii") + b"\0"

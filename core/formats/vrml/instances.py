@@ -80,7 +80,7 @@ class VrmlModels(InlinedModels):
     frame = HEADER, b""
     definition, use = "DEF {} Inline {{ url {} }}", "USE {} "
     transform = b"Transform { translation %b rotation %b scale %b children MODEL}"
-    choice = b"LOD { center %b range %.6g level [" + b" Group { children [\n%b] }" * 2 + b" ] }\n"
+    choice = b"LOD { center %b range [%.6g] level [" + b" Group { children [\n%b] }" * 2 + b" ] }\n"
 
     def shape(self, part: ModelPart, images: Mapping[str, str]) -> list[bytes]:
         fields = " ".join(map(" ".join, _material(part, images).items()))

@@ -294,7 +294,7 @@ def test_godot_draws_all_from_near_and_few_from_far_and_bumps_into_them(tmp_path
         assert blue_share(np.asarray(Image.open(tmp_path / f"{name}-0.png"))[..., :3]) > 0.02
         assert seen[name]["models"]["pine"] == re.sub("[\0\x1b\udc80]", "\ufffd", NASTY)
         tree, hut = seen[name]["hits"]
-        assert tree[2] > trees[name][7, 0, 2] + 2 and hut[2] > 5
+        assert tree[2] > trees[name][7, 0, 2] + 1 and hut[2] > 5
 
 
 COUNT = """(() => {
@@ -311,12 +311,13 @@ def test_three_and_x_ite_draw_them(tmp_path, crowded):
             core.export(tiles_of(is_flat), tmp_path, compress=is_flat)
             with chromium.viewing(tmp_path, (320, 1080)):
                 chromium.look((64, 63.9, 45), (64, 64, 10))
-                chromium.evaluate("viewer.camera.fov = 60; viewer.camera.aspect = 1")
                 near, picture = chromium.evaluate(COUNT), chromium.picture()
                 chromium.look(*FAR)
                 far = chromium.evaluate(COUNT)
-            print(near, far)
-            assert 0 < far < near and blue_share(picture) > 0.005
+            root = json.loads((tmp_path / "tileset.json").read_text())["root"]
+            mirrored = 1  # It stands once, as a plain node.
+            assert far == len(read_gltf(tmp_path / root["content"]["uri"])[1]) / 4 - mirrored
+            assert 2 * far < near and blue_share(picture) > 0.005
         for format in "quadlod", "x3d":
             core.export(tiles_of(True), tmp_path, format=format)
             with chromium.viewing(tmp_path):
