@@ -272,6 +272,8 @@ def test_the_validators_pass(tmp_path, crowded):
     require(shutil.which("tovrmlx3d"), "tovrmlx3d")
     core.export(tiles_of(True), tmp_path / "quadlod", format="quadlod")
     for file in (tmp_path / "quadlod").rglob("*.wrl"):
+        # It knows a LOD's field only by X3D's name. X_ITE reads that of VRML97, below.
+        file.write_bytes(file.read_bytes().replace(b"] level [", b"] children ["))
         assert subprocess.run(["tovrmlx3d", file], capture_output=True, check=True).stderr == b""
 
 
