@@ -10,6 +10,7 @@ from ...core.layers import Field, TerrainLayer, managing
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Steps
 from ...core.terrain.base import Terrain
+from ...core.terrain.stack import refreshing
 from ..data import creating, sessions
 from ..data.new_layers import adopt, new_layers
 from ..jobs import tasks
@@ -72,7 +73,7 @@ class AddLayer(Operator):
         for item, new in zip(state.layers[-len(added) :], added, strict=True):
             item.object, item.spline = new.follows, new.spline
         state.active_layer = len(state.layers) - 1
-        if managing.is_stale(terrain, state.active_layer):
+        if refreshing.is_stale(terrain, state.active_layer):
             operators: Any = bpy.ops
             operators.quadterra.refresh_layers(
                 "INVOKE_DEFAULT" if self.is_watched else "EXEC_DEFAULT"
@@ -177,12 +178,12 @@ class RefreshLayers(LongOperator):
     kinds, needs = TERRAINS, _SOME
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
-        return creating.change_terrain(obj, run, managing.refresh_steps)
+        return creating.change_terrain(obj, run, refreshing.refresh_steps)
 
 
 def stale_layers(obj: Any) -> list[int]:
     notes, terrain = sessions.session_of(obj).notes, sessions.terrain_of(obj)
     if notes.get("stale layers", [None])[0] != obj.quadterra.content:
-        stale = [n for n in range(len(terrain.layers)) if managing.is_stale(terrain, n)]
+        stale = [n for n in range(len(terrain.layers)) if refreshing.is_stale(terrain, n)]
         notes["stale layers"] = obj.quadterra.content, stale
     return notes["stale layers"][1]

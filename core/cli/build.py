@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..settings import BuildSettings, ExportSettings, ReadSettings
 from .arguments import add_settings, add_sources, settings_of
-from .eroding import add_erosion, erosion_layers
+from .eroding import add_erosion, erosion_amount
 from .output import Report, table, with_progress
 
 HELP = "Turn a source into a tile set"
@@ -29,10 +29,9 @@ def run(arguments: Namespace) -> Report:
     reading = settings_of(ReadSettings, arguments)
     building = settings_of(BuildSettings, arguments)
     exporting = settings_of(ExportSettings, arguments)
-    erosion = erosion_layers(arguments)
+    erode = erosion_amount(arguments)
     check_folder(arguments.out, "export")
-    terrain = with_progress(load_steps(arguments.sources, reading, building.workers))
-    terrain.layers += erosion
+    terrain = with_progress(load_steps(arguments.sources, reading, building.workers, erode))
     result = with_progress(build_and_export_steps(terrain, arguments.out, building, exporting))
 
     rows = [

@@ -1,13 +1,9 @@
 """The option --erode, which `build` and `verify` share."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
 from ..settings.eroding import ErosionSettings
 from .arguments import settings_of
-
-if TYPE_CHECKING:
-    from ..layers import TerrainLayer
 
 
 def add_erosion(parser: ArgumentParser) -> None:
@@ -15,8 +11,5 @@ def add_erosion(parser: ArgumentParser) -> None:
     parser.add_argument("--erode", type=float, default=0.0, metavar="AMOUNT", help=described)
 
 
-def erosion_layers(arguments: Namespace) -> "list[TerrainLayer]":
-    from ..layers import Erosion
-
-    amount = settings_of(ErosionSettings, Namespace(amount=arguments.erode)).amount
-    return [Erosion(amount)] if amount else []
+def erosion_amount(arguments: Namespace) -> float:
+    return settings_of(ErosionSettings, Namespace(amount=arguments.erode)).amount

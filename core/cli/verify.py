@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..settings import ReadSettings
 from .arguments import add_sources, settings_of
-from .eroding import add_erosion, erosion_layers
+from .eroding import add_erosion, erosion_amount
 from .output import Report, with_progress
 
 HELP = "Check an export's errors, seams and boxes against its source"
@@ -20,14 +20,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> Report:
     from ..formats.reading.tilesets import read_export
-    from ..layers.managing import refresh_steps
     from ..sources import load_steps
+    from ..terrain.stack.refreshing import refresh_steps
     from ..tiles.verifying import verify_steps
 
     tiles, reading = read_export(arguments.directory)
     settings = settings_of(ReadSettings, arguments, **reading)
-    terrain = with_progress(load_steps(arguments.sources, settings))
-    terrain.layers += erosion_layers(arguments)
+    terrain = with_progress(
+        load_steps(arguments.sources, settings, erode=erosion_amount(arguments))
+    )
     with_progress(refresh_steps(terrain))
     faults = with_progress(verify_steps(tiles, terrain))
     lines = [f"{fault}." for fault in faults[:SHOWN_FAULTS]]

@@ -9,6 +9,7 @@ from ..support.arguments import checked
 from ..support.steps import Progress, Steps, finish
 from ..terrain.base import Terrain
 from ..terrain.stack.layer import TerrainLayer
+from ..terrain.stack.refreshing import refresh_steps
 from ..terrain.stack.results import LayeredRegion
 from ..terrain.storage.changes import apply, filled
 from ..terrain.storage.channels import EMPTY
@@ -65,18 +66,6 @@ def bake_down_steps(terrain: Terrain, layer: TerrainLayer | int) -> Steps[None]:
 def refresh(terrain: Terrain) -> None:
     """Run again, from the bottom up, each visible layer whose stored result is out of date."""
     finish(refresh_steps(terrain))
-
-
-def refresh_steps(terrain: Terrain) -> Steps[None]:
-    for index, layer in enumerate(terrain.layers):
-        if is_stale(terrain, index):
-            terrain.layers[index] = yield from layer.refreshed(terrain.beneath(index))
-
-
-def is_stale(terrain: Terrain, index: int) -> bool:
-    layer = terrain.layers[index]
-    stores_a_result = type(layer).is_stale is not TerrainLayer.is_stale
-    return layer.visible and stores_a_result and layer.is_stale(terrain.beneath(index))
 
 
 def unused_name(wanted: str, layers: Iterable[TerrainLayer]) -> str:

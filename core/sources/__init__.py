@@ -6,10 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..layers import Erosion
+from ..layers.corridors import Corridor
 from ..settings import BuildSettings, ReadSettings
 from ..support.errors import QuadTerraError
 from ..support.steps import Steps, finish
 from ..terrain.base import Terrain
+from ..terrain.heights.natural_rules import sea_level
 from ..terrain.heights.terrain import HeightTerrain
 from ..terrain.origins import MATERIALS_READ, SourceFiles, as_read
 from ..terrain.voxels.blocky import blocky_steps
@@ -36,8 +39,12 @@ def load(*sources: str | os.PathLike[str], workers: int | None = None, **setting
 
 
 def load_steps(
-    sources: Sequence[str | os.PathLike[str]], settings: ReadSettings, workers: int | None = None
+    sources: Sequence[str | os.PathLike[str]],
+    settings: ReadSettings,
+    workers: int | None = None,
+    erode: float = 0,
 ) -> Steps[Terrain]:
+    """`erode` is the amount of an Erosion layer to add."""
     paths = paths_of(sources)
     first, *others = map(reader_of, paths)
     for path, reader in zip(paths[1:], others, strict=True):
@@ -46,6 +53,8 @@ def load_steps(
     if first is voxel_reading.read:
         first = partial(voxel_reading.read, workers=workers)
     terrain = yield from first(paths, settings)
+    if erode:
+        _add_erosion(HeightTerrain.check_kind(terrain), erode)
     if settings.blocky and isinstance(terrain, HeightTerrain):
         terrain = yield from blocky_steps(terrain, cell_height=settings.block_height)
     if first is not worlds.read:
@@ -54,6 +63,13 @@ def load_steps(
     # Exports carry these, so that `verify` reads the source the same way.
     terrain.defaults["reading"] = settings.changed()
     return terrain
+
+
+def _add_erosion(terrain: HeightTerrain, amount: float) -> None:
+    """Beneath a world's roads and rivers, which it would wear away."""
+    corridors = (n for n, layer in enumerate(terrain.layers) if isinstance(layer, Corridor))
+    place = next(corridors, len(terrain.layers))
+    terrain.layers.insert(place, Erosion(amount, sea_level=sea_level(terrain)))
 
 
 def paths_of(sources: Sequence[str | os.PathLike[str]]) -> list[Path]:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..materials.palette import Palette
+from ..support.arguments import checked
 from ..support.errors import QuadTerraError
 from ..tree import Rect
 from .georeference import Georeference
@@ -123,7 +124,9 @@ class Terrain(ABC):
         """A terrain that later edits to this one leave alone. The regions are shared."""
         _ = self.regions  # Laid once for both, with the materials that the layers bring.
         shared = {id(part): part for part in (self.foundation, *(self.sources or ()))}
-        return copy.deepcopy(self, shared | {id(self.base): self.base.copy()})
+        twin = copy.deepcopy(self, shared | {id(self.base): self.base.copy()})
+        twin.layers = list(twin.layers)  # A user may have assigned a tuple.
+        return twin
 
     @classmethod
     def check_kind(cls, terrain: object) -> Self:
@@ -154,13 +157,15 @@ class Terrain(ABC):
         """uint8, 255 where the error is to be tightest; None if no detail is painted there."""
         return None
 
+    @checked
     def map_window(self, name: str, rect: Rect, level: int = 0) -> np.ndarray:
         """Erosion's "flow", "wear" or "deposit": float32 from 0 to 1, and 0 where there is none."""
-        return strongest_map(self.layers, name, Rect(*rect), level)
+        return strongest_map(self.layers, name, rect, level)
 
+    @checked
     def water_window(self, rect: Rect, level: int = 0) -> np.ndarray | None:
         """The water's surface: float32 metres, NaN where it is dry. None if all is dry."""
-        return Waters(self).window(Rect(*rect), level)
+        return Waters(self).window(rect, level)
 
     def fidelity_window(self, rect: Rect, level: int = 0) -> np.ndarray:
         """uint8 per node: that of the data it lies in, or else the lowest of its children's."""

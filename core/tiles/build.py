@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ..layers.managing import refresh_steps
 from ..settings import BuildSettings
 from ..support.arguments import checked
 from ..support.errors import QuadTerraError
 from ..support.steps import Steps, finish
 from ..support.workers import WorkerPool, keep_freed_memory
 from ..terrain.base import Terrain
+from ..terrain.stack.refreshing import refresh_steps
 from .grid import Grid
 from .heights.detail import apply_mask
 from .heights.tiler import HeightTiler

@@ -22,10 +22,12 @@ from ...support.arguments import checked
 from ...support.errors import QuadTerraError
 from ...support.folders import write_file
 from ...support.images import encode_image
+from ...support.steps import finish
 from ...terrain.base import Terrain
 from ...terrain.georeference import Georeference, parse_crs
 from ...terrain.heights.natural_rules import sea_level
 from ...terrain.heights.terrain import HeightTerrain
+from ...terrain.stack.refreshing import up_to_date
 from ...terrain.storage.channels import MATERIAL_TREES
 from ...tree import Rect
 from .encoding import ENCODERS, coded
@@ -58,7 +60,7 @@ def write_heightmap(
     if preset and (height_range or level):
         raise QuadTerraError("A preset chooses the height range and the size by itself")
     if preset:
-        return write_for_engine(terrain, path, preset)
+        return write_for_engine(finish(up_to_date(terrain)), path, preset)
     if suffix not in SUFFIXES:
         raise QuadTerraError(f"{path.name} names no heightmap format", ", ".join(SUFFIXES))
     if height_range and suffix not in _CODED_SUFFIXES:
@@ -68,6 +70,7 @@ def write_heightmap(
     rect = terrain.bounds.at_level(level)
     check_size(terrain.name, rect.shape, MAX_SAMPLES_IN_MEMORY, "write it at a higher level")
 
+    terrain = finish(up_to_date(terrain))
     heights = terrain.window(rect, level)[::-1]
     east, north = (side * 2**level for side in terrain.cell_size)
     place = _from_north_west(terrain.georeference, rect, level)

@@ -16,8 +16,10 @@ from ...support.arguments import checked
 from ...support.errors import QuadTerraError
 from ...support.folders import write_files
 from ...support.images import encode_image
+from ...support.steps import finish
 from ...terrain.base import Terrain
 from ...terrain.heights.terrain import HeightTerrain
+from ...terrain.stack.refreshing import up_to_date
 from ...terrain.storage.regions import check_level
 from ...tree import REGION_SIZE, Rect
 from .sidecars import not_ours, notes_file
@@ -35,6 +37,7 @@ def write_material_weights(
     check_level(level)
     rect = terrain.bounds.at_level(level)
     check_size(terrain.name, rect.shape, MAX_SAMPLES_IN_MEMORY, "write it at a higher level")
+    terrain = finish(up_to_date(terrain))
     planes = planes_in(terrain, rect, level)
     if not planes.keys() - {0}:
         raise QuadTerraError(f"{terrain.name} has no materials", advice="paint some, or add rules")

@@ -13,6 +13,7 @@ from ...support.steps import Progress, Steps, finish
 from ...tree import REGION_SIZE, Node
 from ..fidelity import Fidelity
 from ..heights.terrain import HeightTerrain
+from ..stack.refreshing import up_to_date
 from .columns import BLANK, Columns, numbered
 from .limits import check_range
 from .runs import Runs
@@ -54,6 +55,7 @@ def blocky_steps(
         raise QuadTerraError("The layers are missing or too thin", "at least one voxel each")
     if (count := math.prod(heights.bounds.shape)) > MAX_COLUMNS:
         raise QuadTerraError(f"The heightmap has {count:,} samples", f"at most {MAX_COLUMNS:,}")
+    heights = yield from up_to_date(heights)
     if not (ends := heights.height_range()):
         raise QuadTerraError("The heightmap is void")
     terrain = VoxelTerrain(
@@ -64,6 +66,8 @@ def blocky_steps(
         georeference=heights.georeference,
         notices=heights.notices.copy(),
     )
+    if left := [each.title for each in heights.layers if each.visible and not each.shapes_ground]:
+        terrain.notices.append(f"The blocks are only the ground, without {', '.join(left)}")
     materials = np.array([terrain.palette.add(material) for material, _ in layers], np.uint16)
     depths = np.cumsum([0, *(int(thickness) for _, thickness in layers)], dtype=np.int64)
     lowest, highest = np.divide(ends, terrain.voxel_size[2])

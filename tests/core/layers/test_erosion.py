@@ -5,7 +5,10 @@ from quadterra import core
 from quadterra.core import Circle, Rect, edits, layers
 from quadterra.core.cli import main
 from quadterra.core.layers import erosion
-from quadterra.core.layers.managing import is_stale, refresh_steps
+from quadterra.core.settings import ReadSettings
+from quadterra.core.sources import load_steps
+from quadterra.core.support.steps import finish
+from quadterra.core.terrain.stack.refreshing import is_stale, refresh_steps
 from reference.water import blobs, pooled
 
 HILLS = blobs(65)
@@ -124,3 +127,30 @@ def test_the_command_erodes_as_the_function_does(land, tmp_path):
     assert main(["verify", str(tmp_path / "a"), str(source), *quick[:2], "--erode", "0.5"]) == 0
     assert main(["verify", str(tmp_path / "a"), str(source), *quick[:2]]) == 1
     assert main(["build", str(source), "--out", str(tmp_path / "b"), "--erode", "7"]) == 2
+
+
+def test_heightmaps_weights_and_blocks_are_of_the_eroded_ground(eroded_once, land, tmp_path):
+    terrain = core.from_heights(HILLS, cell_size=32)
+    terrain.layers = (layers.Erosion(), layers.Sea(-500))
+    terrain.rules.append(core.Rule(terrain.palette.push(core.natural_material("sand")), map="flow"))
+    core.write_heightmap(terrain, tmp_path / "land.tif")
+    assert_allclose(core.load(tmp_path / "land.tif").window(SITE)[::-1], land.heights, atol=1e-4)
+    assert core.write_material_weights(terrain, tmp_path / "masks")  # Only streams have any.
+    blocks = core.blocky(terrain, cell_height=1)
+    assert_allclose(blocks.window(SITE)[::-1], land.heights, atol=0.501)
+    assert "without Sea" in blocks.notices[-1] and is_stale(terrain, 0)
+
+
+def test_the_command_erodes_beneath_roads_and_before_blocks(land, tmp_path):
+    terrain = core.from_heights(HILLS, cell_size=32)
+    core.write_heightmap(terrain, tmp_path / "hills.tif")
+    blocks = finish(
+        load_steps([tmp_path / "hills.tif"], ReadSettings(blocky=True, block_height=1), erode=0.5)
+    )
+    assert_allclose(blocks.window(SITE)[::-1], land.heights, atol=0.501)
+    terrain.layers.append(layers.Road([(0, 1024, 70), (2048, 1024, 70)]))
+    core.save_world(terrain, tmp_path / "world")
+    eroded = finish(load_steps([tmp_path / "world"], ReadSettings(), erode=0.5))
+    layers.refresh(eroded)
+    assert_array_equal(eroded.window(SITE)[32], 70)
+    assert_allclose(eroded.window(SITE)[:20], land.heights[::-1][:20], atol=1e-4)
