@@ -1,6 +1,6 @@
 """What an instance shows: meshes with materials and textures, free of any program."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -85,7 +85,7 @@ class SceneModel:
     parts: tuple[ModelPart, ...] = field(repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "parts", tuple(self.parts))
+        object.__setattr__(self, "parts", tuple(as_type(Sequence[ModelPart], self.parts, "parts")))
         if not self.parts:
             raise QuadTerraError(f"The model {self.name} has no faces")
 
@@ -130,6 +130,15 @@ class SceneModel:
     def from_data(cls, data: Mapping[str, Any]) -> Self:
         parts: list[Any] = [p | {"material": ModelMaterial(**p["material"])} for p in data["parts"]]
         return cls(data["name"], tuple(ModelPart(**part) for part in parts))
+
+
+def model_data(model: object) -> Mapping[str, Any]:
+    """What a layer keeps of a model, which may be in that form already."""
+    if isinstance(model, Mapping) and model.keys() >= {"name", "parts"}:
+        return model
+    if not isinstance(model, SceneModel):
+        raise QuadTerraError(f"The model is a {type(model).__name__}", "a SceneModel")
+    return model.to_data()
 
 
 def _rows(values: ArrayLike, name: str, width: int) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from ..support.arguments import as_type
 from ..support.errors import QuadTerraError
 from ..terrain.stack.layer import TerrainLayer
-from .models import SceneModel
+from .models import SceneModel, model_data
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,9 @@ class Objects(TerrainLayer):
     """What was left behind when they were taken from a scene."""
 
     def __post_init__(self) -> None:
-        vars(self)["placed"] = [_as_data(*pair) for pair in self.placed]
+        expected = "pairs of a model and its matrices"
+        pairs = as_type(Sequence[tuple[Any, Any]], self.placed, "placed", expected)
+        vars(self)["placed"] = [_as_data(*pair) for pair in pairs]
         super().__post_init__()
 
     @cached_property
@@ -37,10 +39,8 @@ class Objects(TerrainLayer):
 
 
 def _as_data(model: Any, places: Any) -> tuple[Mapping[str, Any], np.ndarray]:
-    if not isinstance(model, SceneModel | Mapping):
-        raise QuadTerraError(f"A model is a {type(model).__name__}", "a SceneModel")
     matrices = as_type(np.ndarray, places, "matrices").astype(np.float64)
     if matrices.shape[1:] != (4, 4) or not np.isfinite(matrices).all():
         found = f"An object's matrices have the shape {matrices.shape}"
         raise QuadTerraError(found, "(n, 4, 4) finite numbers")
-    return model.to_data() if isinstance(model, SceneModel) else model, matrices
+    return model_data(model), matrices

@@ -1,7 +1,7 @@
 """Trees, rocks and the like, spread over the ground. `tiles/scatter` places them."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -11,10 +11,11 @@ import numpy as np
 from ..materials.palette import Palette
 from ..settings.base import setting
 from ..support.errors import QuadTerraError
+from ..terrain.base import Terrain
 from ..terrain.stack.fields import Field
 from ..terrain.stack.layer import TerrainLayer
 from ..terrain.stack.maps import EROSION_MAPS
-from .models import SceneModel
+from .models import SceneModel, model_data
 
 _LISTS = "materials", "avoid_materials"
 _LENGTH: dict[str, Any] = {"low": 0, "high": 1e5, "unit": "m"}
@@ -77,13 +78,10 @@ class Scatter(TerrainLayer):
     )
 
     def __post_init__(self) -> None:
-        given = self.model or ()
+        given = () if self.model is None else self.model
         models = given if isinstance(given, list | tuple) else [given]
-        for model in models:
-            if not isinstance(model, SceneModel | Mapping):
-                raise QuadTerraError(f"The model is a {type(model).__name__}", "a SceneModel")
         settled: dict[str, Any] = {
-            "model": [m.to_data() if isinstance(m, SceneModel) else m for m in models],
+            "model": [model_data(model) for model in models],
             "salt": zlib.crc32(str(self.name).encode()) if self.salt is None else self.salt,
             **{name: _listed(getattr(self, name)) for name in _LISTS},
         }
@@ -105,11 +103,7 @@ class Scatter(TerrainLayer):
         """The palette entries that one of its lists of materials names."""
         found = []
         for word in _words(listed):
-            named = [
-                index
-                for index, material in enumerate(palette, 1)
-                if word.lower() in (material.name.lower(), str(index))
-            ]
+            named = _named(word, palette)
             if not named and word != "0":  # That is what a removed entry becomes.
                 names = ", ".join([material.name for material in palette if material.name][:12])
                 expected = f"a name or a number from the palette ({names or 'it has no names'})"
@@ -121,11 +115,31 @@ class Scatter(TerrainLayer):
         def mapped(word: str) -> str:
             return str(table[int(word)]) if word.isdecimal() and int(word) < len(table) else word
 
+        return self._reworded(mapped)
+
+    def outliving(self, old: Palette, new: Palette) -> Self:
+        """With the numbers in `old` for those of its materials' names that `new` lacks."""
+        return self._reworded(lambda w: w if _named(w, new) else _listed(_named(w, old)) or w)
+
+    def _reworded(self, mapped: Callable[[str], str]) -> Self:
         lists = {name: list(map(mapped, _words(getattr(self, name)))) for name in _LISTS}
         return self.replace(**lists) if any(lists.values()) else self
 
 
+def keep_materials(terrain: Terrain, palette: Palette) -> None:
+    """Before the terrain gets this palette, in which entries are renamed, merged or removed."""
+    for index, layer in enumerate(terrain.layers):
+        if isinstance(layer, Scatter):
+            terrain.layers[index] = layer.outliving(terrain.palette, palette)
+
+
+def _named(word: str, palette: Palette) -> list[int]:
+    entries = enumerate(palette, 1)
+    return [n for n, material in entries if word.lower() in (material.name.lower(), str(n))]
+
+
 def _listed(materials: Any) -> str:
+    materials = "" if materials is None else materials
     is_many = isinstance(materials, list | tuple | np.ndarray)
     return ", ".join(map(str, materials if is_many else [materials]))
 

@@ -14,6 +14,7 @@ from ..meshing.heights.skirts import SIDES, hems, with_skirts
 from ..meshing.mesh import Mesh
 from ..meshing.parts import Shadings
 from ..settings import BuildSettings
+from ..support.arguments import checked
 from ..terrain.base import Terrain
 from ..tree import Node
 from .collision import Collider
@@ -187,6 +188,7 @@ class TileSet:
         """What the ground shader needs, if materials with textures lie on the tile."""
         return fetch(self.store, tile.textures_key, Baked).splat if tile.textures_key else None
 
+    @checked
     def instances(self, tile: Tile) -> dict[str, np.ndarray]:
         """By the name of one of `models`, (n, 4, 4) matrices in the tiles' frame.
 

@@ -57,6 +57,12 @@ class TerrainLayer(Settings):
         if not abstract:
             cls.kinds[cls.__name__] = cls
 
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        for name in keywords.keys() - cls.__dataclass_fields__.keys():
+            known = " or ".join(option.name for option in cls.options())
+            raise QuadTerraError(f"A {cls.__name__} has no setting {name!r}", known)
+        return super().__new__(cls)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         arrays: list[Region] = []
@@ -87,10 +93,6 @@ class TerrainLayer(Settings):
 
     def replace(self, **changes: Any) -> Self:
         """The layer with other settings or data, to be assigned in this one's place."""
-        for name in changes.keys() - {f.name for f in fields(self)}:
-            raise QuadTerraError(
-                f"A {type(self).__name__} has no setting {name!r}", " or ".join(self.settings)
-            )
         return replace(self, **changes)
 
     def material_in(self, palette: Palette) -> int:

@@ -100,3 +100,21 @@ def test_noise_terraces_and_stencils(layer):
     assert stairs[5, 7:14].tolist() == [10] * 7
     lift, _ = edited(edits.raise_ground, core.Stencil([[0, 1], [0, 1]], 32, 32, 10, 90), 4)
     assert_allclose(lift[[20, 27, 32, 41, 44], 35], [0, 1, 2, 3.8, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda _: layers.Road(np.eye(3), widht=3),
+        lambda _: layers.Scatter("pine", model=np.zeros(3)),
+        lambda _: layers.Scatter("pine", model={"file": "pine.glb"}),
+        lambda _: layers.Objects([3]),
+        lambda _: layers.SceneModel("pine", [3]),
+        lambda terrain: terrain.water_window(None),
+        lambda terrain: terrain.map_window("flow", 3),
+        lambda terrain: core.build(terrain, workers=1).instances(3),
+    ],
+)
+def test_a_wrong_argument_is_named(call):
+    with pytest.raises(core.QuadTerraError):
+        call(core.from_heights(np.zeros((9, 9))))
