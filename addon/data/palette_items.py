@@ -8,6 +8,7 @@ from typing import Any
 import bpy
 from bpy import props
 
+from ...core.layers.scatter import keep_materials
 from ...core.materials.material import Material
 from ...core.materials.natural import natural_material
 from ...core.materials.textures import PRESETS, TextureSet
@@ -33,8 +34,11 @@ def _accessors(shown: Callable[[Material], Any], change: Callable[..., Material]
 
     def write(item: Any, value: Any) -> None:
         with sessions.editing(item.id_data) as terrain:
-            material = terrain.palette.get(item.position + 1)
-            terrain.palette.set(item.position + 1, change(material, value))
+            old = terrain.palette.get(index := item.position + 1)
+            if (new := change(old, value)).name != old.name:
+                (renamed := terrain.palette.copy()).set(index, new)
+                keep_materials(terrain, renamed)
+            terrain.palette.set(index, new)
         stand_ins.show_palette(item.id_data)
 
     return {"get": read, "set": write, "options": set()}

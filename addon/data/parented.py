@@ -11,7 +11,7 @@ from mathutils import Matrix
 from ...core.layers import Objects, SceneModel
 from ...core.support.steps import Progress, Steps
 from ..jobs.transfer import PackedTerrain
-from . import creating, scattering, sessions
+from . import creating, scattering, sessions, textures
 from .geometry import SHAPED
 from .model_materials import lost_of
 from .models import Member, ModelShelf, model_of, object_from
@@ -26,6 +26,7 @@ _NAMED = 3
 
 def pack_with_objects(obj: Any) -> Steps[PackedTerrain]:
     yield Progress("Gathering objects", 0, 1)
+    textures.take_chosen(obj)  # A file of version 1 may not have been shown yet.
     members, lost, materials = _members(obj), defaultdict(dict), set()
     placed = _placed(obj, members, materials, lost)
     for item in obj.quadterra.layers:

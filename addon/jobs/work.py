@@ -11,6 +11,7 @@ from ...core.formats import export_steps, settings_for
 from ...core.formats.sources.heightmaps import write_heightmap
 from ...core.formats.sources.voxel_files import write_voxels
 from ...core.formats.sources.weight_maps import write_material_weights
+from ...core.layers.scatter import keep_materials
 from ...core.materials.palette import Palette
 from ...core.settings import BuildSettings, ExportSettings, ReadSettings
 from ...core.settings.generating import GenerateSettings
@@ -99,6 +100,7 @@ def remap(terrain: Terrain, palette: Palette, table: np.ndarray) -> Steps[None]:
     yield Progress("Renumbering materials", 0, 1)
     # Indices past the palette's end stay as they are.
     whole = np.r_[table, np.arange(len(table), 1 << 16, dtype=np.int64)].astype(np.uint16)
+    keep_materials(terrain, palette)
     terrain.remap_materials(whole)
     terrain.palette = palette
 

@@ -1,5 +1,7 @@
 """Textures in the palette panel, and on the tiles in Blender."""
 
+import json
+
 import bpy
 import numpy as np
 import pytest
@@ -121,3 +123,37 @@ def test_a_built_in_set_is_chosen_and_a_bad_file_changes_nothing(ops, tmp_path):
     assert (terrain_of(obj).palette, len(bpy.data.images)) == (before, images)
     entry.preset = "NONE"
     assert not terrain_of(obj).palette.get(1).textures
+
+
+def test_shown_as_of_version_1_is_exported_straight_after_opening(ops, tmp_path):
+    from quadterra.addon.data import sessions
+
+    _, entry = painted_plain(ops, tmp_path)
+    source = bpy.data.materials.new("red")
+    source.diffuse_color = 1, 0, 0, 1
+    for node in source.node_tree.nodes if source.node_tree else ():
+        if node.type == "BSDF_PRINCIPLED":
+            node.inputs["Base Color"].default_value = source.diffuse_color
+    before = terrain_of(entry.id_data).palette.get(1)
+    entry.material = source
+    with sessions.editing(entry.id_data) as terrain:
+        terrain.palette.set(1, before)
+    entry.taken = None  # Version 1 copied nothing.
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "old.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "old.blend"))
+    ops.export(directory=str(tmp_path / "out"))
+    (material,) = json.loads((tmp_path / "out" / "palette.json").read_text())
+    assert material["color"] == pytest.approx([1, 0, 0, 1], abs=0.003)
+
+
+def test_a_scatter_follows_materials_that_are_renamed_or_removed(ops, tmp_path):
+    obj, entry = painted_plain(ops, tmp_path)
+    ops.add_material()
+    ops.add_layer(kind="SCATTER")
+    obj.quadterra.layers[0].settings.materials = "material 1"
+    obj.quadterra.layers[0].settings.avoid_materials = "Material 2"
+    entry.label = "meadow"
+    ops.remove_material()
+    (scatter,) = terrain_of(obj).layers
+    assert (scatter.materials, scatter.avoid_materials) == ("1", "0")
+    assert ops.export(directory=str(tmp_path / "out")) == {"FINISHED"}
