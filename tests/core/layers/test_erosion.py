@@ -131,14 +131,14 @@ def test_the_command_erodes_as_the_function_does(land, tmp_path):
 
 def test_heightmaps_weights_and_blocks_are_of_the_eroded_ground(eroded_once, land, tmp_path):
     terrain = core.from_heights(HILLS, cell_size=32)
-    terrain.layers = (layers.Erosion(), layers.Sea(-500))
+    terrain.layers = (layers.Erosion(), layers.Scatter("pine"))
     terrain.rules.append(core.Rule(terrain.palette.push(core.natural_material("sand")), map="flow"))
     core.write_heightmap(terrain, tmp_path / "land.tif")
     assert_allclose(core.load(tmp_path / "land.tif").window(SITE)[::-1], land.heights, atol=1e-4)
     assert core.write_material_weights(terrain, tmp_path / "masks")  # Only streams have any.
     blocks = core.blocky(terrain, cell_height=1)
     assert_allclose(blocks.window(SITE)[::-1], land.heights, atol=0.501)
-    assert "without Sea" in blocks.notices[-1] and is_stale(terrain, 0)
+    assert "without pine" in blocks.notices[-1] and is_stale(terrain, 0)
 
 
 def test_the_command_erodes_beneath_roads_and_before_blocks(land, tmp_path):

@@ -253,6 +253,31 @@ def test_blocky_layers_follow_the_surface():
         blocky(heights, [])
 
 
+def test_blocky_water_stands_on_its_bed():
+    heights = core.from_heights(np.float32([[-4.2, np.nan, -0.9, -0.45, -0.3]] * 2))
+    heights.layers.append(core.layers.Sea(level=-0.4))
+    terrain = blocky(heights, [Layer(RED)])
+    assert [terrain.column(x, 0) for x in range(5)] == [
+        [(-7, -4, 1), (-4, 0, 2)],
+        [],
+        *[[(-7, -1, 1), (-1, 0, 2)]] * 2,
+        [(-7, 0, 1)],
+    ]
+    water = terrain.palette.get(2)
+    assert water.is_transparent and water.traits == {"no_collision"}
+    heights.layers[0] = core.layers.Sea(level=-3.9)
+    assert blocky(heights, [Layer(RED)]).column(0, 0) == [(-7, -5, 1), (-5, -4, 2)]
+
+
+def test_a_blocky_island_has_its_sea_and_each_material_once():
+    terrain = blocky(core.generate(size=33))
+    names = [material.name for material in terrain.palette]
+    assert len(set(names)) == len(names)
+    column = terrain.column(0, 0)
+    assert [names[index - 1] for *_, index in column] == ["stone", "dirt", "seabed", "water"]
+    assert column[-1][1] == 0 and not terrain.notices
+
+
 def test_a_heightmap_loads_as_blocks(data):
     path = data / "heightmaps/mackay_some_nodata.tif"
     heights, terrain = load(path), load(path, blocky=True, block_height=0.5)
