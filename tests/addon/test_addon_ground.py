@@ -171,3 +171,65 @@ def test_objects_drop_onto_a_moved_terrain(ops, tmp_path):
     bpy.context.view_layer.update()
     assert_allclose(high.matrix_world.col[2][:3], np.array([-1, 0, 2]) / 5**0.5, atol=0.01)
     assert high.matrix_world.translation.z == pytest.approx(12, abs=0.051)
+
+
+def strewn_on(ground, attribute):
+    """A separate object, whose vertices Geometry Nodes spread where the attribute is high."""
+    tree = bpy.data.node_groups.new("strew", "GeometryNodeTree")
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    kinds = "ObjectInfo", "InputNamedAttribute", "DistributePointsOnFaces", "PointsToVertices"
+    source, weight, spread, vertices = (tree.nodes.new(f"GeometryNode{kind}") for kind in kinds)
+    source.inputs["Object"].default_value, weight.inputs["Name"].default_value = ground, attribute
+    tree.links.new(source.outputs["Geometry"], spread.inputs["Mesh"])
+    tree.links.new(weight.outputs["Attribute"], spread.inputs["Density"])
+    tree.links.new(spread.outputs["Points"], vertices.inputs["Points"])
+    tree.links.new(vertices.outputs[0], tree.nodes.new("NodeGroupOutput").inputs[0])
+    obj = cube((0, 0, 0))
+    obj.modifiers.new("strew", "NODES").node_group = tree
+    return obj
+
+
+def test_nodes_shrinkwrap_and_rays_follow_a_stroke_a_tile_size_and_undo(ops, tmp_path):
+    built(ops, tmp_path, np.float32(20 + np.maximum(np.indices((65, 65))[1] - 48, 0)))
+    ops.add_natural_materials()
+    ground = added(ops)
+    strewn_on(ground, "weight_rock").name = "strewn"
+    bpy.ops.mesh.primitive_grid_add(size=20, location=(24, 32, 0))
+    bpy.context.object.name = "sheet"
+    wrap = bpy.context.object.modifiers.new("wrap", "SHRINKWRAP")
+    wrap.target, wrap.wrap_method, wrap.use_project_z = ground, "PROJECT", True
+    wrap.offset = 1  # Out of the rays' way.
+    ops.select(name="hills")
+
+    def check(has_hill):
+        heights = heights_of(bpy.data.objects["hills"])
+        assert (heights[32, 24] > 25) == has_hill
+        depsgraph = bpy.context.evaluated_depsgraph_get()
+        strewn, sheet = (
+            points_of(bpy.data.objects[name].evaluated_get(depsgraph))
+            for name in ("strewn", "sheet")
+        )
+        x, y = np.rint(sheet[:, :2] + (24, 32)).astype(int).T
+        assert_allclose(abs(sheet[:, 2] - heights[y, x]), 1, atol=0.051)
+        x, y = np.rint(strewn[:, :2]).astype(int).T
+        assert_allclose(strewn[:, 2], heights[y, x], atol=2)
+        on_hill, on_cliff = np.hypot(x - 24, y - 32) < 14, x > 44
+        assert (on_hill | on_cliff).all() and on_cliff.sum() > 500
+        assert (on_hill.sum() > 50) == has_hill
+        assert blender.top(24, 32) == pytest.approx(heights[32, 24], abs=0.051)
+        assert height_on(bpy.data.objects["hills Ground"], 24, 32) == pytest.approx(
+            heights[32, 24], abs=0.051
+        )
+
+    check(has_hill=False)
+    bpy.ops.ed.undo_push()
+    blender.set_brush(use_height=True, height=30, radius=9, strength=1, softness=0.8)
+    ops.stroke(brush="FLATTEN", start=(24, 32, 20))
+    bpy.ops.ed.undo_push()
+    check(has_hill=True)
+    ops.build(tile_size=32)
+    bpy.ops.ed.undo_push()
+    check(has_hill=True)
+    for step, has_hill in ("undo", True), ("undo", False), ("redo", True):
+        getattr(bpy.ops.ed, step)()
+        check(has_hill)

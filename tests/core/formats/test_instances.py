@@ -1,5 +1,6 @@
 """Scatters and objects in every format, read by hand and drawn by the programs that take them."""
 
+import cProfile
 import io
 import json
 import re
@@ -325,3 +326,16 @@ def test_three_and_x_ite_draw_them(tmp_path, crowded):
             with chromium.viewing(tmp_path):
                 chromium.look(*NEAR)
                 assert blue_share(chromium.picture()) > 0.02
+
+
+@pytest.mark.parametrize("format", ["godot", "3dtiles"])
+def test_an_export_makes_no_call_for_each_instance_and_few_bytes(tmp_path, format):
+    terrain = core.from_heights(np.zeros((65, 65)), 8)
+    terrain.layers.append(Scatter("pine", 0.2, model=SceneModel.of("pine", CORNERS, FACES)))
+    tiles = core.build(terrain, quality="draft", textures=False, workers=1)
+    core.export(tiles, tmp_path / "first", format=format)  # It imports the writer.
+    with cProfile.Profile() as profile:
+        core.export(tiles, tmp_path / "second", format=format)
+    count = tiles.plantings[0].count
+    assert sum(entry.callcount for entry in profile.getstats()) < count
+    assert 40 * count < sum(map(len, files(tmp_path / "second").values())) < 150 * count
