@@ -45,12 +45,14 @@ def _material_menu(option: Option) -> Any:
     """The setting by name. It is None in a layer that brings a material of its own."""
     name, own = option.name, 1 << 16
     others = [("None", 0), ("Automatic", own)][: 1 + (option.default is None)]
+
+    def items(holder: Any, _: Any) -> Any:
+        return swatches.menu_items(sessions.terrain_of(holder.id_data).palette, *others)
+
     return props.EnumProperty(
         name="Material",
         description="Paint the ground with this material",
-        items=lambda holder, _: swatches.menu_items(
-            sessions.terrain_of(holder.id_data).palette, *others
-        ),
+        items=items,
         get=lambda holder: own if (index := _read(holder, name)) is None else index,
         set=lambda holder, index: _write(holder, name, None if index == own else index),
         options=set(),

@@ -84,7 +84,7 @@ def sight(obj: Any, tiles: TileSet, view: View | None) -> object:
 
 def drop_orphans() -> None:
     """Remove the instances of terrains that were deleted."""
-    holders = [obj for obj in bpy.data.objects if MARK in obj and not obj.library]
+    holders: list[Any] = [obj for obj in bpy.data.objects if MARK in obj and not obj.library]
     _remove(
         [h for h in holders if not (sessions.is_terrain(h.parent) and h.parent.users_collection)]
     )

@@ -46,7 +46,7 @@ class LayerRows:
         row.prop(item, "visible", text="", emboss=False, icon=eye)
 
 
-class LayerList(LayerRows, bpy.types.UIList):
+class LayerList(LayerRows, bpy.types.UIList):  # pyright: ignore[reportIncompatibleMethodOverride]
     bl_idname, lists_scatters = "QUADTERRA_UL_layers", False
 
 

@@ -14,7 +14,7 @@ _FIRST = "density", "spacing", "only_painted"
 _LOOK = *Pose._fields, "full_distance"
 
 
-class ScatterList(LayerRows, bpy.types.UIList):
+class ScatterList(LayerRows, bpy.types.UIList):  # pyright: ignore[reportIncompatibleMethodOverride]
     bl_idname, lists_scatters = "QUADTERRA_UL_scatters", True
 
 

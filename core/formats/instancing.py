@@ -14,7 +14,7 @@ from ..tiles.tileset import Tile, TileSet
 HEAVY = 10_000
 """A tile with more instances of one model shows them all only from nearby."""
 Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], np.float32)
-_MIRROR = np.float32([-1, 1, 1, 1])
+_MIRROR = np.array([-1, 1, 1, 1], np.float32)
 _SHEAR = 0.02
 """The cosine between two axes from which it shows."""
 
@@ -126,7 +126,7 @@ def tangents(part: ModelPart) -> np.ndarray:
     (a, b, c), (p, q, r) = (rows[part.triangles.T] for rows in (part.positions, part.uvs))
     (u1, v1), (u2, v2) = (q - p).T[..., None], (r - p).T[..., None]
     side = np.sign(u1 * v2 - u2 * v1)
-    along, up = np.zeros((2, *part.positions.shape))
+    along, up = np.zeros_like(part.positions, float), np.zeros_like(part.positions, float)
     np.add.at(along, part.triangles.T, ((b - a) * v2 - (c - a) * v1) * side)
     np.add.at(up, part.triangles.T, ((b - a) * u2 - (c - a) * u1) * side)
     along -= part.normals * (along * part.normals).sum(axis=1, keepdims=True)

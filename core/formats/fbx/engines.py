@@ -19,4 +19,4 @@ ENGINES = {"unity": Engine("y", 1, "Null", False), "unreal": Engine("z", 100, "L
 
 
 def green_down(normal_map: bytes, suffix: str) -> bytes:
-    return encode_image(decode_image(normal_map)[..., :3] ^ np.uint8([0, 255, 0]), suffix)
+    return encode_image(decode_image(normal_map)[..., :3] ^ np.array([0, 255, 0], np.uint8), suffix)

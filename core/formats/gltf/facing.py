@@ -44,7 +44,7 @@ def _owners(positions: np.ndarray, normals: np.ndarray) -> np.ndarray:
     slots = np.empty(len(positions), np.uint16)
     for batch in (slice(first, first + VERTICES) for first in range(0, len(slots), VERTICES)):
         x, y, z = (positions[batch] * normals[batch]).T
-        facings = (normals[batch] @ np.float32([1, 2, 3]) + 3).astype(np.uint16)
+        facings = (normals[batch] @ np.array([1, 2, 3], np.float32) + 3).astype(np.uint16)
         # A hash of the plane's distance from the origin. Adding 0 turns -0 into 0.
         planes = (x + y + z + 0).view(np.uint32) * np.uint32(2654435761) >> 32 - _BITS
         slots[batch] = facings << _BITS | planes

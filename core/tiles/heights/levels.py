@@ -24,19 +24,19 @@ _AROUND: list[tuple[int, int]] = list(product((-1, 0, 1), (-1, 0, 1)))
 
 
 class MeshedBlock(NamedTuple):
-    """Its lists, and the arrays of its index, have an entry for each of the `keys`."""
+    """Its lists, and the arrays of its table, have an entry for each of the `keys`."""
 
     square: Node
     keys: list[Node]
     names: list[str]
     """In the store."""
-    index: BlockIndex
+    table: BlockIndex
     needs: list[TileNeeds]
 
     @property
     def weights(self) -> np.ndarray:
         """Triangles, with a skirt on every side."""
-        return self.index.counts + 2 * np.bincount(self.index.rims[0], minlength=len(self.keys))
+        return self.table.counts + 2 * np.bincount(self.table.rims[0], minlength=len(self.keys))
 
 
 @dataclass(eq=False)
@@ -106,7 +106,7 @@ class LevelMesher:
         heaviest, tolerance = [keys[len(keys) // 2]], self.planner.max_error
 
         def weigh(blocks: list[MeshedBlock]) -> dict[Node, int]:
-            weights = (b.index.counts if keys == [sampler.grid.root] else b.weights for b in blocks)
+            weights = (b.table.counts if keys == [sampler.grid.root] else b.weights for b in blocks)
             tiles = (key for block in blocks for key in block.keys)
             return dict(zip(tiles, np.concatenate(list(weights)).tolist(), strict=True))
 

@@ -79,25 +79,25 @@ class TileTree:
     def _lighten_root(self) -> Steps[None]:
         """Mesh the same square again, at twice the error each time, for as long as that pays."""
         key = root = self.sampler.grid.root
-        count = self._blocks[0][1].index.counts[0]
+        count = self._blocks[0][1].table.counts[0]
         while count > LIGHT_ROOT and self._grown[key].is_parent:
             tolerance = round_error(2 * self._grown[key].error)
             planner = self.planner.coarser(min(key.level - root.level + 1, 2))
             [block] = yield from LevelMesher(planner, self.runner).mesh([root], tolerance)
-            if block.index.counts[0] > count * 0.8:
+            if block.table.counts[0] > count * 0.8:
                 return
-            key, count = key.parent(), block.index.counts[0]
+            key, count = key.parent(), block.table.counts[0]
             yield from self._add(block._replace(keys=[key]))
 
     def _add(self, block: MeshedBlock) -> Steps[None]:
         first, max_error = len(self._errors), self.planner.max_error
         self._blocks.append((first, block))
-        counts, errors = block.index.counts.tolist(), block.index.errors.tolist()
+        counts, errors = block.table.counts.tolist(), block.table.errors.tolist()
         for n, (key, needs) in enumerate(zip(block.keys, block.needs, strict=True)):
-            error, is_finest = errors[n], bool(block.index.finest[n])
+            error, is_finest = errors[n], bool(block.table.finest[n])
             if error != error:
                 error = self._measured(key, block.names[n], block.square) + float(
-                    block.index.margins[n]
+                    block.table.margins[n]
                 )
                 yield Progress("Measuring", len(self._grown), len(self._grown))
             self._errors.append(error)
@@ -128,7 +128,7 @@ class TileTree:
     def _finished(self) -> Steps[dict[Node, Tile]]:
         """Hang the skirts, and add colours and traits."""
         settings, grown, root = self.sampler.settings, self._grown, self.sampler.grid.root
-        indices = [block.index for _, block in self._blocks]
+        indices = [block.table for _, block in self._blocks]
         counts = np.concatenate([index.counts for index in indices])
         boxes = np.concatenate([index.boxes for index in indices])
         depths = leans = np.zeros((len(counts), 4))
@@ -170,7 +170,7 @@ class TileTree:
     def _rims(self) -> Iterator[tuple[int, RimEdges]]:
         """Level by level, the finest first."""
         for level in sorted({key.level for key in self._grown if key <= self.sampler.grid.root}):
-            blocks = [(first, b.index) for first, b in self._blocks if b.keys[0].level == level]
+            blocks = [(first, b.table) for first, b in self._blocks if b.keys[0].level == level]
             tile = np.concatenate([index.rims[0] + np.int32(first) for first, index in blocks])
             _, side, *places = np.concatenate([index.rims for _, index in blocks], axis=1)
             z = np.concatenate([index.rim_z for _, index in blocks], axis=1)

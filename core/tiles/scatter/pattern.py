@@ -56,7 +56,7 @@ class Pattern(NamedTuple):
         for copy in product(*map(range, first, last + 1)):
             x, y = at = points + (shift + np.multiply(copy, period))[:, None]
             inside = np.flatnonzero((x >= low[0]) & (x < high[0]) & (y >= low[1]) & (y < high[1]))
-            start = int(white(*np.array(copy)[:, None], self.seed)[0] * 2.0**32)
+            start = int(white(np.array(copy[:1]), np.array(copy[1:]), self.seed)[0] * 2.0**32)
             places.append(at.take(inside, axis=1))
             ids.append((inside.astype(np.int64) + start).astype(np.uint32))
         return np.concatenate(places, axis=1), np.concatenate(ids)
@@ -82,12 +82,14 @@ def _darts(distance: float) -> np.ndarray:
         free = np.arange(len(darts), dtype=np.int64)
         for north, east in sorted(product(range(-reach, reach + 1), repeat=2), key=np.linalg.norm):
             gaps = around.take(middle[free] + north * len(around) + east) - darts[free]
-            squared = gaps.real**2 + gaps.imag**2
+            squared = np.real(gaps) ** 2 + np.imag(gaps) ** 2
             free = free[~((squared < distance**2) & (squared > 0))]
         return free
 
     def cell_of(darts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows, columns = ((v * (cells / SIDE)).astype(np.int64) for v in (darts.imag, darts.real))
+        rows, columns = (
+            (v * (cells / SIDE)).astype(np.int64) for v in (np.imag(darts), np.real(darts))
+        )
         return rows, columns
 
     for throw in count():
@@ -106,4 +108,4 @@ def _darts(distance: float) -> np.ndarray:
         found.append(darts := darts[are_free(darts, fresh)])
         grid[cell_of(darts)] = darts
     points = np.concatenate(found)[: SIDE**2]
-    return np.array([points.real, points.imag])
+    return np.array([np.real(points), np.imag(points)])

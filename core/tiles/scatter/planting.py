@@ -40,9 +40,10 @@ class Planting:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Planting":
-        revived = {name: tuple(data[name]) for name in ("names", "cell_size")}
+        revived: dict[str, Any] = {name: tuple(data[name]) for name in ("names", "cell_size")}
         blocks = {(x, y): key for (x, y), key in data["blocks"]}
-        return cls(**data | revived | {"pose": Pose(*data["pose"]), "blocks": blocks})
+        revived |= {"pose": Pose(*data["pose"]), "blocks": blocks}
+        return cls(**data | revived)
 
     def spots(self, store: Store, cells: Rect, share: float) -> tuple[np.ndarray, np.ndarray]:
         """This share of the places in some cells, (2, n) in order of rank, and their ids."""

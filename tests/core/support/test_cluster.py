@@ -14,7 +14,7 @@ pytestmark = pytest.mark.outside
 
 
 def test_dask_gives_the_same_bytes_though_a_worker_is_killed(tmp_path):
-    terrain = core.from_heights(landscape(0, (129, 129)))
+    terrain = core.from_heights(landscape(0, (17, 2049)))
     core.export(core.build(terrain, tile_size=16, workers=1), tmp_path / "alone")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
     with (
@@ -26,7 +26,7 @@ def test_dask_gives_the_same_bytes_though_a_worker_is_killed(tmp_path):
         workers = [subprocess.Popen(command, cwd=tmp_path) for _ in range(2)]
 
         def kill_midway(progress):
-            if progress.stage == "Meshing depth 3" and progress.done > 10:
+            if progress.stage.startswith("Meshing") and progress.done > 4:
                 workers[0].kill()
 
         try:
