@@ -14,7 +14,7 @@ from ...core.formats.sources.weight_maps import write_material_weights
 from ...core.layers.scatter import keep_materials
 from ...core.materials.palette import Palette
 from ...core.settings import BuildSettings, ExportSettings, ReadSettings
-from ...core.settings.generating import GenerateSettings
+from ...core.settings.generating import GenerateSettings, HorizonSettings
 from ...core.sources import load_steps, rasters
 from ...core.sources.meshes.surfaces import Surface
 from ...core.sources.worlds import save_world_steps
@@ -22,8 +22,10 @@ from ...core.support.folders import check_folder
 from ...core.support.steps import Progress, Steps
 from ...core.terrain.base import Terrain
 from ...core.terrain.generator.generating import generate_steps
+from ...core.terrain.generator.horizon import extend_horizon_steps
 from ...core.terrain.heights.terrain import HeightTerrain
 from ...core.terrain.origins import MATERIALS_READ, SourceFiles, as_read
+from ...core.terrain.stack.refreshing import refresh_steps
 from ...core.terrain.voxels.blocky import blocky
 from ...core.terrain.voxels.terrain import VoxelTerrain
 from ...core.tiles.build import build_steps
@@ -49,6 +51,12 @@ def changed(
     terrain = packed.open()
     yield from change(terrain, *args)
     return (yield from pack(terrain, packed.folder))
+
+
+def extend_horizon(terrain: Terrain, settings: HorizonSettings) -> Steps[None]:
+    """A horizon puts an erosion out of date, which each later build would then run again."""
+    yield from extend_horizon_steps(terrain, settings)
+    yield from refresh_steps(terrain)
 
 
 def applied(packed: PackedTerrain, function: Callable[..., Steps[T]], *args: Any) -> Steps[T]:

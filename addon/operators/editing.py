@@ -11,11 +11,10 @@ from ...core.sources.meshes import stamping
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import Progress, Steps
 from ...core.terrain.brushes import BRUSHES
-from ...core.terrain.generator.horizon import extend_horizon_steps
 from ...core.terrain.picking import SurfacePoint
 from ..data import creating, curves, geometry, options, sessions
 from ..data.options import distance
-from ..jobs import tasks
+from ..jobs import tasks, work
 from ..preview import following, views
 from ..ui.tools import tool_id
 from . import strokes
@@ -197,6 +196,6 @@ class ExtendHorizon(Dialog, LongOperator):
 
     def work(self, obj: Any, run: tasks.Run) -> Steps[Any]:
         settings = options.settings_of(HorizonSettings, self)
-        yield from creating.change_terrain(obj, run, extend_horizon_steps, settings)
+        yield from creating.change_terrain(obj, run, work.extend_horizon, settings)
         views.reach(obj, *creating.extent(obj))
         return obj

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bpy_extras.view3d_utils import region_2d_to_origin_3d, region_2d_to_vector_3d
 
-from ...core.layers import Field, Sculpt
+from ...core.layers import Erosion, Field, Sculpt
 from ...core.layers.managing import unused_name
 from ...core.support.errors import QuadTerraError
 from ...core.support.steps import finish
@@ -55,10 +55,14 @@ def _sculpt_index(terrain: Terrain, active: int) -> int:
     """The active layer if it takes strokes, else the highest that does, else a new one."""
     layers = terrain.layers
     able = [n for n, layer in enumerate(layers) if isinstance(layer, Sculpt) and layer.visible]
-    if able:
-        return active if active in able else able[-1]
+    if active in able:
+        return active
+    # Beneath an erosion, a lake's basin would be silted up in the export.
+    if able and not any(isinstance(layer, Erosion) for layer in layers[able[-1] :]):
+        return able[-1]
     # Beneath the roads, which then stay level.
-    index = max((n + 1 for n, layer in enumerate(layers) if layer.follows != "curve"), default=0)
+    land = [n for n, layer in enumerate(layers) if layer.shapes_ground and layer.follows != "curve"]
+    index = max(land, default=-1) + 1
     layers.insert(index, Sculpt(name=unused_name("Sculpt", layers)))
     return index
 

@@ -34,3 +34,26 @@ def test_erosion_runs_when_added_asked_or_exported_and_is_saved(ops, tmp_path):
     assert_allclose(heights_of(obj)[::-1], core.erode_heights(source, amount=1).heights, atol=1e-4)
     ops.save_world(directory=str(tmp_path / "world"))
     assert main(["verify", str(tmp_path / "tiles"), str(tmp_path / "world")]) == 0
+
+
+def test_a_hollow_that_is_dug_after_erosion_is_not_silted_up(ops, tmp_path):
+    obj = built(ops, tmp_path)
+    dig = {"brush": "LOWER", "start": (30, 30, 0), "end": (34, 30, 0)}
+    ops.stroke(**dig)
+    ops.add_layer(kind="EROSION")
+    ops.stroke(**dig)
+    assert [item.name for item in obj.quadterra.layers][1] == "Erosion" and not stale_layers(obj)
+    assert obj.quadterra.active_layer == 2
+
+    obj.quadterra.active_layer = 0
+    ops.stroke(**dig)
+    assert stale_layers(obj) == [1] and len(obj.quadterra.layers) == 3
+
+
+def test_a_horizon_leaves_no_erosion_out_of_date(ops, tmp_path):
+    obj = built(ops, tmp_path)
+    ops.add_layer(kind="EROSION")
+    site, eroded = terrain_of(obj).bounds, heights_of(obj)
+    ops.extend_horizon(horizon=50)
+    assert not stale_layers(obj)
+    assert_allclose(terrain_of(obj).window(site), eroded, atol=1e-3)
