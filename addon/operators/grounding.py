@@ -84,6 +84,9 @@ class DropToGround(Dialog, LongOperator):
         context: Any = bpy.context
         if not (chosen := _movable(obj, context.view_layer.objects.selected[:])):
             raise QuadTerraError("No object is selected", advice="select those to drop")
+        # The first draft is not the ground that will be exported.
+        if (shown := sessions.tiles_of(obj)) and shown.settings == creating.FIRST_LOOKS[shown.kind]:
+            yield from sessions.rebuild(obj, sessions.settings_of(obj), run)
         yield from updating.build_if_stale(obj, run)
         frame = Matrix(creating.world_matrix(obj).tolist())
         places = {each: frame.inverted_safe() @ each.matrix_world for each in chosen}
