@@ -22,6 +22,8 @@ def paint_shoals(
     """The ground's triangles are `places` (m, 3, 2) in cells of level 0, and `z` (m, 3)."""
     surface = water.bent(frame)
     corners = np.dstack([*water.indices(places), z])[z.max(axis=1) > np.nanmin(surface)]
+    if not len(corners):
+        return baked
     is_buried = (finish(outermost(corners, surface.shape, 1)) > surface) & (water.shades > 0)
     if not is_buried.any():
         return baked
