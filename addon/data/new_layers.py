@@ -15,6 +15,8 @@ from ...core.terrain.heights.edits import MAX_HEIGHT
 from ...core.terrain.picking import pick
 from ..preview import following, views
 from . import curves, geometry, images, scattering, sessions
+from .models import object_from
+from .pine import pine
 
 
 class NewLayer(NamedTuple):
@@ -121,7 +123,7 @@ def _lake(_kind: Any, obj: Any, chosen: Any, _image: str) -> list[NewLayer]:
 def _scatter(_kind: Any, obj: Any, chosen: Any, _image: str) -> list[NewLayer]:
     terrain = sessions.terrain_of(obj)
     if not chosen or not scattering.is_model(chosen):
-        chosen = scattering.new_pine()
+        chosen = object_from(pine())
         chosen.location = site(obj)[0]
         adopt(chosen, obj).show_in_front = False
     return [NewLayer(scattering.new_scatter(terrain, chosen), chosen)]

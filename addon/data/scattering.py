@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.layers import Scatter, SceneModel
+from ...core.layers import Scatter
 from ...core.terrain.base import Terrain
 from ...core.tiles.runner import digest
 from . import sessions
-from .models import Member, family_of, model_of, object_from
+from .models import Member, family_of, model_of
 
 MARK = "quadterra_scatter"
 """On an object that draws a scatter's instances: their name."""
@@ -60,24 +60,3 @@ def new_scatter(terrain: Terrain, source: Any) -> Scatter:
     density, spacing = (float(f"{number:.2g}") for number in (density, spacing))
     seed = len(terrain.layers)  # The same object may be scattered twice.
     return Scatter(source.name, density, spacing=spacing, seed=seed, model=model, max_slope=40)
-
-
-def new_pine() -> Any:
-    """Something to scatter until the user has chosen."""
-    angles = np.arange(7, dtype=np.float64) * math.tau / 7
-    fan = [(n, (n + 1) % 7, 7) for n in range(7)]
-
-    def cones(name: str, color: tuple[float, ...], *shapes: tuple[float, ...]) -> SceneModel:
-        points = [
-            [
-                *np.c_[radius * np.cos(angles + low), radius * np.sin(angles + low), [low] * 7],
-                (0, 0, top),
-            ]
-            for radius, low, top in shapes
-        ]
-        faces = np.concatenate([np.add(fan, 8 * n) for n in range(len(shapes))])
-        return SceneModel.of(name, np.concatenate(points), faces, color=color)
-
-    trunk = cones("Bark", (0.09, 0.05, 0.03, 1), (0.3, -0.5, 8))
-    crown = cones("Needles", (0.02, 0.07, 0.025, 1), (2.8, 2, 7), (2.1, 4.8, 9.5), (1.4, 7.5, 12))
-    return object_from(SceneModel("Pine", trunk.parts + crown.parts))
