@@ -42,7 +42,7 @@ def _crown() -> ModelPart:
 
 
 def _bough(random: np.random.Generator) -> np.ndarray:
-    """RGBA, with the root at the top: shoots that slant away from a twig, and pale to their tips."""
+    """RGBA, with the root at the top: shoots that slant away from a twig, and pale outwards."""
     out, across = np.mgrid[0 : 1 : PIXELS * 1j, -1 : 1 : PIXELS * 1j]
     to_edge = abs(across) / np.maximum(np.minimum(out / 0.68, (1 - out) / 0.32), 0.01)
     shoot = abs(np.sin(40 * (out - 0.25 * abs(across)) + (across > 0)))

@@ -158,15 +158,20 @@ def shared_chromium():
 
 def godot(project, scenes, background="#ff00ff", size="480x360"):
     """Import the exports in a project's subfolders, and run judges/fly.gd on them."""
+    (project / "plan.json").write_text(json.dumps({"background": background, "scenes": scenes}))
+    return run_godot(project, "fly.gd", size)
+
+
+def run_godot(project, script, size, *options):
+    """Import a project, and run one of the judges in it. Returns what that wrote."""
     program = SHARED / "tools" / "godot4"
     require(program.exists() and shutil.which("xvfb-run"), "Godot 4 with xvfb-run")
     (project / "project.godot").write_text("config_version=5\n")
-    (project / "plan.json").write_text(json.dumps({"background": background, "scenes": scenes}))
-    shutil.copy(JUDGES / "fly.gd", project)
+    shutil.copy(JUDGES / script, project)
     drawing = ["--rendering-driver", "opengl3", "--audio-driver", "Dummy", "--resolution", size]
     for command in (
         [program, "--headless", "--path", project, "--import"],
-        ["xvfb-run", "-a", program, "--path", project, *drawing, "-s", "fly.gd"],
+        ["xvfb-run", "-a", program, "--path", project, *drawing, *options, "-s", script],
     ):
         run = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=True)
         # It exits with 0 whatever went wrong.
