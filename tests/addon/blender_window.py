@@ -382,6 +382,32 @@ def in_japanese():
     yield from screenshot("voxels")
 
 
+def scatter_and_ground():
+    """An error in a panel is printed, which fails the test."""
+    scene, preferences, frames = bpy.context.scene, bpy.context.preferences, []
+    preferences.view.language, preferences.view.render_display_type = "en_US", "NONE"
+    for other in module("data.sessions").terrains(scene):
+        other.hide_render = True
+        other.hide_set(True)
+    with in_view():
+        bpy.ops.quadterra.generate(size=65, cell_size=4)
+        bpy.ops.quadterra.build()
+        bpy.ops.quadterra.add_layer(kind="SCATTER")
+        bpy.ops.quadterra.ground_object()
+        bpy.ops.quadterra.frame()
+    module("ui.scatter_panel").folded = lambda layout, *_: layout.column()
+    for panels in ("Scatter",), ("Palette", "Textures"), ("Objects",):
+        yield from unfold(*panels)
+        yield from idle()
+        yield from screenshot(panels[-1].lower())
+    instances = bpy.context.evaluated_depsgraph_get().object_instances
+    assert sum(each.is_instance for each in instances) > 100, "The scatter is not drawn"
+    scene.render.engine, scene.render.resolution_percentage = "BLENDER_WORKBENCH", 10
+    bpy.app.handlers.render_post.append(lambda *_: frames.append(1))
+    yield from press("F12", middle())
+    yield from until(lambda: frames and not bpy.app.is_job_running("RENDER"), "the render")
+
+
 def disable():
     tick, workers = module("preview.handlers").tick, list(module("jobs.tasks")._workers)
     bpy.ops.preferences.addon_disable(module=PACKAGE)
@@ -453,7 +479,8 @@ def layers_and_their_brushes():
 
 def script():
     parts = start, drop_and_stop, import_and_build, stroke_and_undo, shift_drag, paint, fly
-    for part in *parts, render, export, layers_and_their_brushes, in_japanese, disable:
+    parts += render, export, layers_and_their_brushes, in_japanese, scatter_and_ground, disable
+    for part in parts:
         began = time.monotonic()
         yield from part()
         result[part.__name__] = round(time.monotonic() - began, 1)
