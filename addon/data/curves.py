@@ -9,8 +9,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.sources.meshes.surfaces import moved
 from ...core.support.errors import QuadTerraError
+from ...core.support.matrices import moved
 from ...core.tree import splines
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...layers.models import SceneModel
 from ...meshing.mesh import Mesh
-from ...sources.meshes.surfaces import moved
+from ...support.matrices import moved
 from ...tiles.content import TileContent
 from ...tiles.objects import extents
 from ...tiles.scatter.thinning import InstanceGroup
@@ -20,11 +20,12 @@ from .resources import aabb, array_mesh, multimesh, quoted
 
 FOOT = 0.1
 """A box is as wide as this lowest share of its model: a tree's trunk, or a house's walls."""
-_BOX_TRIANGLES = np.int32(
+_BOX_TRIANGLES = np.array(
     [
         *([0, 1, 3], [0, 3, 2], [4, 6, 7], [4, 7, 5], [0, 4, 5], [0, 5, 1]),
         *([2, 3, 7], [2, 7, 6], [0, 2, 6], [0, 6, 4], [1, 5, 7], [1, 7, 3]),
-    ]
+    ],
+    np.int32,
 )
 
 

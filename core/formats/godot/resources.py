@@ -98,7 +98,11 @@ def _material(look: ModelMaterial, images: dict[str, str], has_colors: bool) -> 
 def _surface(part: ModelPart) -> dict[str, object]:
     """Positions, then normals with tangents; colours with UVs; and clockwise triangles."""
     count, flags = len(part.positions), _VERTEX | _NORMAL | _TANGENT | _INDEX | _LAYOUT_2
-    along = np.tile(np.float32([1, 0, 0, 1]), (count, 1)) if part.uvs is None else tangents(part)
+    along = (
+        np.tile(np.array([1, 0, 0, 1], np.float32), (count, 1))
+        if part.uvs is None
+        else tangents(part)
+    )
     sideways = _octahedral(y_up(along[:, :3]))
     sideways[:, 1] = 0.5 + np.maximum(sideways[:, 1], 1 / 32767) * along[:, 3] / 2
     directions = fractions(np.c_[_octahedral(y_up(part.normals)), sideways], "<u2")

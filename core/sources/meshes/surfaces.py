@@ -6,6 +6,7 @@ import numpy as np
 
 from ...materials.palette import Palette
 from ...support.errors import QuadTerraError
+from ...support.matrices import moved
 
 MAX_TRIANGLES = 1 << 25
 
@@ -37,12 +38,6 @@ class Surface(NamedTuple):
         if not np.isfinite(corners).all():
             raise QuadTerraError(f"{self.name} has vertices at no finite place")
         return corners, np.concatenate([np.tile(p.materials, len(p.matrices)) for p in self.pieces])
-
-
-def moved(points: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    """(..., n, 3) from points (n, 3) and matrices (..., 4, 4)."""
-    x, y, z, shift = (matrices[..., None, :3, axis] for axis in range(4))
-    return points[:, :1] * x + points[:, 1:2] * y + points[:, 2:] * z + shift
 
 
 def _corners(piece: Piece) -> np.ndarray:
