@@ -1,7 +1,7 @@
 """What roads and rivers share: a line of stations, and a bed with banks along it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -24,6 +24,8 @@ MAX_STATIONS = 1 << 20
 MAX_TILT = math.radians(60)
 _BLOCK, _KEPT_BLOCKS = 128, 512
 """A region is worked out in squares, of which a change to the line leaves most as they were."""
+_KEPT_PLANS, _PLAN_SAMPLES = 32, 1 << 18
+"""So many squares' plans are kept, if they measure no more samples than this, at 9 bytes each."""
 _FADING = 0.4
 """The outer share of a bank's width, over which it gives way to the ground."""
 
@@ -187,24 +189,21 @@ def _limits(place: Place, line: bytes, section: Section) -> np.ndarray:
     rect, (xs, ys), segments = place.rect, place.metres, np.frombuffer(line).reshape(-1, 2, 4)
     distance, low, high = limits = np.full((3, *rect.shape), np.inf, np.float32)
     bed, low[:] = np.zeros(rect.shape, np.float32), -np.inf
-    boxes = _boxes(segments, section.reach, place.cell_size).clip(rect[:2] * 2, rect[2:] * 2)
-    boxes = (boxes - rect[:2] * 2).tolist()
-    for (start, end), (x0, y0, x1, y1) in zip(segments.tolist(), boxes, strict=True):
-        inside = np.s_[y0:y1, x0:x1]
+    course = place, segments[..., :2].tobytes(), section
+    nearest, swaths = _kept_plan(*course) or _plan(*course)
+    for (start, end), swath in zip(segments.tolist(), swaths, strict=True):
+        inside, along, beyond, is_nearest = swath
         east, north, rise, twist = (b - a for a, b in zip(start, end, strict=True))
-        x, y = (xs[:, x0:x1] - start[0]).astype("f4"), (ys[y0:y1] - start[1]).astype("f4")
-        squared = max(east * east + north * north, 1e-12)
-        along = np.minimum(np.maximum(x * (east / squared) + y * (north / squared), 0), 1)
-        apart = np.sqrt((x - along * east) ** 2 + (y - along * north) ** 2)
         height = along * rise + (start[2] + section.rim)
         if start[3] or twist:
-            left = ((y * east - x * north) / math.sqrt(squared)).clip(-section.level, section.level)
+            x, y = _offsets(xs, ys, inside, start)
+            length = math.sqrt(max(east * east + north * north, 1e-12))
+            left = ((y * east - x * north) / length).clip(-section.level, section.level)
             height += left * np.tan((along * twist + start[3]).clip(-MAX_TILT, MAX_TILT))
-        np.copyto(bed[inside], height, where=apart < distance[inside])
-        np.minimum(distance[inside], apart, out=distance[inside])
-        beyond = np.maximum(apart - section.level, 0)
+        np.copyto(bed[inside], height, where=is_nearest)
         np.minimum(high[inside], height + beyond * section.cut, out=high[inside])
         np.maximum(low[inside], height - beyond * section.fill, out=low[inside])
+    distance[:] = nearest
 
     if section.depth:
         wall = (section.painted - distance) / max(section.painted - section.floor, 1e-6)
@@ -214,3 +213,59 @@ def _limits(place: Place, line: bytes, section: Section) -> np.ndarray:
     limits[1:, clashes] = (low[clashes] + high[clashes]) / 2
     limits[1:, is_level] = bed[is_level]
     return limits
+
+
+class _Swath(NamedTuple):
+    """The samples within reach of one segment, as seen from above."""
+
+    inside: tuple[slice, slice]
+    along: np.ndarray
+    """From 0 at its start to 1 at its end."""
+    beyond: np.ndarray
+    """Metres past the shoulder."""
+    is_nearest: np.ndarray
+    """Of the segments so far."""
+
+
+def _plan(place: Place, course: bytes, section: Section) -> tuple[np.ndarray, Iterable[_Swath]]:
+    """The distance from the line, which is complete once each segment's swath has been taken."""
+    rect, (xs, ys), segments = place.rect, place.metres, np.frombuffer(course).reshape(-1, 2, 2)
+    distance = np.full(rect.shape, np.inf, np.float32)
+
+    def swath(start: list[float], end: list[float], box: list[int]) -> _Swath:
+        inside = np.s_[box[1] : box[3], box[0] : box[2]]
+        east, north = end[0] - start[0], end[1] - start[1]
+        x, y = _offsets(xs, ys, inside, start)
+        squared = max(east * east + north * north, 1e-12)
+        along = np.minimum(np.maximum(x * (east / squared) + y * (north / squared), 0), 1)
+        apart = np.sqrt((x - along * east) ** 2 + (y - along * north) ** 2)
+        is_nearest = apart < distance[inside]
+        np.minimum(distance[inside], apart, out=distance[inside])
+        return _Swath(inside, along, np.maximum(apart - section.level, 0), is_nearest)
+
+    boxes = _boxes_in(place, course, section).tolist()
+    return distance, map(swath, segments[:, 0].tolist(), segments[:, 1].tolist(), boxes)
+
+
+@lru_cache(_KEPT_PLANS)
+def _kept_plan(
+    place: Place, course: bytes, section: Section
+) -> tuple[np.ndarray, list[_Swath]] | None:
+    """A dab beneath a line changes only its heights, and so leaves its plan as it was."""
+    x0, y0, x1, y1 = _boxes_in(place, course, section).T
+    if (x1 - x0) @ (y1 - y0) > _PLAN_SAMPLES:
+        return None
+    distance, swaths = _plan(place, course, section)
+    return distance, list(swaths)
+
+
+def _boxes_in(place: Place, course: bytes, section: Section) -> np.ndarray:
+    """Cut to a place, and counted from its corner."""
+    boxes = _boxes(np.frombuffer(course).reshape(-1, 2, 2), section.reach, place.cell_size)
+    return boxes.clip(place.rect[:2] * 2, place.rect[2:] * 2) - place.rect[:2] * 2
+
+
+def _offsets(
+    xs: np.ndarray, ys: np.ndarray, inside: tuple[slice, slice], start: list[float]
+) -> tuple[np.ndarray, np.ndarray]:
+    return (xs[:, inside[1]] - start[0]).astype("f4"), (ys[inside[0]] - start[1]).astype("f4")

@@ -1,7 +1,7 @@
 """A region with a layer applied to it."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -14,6 +14,9 @@ from ..storage.region import CHUNKS, Entry, LazyRegion, Region, Summary
 from .cells import Excerpt, cells_of, is_kept, kept
 from .fields import Field
 from .patches import Effect, Ground, RegionPatch, token, token_checksum
+
+_FEW_SAMPLES = 1 << 14
+"""Paint on so few, such as a road's, is mixed anew each time."""
 
 
 class LayeredRegion(LazyRegion):
@@ -111,7 +114,7 @@ class LayeredRegion(LazyRegion):
             own = shown = np.stack([_taken(array, places) for array in beneath.values()])
             if self.coarser:
                 shown = blends.given(self._ground, rect, self.patch.place.level)[:, effect.where]
-            new = _blended(effect, own, shown, strength)
+            new = _blended(self.patch.place.node, effect, own, shown, strength)
             last["cells"] = {
                 tree: _put(beneath[tree], places, old, new[tree])
                 for tree, old in zip(beneath, own, strict=True)
@@ -222,9 +225,28 @@ def _changed(
 
 
 def _blended(
-    effect: Effect, own: np.ndarray, shown: np.ndarray, strength: np.ndarray
+    node: Node, effect: Effect, own: np.ndarray, shown: np.ndarray, strength: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """`shown` has the materials of coarser levels too."""
+    """`shown` has the materials of coarser levels too.
+
+    A sample's blend follows from its own inputs alone, so only those that a dab changed are mixed.
+    """
     paint = {index: (share * strength).astype(np.float32) for index, share in effect.paint.items()}
-    is_painted = sum(paint.values()) > blends.LEAST
-    return blends.by_tree(np.where(is_painted, blends.painted(shown, paint, HAND_EDIT), own))
+    inputs = [*shown, *paint.values()]
+    last = _last_mixed(node, tuple(paint), own.shape) if own.shape[1] > _FEW_SAMPLES else []
+    if last:
+        earlier, mixed = last[0]
+        differs = np.any([a != b for a, b in zip(inputs, earlier, strict=True)], axis=0)
+        if len(at := np.flatnonzero(differs)):
+            mixed, shares = mixed.copy(), {index: share[at] for index, share in paint.items()}
+            mixed[:, at] = blends.painted(shown.take(at, axis=1), shares, HAND_EDIT)
+    else:
+        mixed = blends.painted(shown, paint, HAND_EDIT)
+    last[:] = [(inputs, mixed)]
+    return blends.by_tree(np.where(sum(paint.values()) > blends.LEAST, mixed, own))
+
+
+@lru_cache(4)
+def _last_mixed(*_: Hashable) -> list[tuple[list[np.ndarray], np.ndarray]]:
+    """A place for the last inputs and blend of each region that a brush can touch at once."""
+    return []
