@@ -9,9 +9,10 @@ from statistics import median
 
 from measuring import heights, table
 from quadterra import core
+from quadterra.addon.jobs.rebuilding import rebuild_steps
+from quadterra.core.settings import BuildSettings
 from quadterra.core.support.steps import finish
 from quadterra.core.terrain import stored
-from quadterra.core.tiles.build import build_steps
 from quadterra.core.tiles.store import FolderStore
 
 
@@ -26,11 +27,15 @@ def after_dabs(terrain: core.HeightTerrain, rebuild: Callable[[], object]) -> fl
     return median(times)
 
 
-def rebuilds(size: int) -> tuple[float, float]:
+def rebuilds(size: int, has_materials: bool) -> tuple[float, float]:
     """With `reuse`; and as the add-on's jobs do it, from a stored terrain and a folder."""
-    terrain = core.from_heights(heights("mackay.tif", size), cell_size=30)
-    built = [core.build(terrain, max_error=20, quality="draft", workers=1)]
-    settings = built[0].settings
+    rules = {"material_rules": "natural"} if has_materials else {}
+    terrain = core.from_heights(heights("mackay.tif", size), cell_size=30, **rules)
+    if has_materials:
+        coat = core.Circle(size // 2, size // 2, size // 4)
+        core.edits.paint_material(terrain, coat, 1, falloff=size // 8, strength=0.5)
+    settings = BuildSettings(max_error=20, quality="draft", workers=1)
+    built = [finish(rebuild_steps(terrain, settings, {}, None))]
     with tempfile.TemporaryDirectory() as folder:
         store, automatic = FolderStore(Path(folder)), built[0].automatic
         store.update(built[0].store)
@@ -40,20 +45,22 @@ def rebuilds(size: int) -> tuple[float, float]:
         def as_a_job() -> None:
             header, blobs = stored.dump(edited)
             opened = stored.restore(header, lambda key: packed.get(key) or blobs[key]())
-            finish(build_steps(opened, settings, store, automatic))
+            finish(rebuild_steps(opened, settings, store, automatic))
 
         job = after_dabs(edited, as_a_job)
     return after_dabs(terrain, lambda: built.append(core.build(terrain, reuse=built.pop()))), job
 
 
-def rows(sizes: list[int]) -> Iterator[list[object]]:
+def rows(sizes: list[int], has_materials: bool) -> Iterator[list[object]]:
     first = None
     for size in sizes:
-        reuse, job = rebuilds(size)
+        reuse, job = rebuilds(size, has_materials)
         first = first or (reuse, job)
-        yield [f"{size}²", reuse, reuse / first[0], job, job / first[1], "at most 2.5"]
+        name = f"{size}², with rules and paint" if has_materials else f"{size}²"
+        yield [name, reuse, reuse / first[0], job, job / first[1], "at most 2.5"]
 
 
 if __name__ == "__main__":
     header = "Samples", "`reuse` (s)", "Ratio", "The add-on's job (s)", "Ratio", "Target"
-    table(header, rows([int(size) for size in sys.argv[1:]] or [1025, 8193]))
+    sizes = [int(size) for size in sys.argv[1:]]
+    table(header, [*rows(sizes or [1025, 8193], False), *rows(sizes or [1025, 4097], True)])

@@ -13,6 +13,7 @@ from ...core.support.steps import Progress, Steps
 from ...core.support.workers import python_command
 from ..data import exr
 from ..data.wording import with_labels
+from . import rebuilding
 from .background import Background, Waiting
 from .scratch import remove_scratch, scratch
 from .tile_cache import TileCache
@@ -125,4 +126,5 @@ def shut_down() -> None:
     cancel_all()
     while _workers:
         _workers.pop().stop()
+    rebuilding.forget()
     remove_scratch()

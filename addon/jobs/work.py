@@ -33,6 +33,7 @@ from ...core.tiles.finest import Area, FinestSurface, finest_surface
 from ...core.tiles.metadata import from_index, to_index
 from ...core.tiles.tileset import Tile
 from ...core.tiles.transforming import transformed
+from .rebuilding import rebuild_steps
 from .tile_cache import TileCache
 from .transfer import PackedTerrain, pack
 
@@ -135,7 +136,7 @@ def build(
 ) -> Steps[str]:
     """The index of flat tiles, for the scene."""
     flat = replace(settings, placement="local")
-    tiles = yield from build_steps(packed.open(), flat, cache, kept, refresh=False)
+    tiles = yield from rebuild_steps(packed.open(), flat, cache, kept)
     cache.note_build(f"Scene {tiles.name}")
     return to_index(replace(tiles, settings=settings))
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...support.errors import QuadTerraError
 from ...tree import CHUNK_LEVEL, REGION_LEVEL, REGION_SIZE, Node, Rect
 from ...tree.quadtree import MAX_LEVEL
-from .region import CHUNKS, Entry, LazyRegion, Region, checksum_of, read_lazily
+from .region import CHUNKS, Entry, LazyRegion, Region, Summary, checksum_of, read_lazily
 
 MAX_REGION_LEVEL = 20
 CACHED_BYTES = 448 << 20
@@ -19,6 +19,7 @@ THINNING_REACH, SPREADING_REACH = 2, 5
 """How far around a window it is shaped: in its own samples, and in those of a coarser level."""
 _FULL_ROW = (1 << CHUNKS) - 1
 SQUARE = REGION_SIZE, REGION_SIZE
+_UNKNOWN = Summary(0, (0, 0), None)
 
 
 class Regions(MutableMapping[Node, Region]):
@@ -107,6 +108,17 @@ class Regions(MutableMapping[Node, Region]):
             if node not in twin or twin.entries[node].checksum != entry.checksum:
                 twin[node] = entry
         self._cache, self._cached_bytes = twin._cache, twin._cached_bytes
+
+    def thinned_only(self) -> "Regions":
+        """All that `inherit_cache` needs for the thinned levels. Its regions cannot be read."""
+        twin = Regions()
+        for node, entry in self.entries.items():
+            twin[node] = LazyRegion(
+                _unread, dict.fromkeys(entry.leaves, 0), _UNKNOWN, entry.checksum
+            )
+        twin._cache.update(item for item in self._cache.items() if item[0][0][0] != "=")
+        twin._cached_bytes = sum(array.nbytes for array, _ in twin._cache.values())
+        return twin
 
     def has_finer(self, node: Node, tree: str = "fidelity") -> bool:
         """Is there a region of a lower level with this tree within this address?"""
@@ -247,6 +259,10 @@ def span_of(rect: Rect, level: int) -> Rect:
 def check_level(level: int) -> None:
     if level not in range(MAX_REGION_LEVEL + 1):
         raise QuadTerraError(f"The level is {level}", f"0 to {MAX_REGION_LEVEL}")
+
+
+def _unread() -> Region:
+    raise LookupError("Only the region's checksum was kept")
 
 
 def _decoded(region: Region, tree: str) -> np.ndarray:
