@@ -33,7 +33,8 @@ def _crown() -> ModelPart:
     heights = HEIGHT - (HEIGHT - LOWEST_BOUGH) * down - lengths * drop * (2.2 - 1.2 * down**0.3)
     positions = np.stack([plan.real, plan.imag, heights], axis=-1).reshape(-1, 3)
     # Lit as one cone, or the crown would glitter.
-    normals = np.c_[0.6 * heading.real, 0.6 * heading.imag, np.full(BOUGHS, 0.8)].repeat(4, axis=0)
+    normals = np.c_[0.6 * np.real(heading), 0.6 * np.imag(heading), np.full(BOUGHS, 0.8)]
+    normals = normals.repeat(4, axis=0)
     triangles = (4 * numbers[:, None, None] + [(0, 1, 2), (0, 2, 3)]).reshape(-1, 3)
     uvs = np.tile(np.c_[0.5 + across / 0.72, out], (BOUGHS, 1))
     images = {"color": encode_image(_bough(random), "png")}

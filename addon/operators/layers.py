@@ -63,16 +63,16 @@ class AddLayer(Operator):
         is_remembered = self.properties.is_property_set("image", ghost=False)
         added = new_layers(kind, obj, self.image if self.asks or is_remembered else "")
         with following.changing(obj) as terrain:
-            for layer, _, _ in added:
-                terrain.layers.append(
-                    layer.replace(name=managing.unused_name(layer.title, terrain.layers))
-                )
+            first = managing.place_for(kind, terrain)
+            for place, (layer, _, _) in enumerate(added, first):
+                name = managing.unused_name(layer.title, terrain.layers)
+                terrain.layers.insert(place, layer.replace(name=name))
                 if layer.default_material:  # So that it stays when the entry is renamed.
                     index = layer.material_in(terrain.palette)
-                    terrain.layers[-1] = terrain.layers[-1].replace(material=index)
-        for item, new in zip(state.layers[-len(added) :], added, strict=True):
+                    terrain.layers[place] = terrain.layers[place].replace(material=index)
+        for item, new in zip(state.layers[first:], added, strict=False):
             item.object, item.spline = new.follows, new.spline
-        state.active_layer = len(state.layers) - 1
+        state.active_layer = first + len(added) - 1
         if refreshing.is_stale(terrain, state.active_layer):
             operators: Any = bpy.ops
             operators.quadterra.refresh_layers(

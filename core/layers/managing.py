@@ -16,6 +16,8 @@ from ..terrain.storage.channels import EMPTY
 from ..terrain.storage.regions import SQUARE, square_of
 from ..terrain.storage.spill import Spill
 from ..tree import Rect
+from .corridors import Corridor
+from .erosion import Erosion
 
 
 @checked
@@ -66,6 +68,12 @@ def bake_down_steps(terrain: Terrain, layer: TerrainLayer | int) -> Steps[None]:
 def refresh(terrain: Terrain) -> None:
     """Run again, from the bottom up, each visible layer whose stored result is out of date."""
     finish(refresh_steps(terrain))
+
+
+def place_for(kind: type[TerrainLayer], terrain: Terrain) -> int:
+    """A new layer goes on top, but erosion beneath the roads and rivers that it would wear away."""
+    lines = (n for n, layer in enumerate(terrain.layers) if isinstance(layer, Corridor))
+    return next(lines, len(terrain.layers)) if kind is Erosion else len(terrain.layers)
 
 
 def unused_name(wanted: str, layers: Iterable[TerrainLayer]) -> str:

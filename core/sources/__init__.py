@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..layers import Erosion
-from ..layers.corridors import Corridor
+from ..layers.managing import place_for
 from ..settings import BuildSettings, ReadSettings
 from ..support.errors import QuadTerraError
 from ..support.steps import Steps, finish
@@ -66,10 +66,8 @@ def load_steps(
 
 
 def _add_erosion(terrain: HeightTerrain, amount: float) -> None:
-    """Beneath a world's roads and rivers, which it would wear away."""
-    corridors = (n for n, layer in enumerate(terrain.layers) if isinstance(layer, Corridor))
-    place = next(corridors, len(terrain.layers))
-    terrain.layers.insert(place, Erosion(amount, sea_level=sea_level(terrain)))
+    erosion = Erosion(amount, sea_level=sea_level(terrain))
+    terrain.layers.insert(place_for(Erosion, terrain), erosion)
 
 
 def paths_of(sources: Sequence[str | os.PathLike[str]]) -> list[Path]:

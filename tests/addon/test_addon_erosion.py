@@ -57,3 +57,13 @@ def test_a_horizon_leaves_no_erosion_out_of_date(ops, tmp_path):
     ops.extend_horizon(horizon=50)
     assert not stale_layers(obj)
     assert_allclose(terrain_of(obj).window(site), eroded, atol=1e-3)
+
+
+def test_erosion_goes_beneath_a_road_which_keeps_its_curve(ops, tmp_path):
+    obj = built(ops, tmp_path)
+    ops.add_layer(kind="ROAD")
+    curve = obj.quadterra.layers[0].object
+    ops.add_layer(kind="EROSION")
+    assert [type(layer).__name__ for layer in terrain_of(obj).layers] == ["Erosion", "Road"]
+    assert [row.object for row in obj.quadterra.layers] == [None, curve]
+    assert obj.quadterra.active_layer == 0 and not stale_layers(obj)
