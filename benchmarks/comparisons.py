@@ -62,13 +62,10 @@ def exports(folder: Path) -> Rows:
 
 def large(folder: Path) -> Rows:
     from building import DRAFT, build
-    from voxel_world import world
 
     source = write_geotiff(folder / "terrain.tif", heights("mackay.tif", 16385))
     yield "Source", "Seconds", "Memory, MB"
     yield "16,385² samples, at draft quality", *build(source, "--max-error", 10, *DRAFT)
-    for count, seconds, *_, megabytes in world(4):
-        yield f"{count} full Minecraft regions", seconds, megabytes
 
 
 def downloads(_: Path) -> Rows:
@@ -104,7 +101,7 @@ def scatter(_: Path) -> Rows:
     from scattering import CELL, ours, theirs
 
     terrain = core.from_heights(heights("N00E010_utm.tif", 4097), CELL)
-    tiles = core.build(terrain, quality="draft", textures=False, max_error=10)
+    tiles = core.build(terrain, quality="draft", textures=False, max_error=30)
     yield "Scattered by", "Instances", "Seconds"
     yield "Distribute Points on Faces", *theirs(tiles)[::-1]
     start = time.process_time()
