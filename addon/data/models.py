@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ...core.layers.models import ModelPart, SceneModel
+from ...core.support.matrices import moved
 from ...core.tiles.runner import digest
 from . import arrays
 from .geometry import SHAPED
@@ -135,7 +136,7 @@ def _corners(shape: Any, mesh: Any) -> dict[Any, np.ndarray]:
 
 def _placed(corners: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     corners = corners[:, :: -1 if np.linalg.det(matrix) < 0 else 1].reshape(-1, 12).copy()
-    corners[:, :3] = corners[:, :3] @ matrix[:3, :3].T + matrix[:3, 3]
+    corners[:, :3] = moved(corners[:, :3], matrix)
     normals = corners[:, 3:6] @ np.linalg.pinv(matrix[:3, :3])
     normals[~normals.any(axis=1), 2] = 1
     corners[:, 3:6] = normals / np.linalg.norm(normals, axis=1, keepdims=True)

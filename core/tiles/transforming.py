@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..meshing.mesh import Mesh
+from ..support import matrices
 from ..support.errors import QuadTerraError
 from .content import Collision, TileContent
 from .scatter.thinning import InstanceGroup
@@ -52,7 +53,7 @@ class _MovedTiles(TileSet):
 
     def instances(self, tile: Tile) -> dict[str, np.ndarray]:
         own = self.original.instances(self.original.tiles[tile.key])
-        return {name: self.by @ matrices for name, matrices in own.items()}
+        return {name: self.by @ places for name, places in own.items()}
 
     def instance_groups(self, tile: Tile) -> dict[str, InstanceGroup]:
         groups = self.original.instance_groups(self.original.tiles[tile.key])
@@ -94,7 +95,7 @@ def _moved_mesh(mesh: Mesh, by: np.ndarray) -> Mesh:
 
 
 def _points(points: np.ndarray, by: np.ndarray) -> np.ndarray:
-    return (_times(points, by) + by[:3, 3]).astype(np.float32)
+    return matrices.moved(points, by).astype(np.float32)
 
 
 def _directions(vectors: np.ndarray, by: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...support.matrices import moved
+
 FULL_DISTANCE = 120
 """In a model's own sizes: all are shown until it is about eight pixels high."""
 MAX_WIDENING = 8
@@ -26,7 +28,7 @@ class InstanceGroup(NamedTuple):
     children: tuple["InstanceGroup", ...] = ()
 
     def moved(self, by: np.ndarray) -> "InstanceGroup":
-        corners = np.array(list(product(*self.box.T))) @ by[:3, :3].T + by[:3, 3]
+        corners = moved(np.array(list(product(*self.box.T))), by)
         return InstanceGroup(
             by @ self.matrices,
             np.array([corners.min(axis=0), corners.max(axis=0)]),
